@@ -1,0 +1,82 @@
+//! Contiguous column arrays: what the parser fills and every later stage reads.
+
+/// The number type that values are rounded to. The host always stores them as `f64`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Precision {
+    #[default]
+    F64,
+    F32,
+}
+
+/// Equally long columns, one after another in one reusable allocation. Missing is NaN.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Columns {
+    /// Never shrinks, so that reshaping does not clear memory again.
+    storage: Vec<f64>,
+    width: usize,
+    rows: usize,
+}
+
+impl Columns {
+    /// From values in column order.
+    pub fn from_values(width: usize, values: Vec<f64>) -> Self {
+        let rows = values.len().checked_div(width).unwrap_or(0);
+        Self { storage: values, width, rows }
+    }
+
+    /// Takes a new shape. The values are unspecified until they are written.
+    pub fn reshape(&mut self, width: usize, rows: usize) {
+        if self.storage.len() < width * rows {
+            self.storage.resize(width * rows, 0.0);
+        }
+        (self.width, self.rows) = (width, rows);
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn column(&self, index: usize) -> &[f64] {
+        &self.values()[index * self.rows..][..self.rows]
+    }
+
+    pub fn column_mut(&mut self, index: usize) -> &mut [f64] {
+        let rows = self.rows;
+        &mut self.values_mut()[index * rows..][..rows]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        (0..self.width).map(|index| self.column(index))
+    }
+
+    /// Every value, in column order.
+    pub fn values(&self) -> &[f64] {
+        &self.storage[..self.width * self.rows]
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.storage[..self.width * self.rows]
+    }
+
+    /// Drops the columns from `width` on.
+    pub fn truncate_width(&mut self, width: usize) {
+        self.width = self.width.min(width);
+    }
+
+    /// Keeps the rows whose entry in `keep` is true.
+    pub fn retain_rows(&mut self, keep: &[bool]) {
+        assert_eq!(keep.len(), self.rows);
+        let mut next = 0;
+        for column in 0..self.width {
+            for (row, &kept) in keep.iter().enumerate() {
+                self.storage[next] = self.storage[column * self.rows + row];
+                next += usize::from(kept);
+            }
+        }
+        self.rows = keep.iter().filter(|&&kept| kept).count();
+    }
+}

@@ -1,0 +1,1 @@
+//! From expression text to a checked program that both engines run.

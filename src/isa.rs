@@ -1,0 +1,95 @@
+//! The instruction set, chosen at run time. Every choice gives the same bits.
+#![allow(unsafe_code)]
+
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tier {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+/// A tier that this processor is known to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Isa(Tier);
+
+impl Isa {
+    /// Every instruction set that this processor runs, the widest last.
+    pub fn available() -> Vec<Self> {
+        #[cfg(target_arch = "x86_64")]
+        let wider = x86::tiers();
+        #[cfg(not(target_arch = "x86_64"))]
+        let wider = [];
+        [Tier::Portable].into_iter().chain(wider).map(Self).collect()
+    }
+
+    /// The widest one, or the available one that `FLOATMILL_ISA` names.
+    pub fn best() -> Self {
+        static BEST: LazyLock<Isa> = LazyLock::new(|| {
+            let wanted = std::env::var("FLOATMILL_ISA").unwrap_or_default();
+            let all = Isa::available();
+            let named = all.iter().find(|isa| isa.name() == wanted);
+            *named.unwrap_or(&all[all.len() - 1])
+        });
+        *BEST
+    }
+
+    pub fn tier(self) -> Tier {
+        self.0
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Tier::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Tier::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Tier::Avx512 => "avx512",
+        }
+    }
+
+    /// Runs `work` compiled for this instruction set. Only code inlined into it gains, so mark
+    /// the closure and what it calls `#[inline(always)]`.
+    #[inline(always)]
+    pub fn vectorised<R>(self, work: impl FnOnce() -> R) -> R {
+        match self.0 {
+            Tier::Portable => work(),
+            // SAFETY: an `Isa` holds only a tier whose features were detected.
+            #[cfg(target_arch = "x86_64")]
+            Tier::Avx2 => unsafe { x86::with_avx2(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Tier::Avx512 => unsafe { x86::with_avx512(work) },
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use super::Tier;
+
+    macro_rules! detected {
+        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+
+    pub fn tiers() -> impl Iterator<Item = Tier> {
+        let avx2 = detected!("avx2", "fma", "bmi1", "bmi2", "lzcnt", "popcnt");
+        let avx512 =
+            avx2 && detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi2");
+        [avx2.then_some(Tier::Avx2), avx512.then_some(Tier::Avx512)].into_iter().flatten()
+    }
+
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    pub fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2")]
+    pub fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}

@@ -1,0 +1,1 @@
+//! Mergeable partial results, and the statistics made from them.

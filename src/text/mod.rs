@@ -1,0 +1,5 @@
+//! From bytes to columns, with no I/O.
+
+mod dialect;
+
+pub(crate) use dialect::*;
