@@ -1,1 +1,4 @@
 //! Mergeable partial results, and the statistics made from them.
+
+pub(crate) mod quantile;
+pub(crate) mod spectrum;

@@ -1,0 +1,248 @@
+//! Features of the periodogram, as SciPy defines it: the mean removed, a one-sided density.
+
+use std::collections::HashMap;
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use realfft::num_complex::Complex;
+use realfft::{RealFftPlanner, RealToComplex};
+
+/// Plans are forgotten once their lengths add up to this.
+const MAX_PLANNED: usize = 1 << 18;
+/// Independent running sums, so that an addition need not wait for the one before.
+const LANES: usize = 8;
+
+/// The taper applied to a series before its spectrum is taken, in its periodic form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Window {
+    /// Every value counts alike.
+    #[default]
+    None,
+    /// A raised cosine that falls to zero.
+    Hann,
+    /// A raised cosine that falls to 0.08.
+    Hamming,
+    /// Two cosines, for the least leakage and the widest peaks.
+    Blackman,
+}
+
+impl Window {
+    fn weight(self, index: usize, len: usize) -> f64 {
+        let angle = TAU * index as f64 / len as f64;
+        match self {
+            Self::None => 1.0,
+            Self::Hann => 0.5 - 0.5 * angle.cos(),
+            Self::Hamming => 0.54 - 0.46 * angle.cos(),
+            Self::Blackman => 0.42 - 0.5 * angle.cos() + 0.08 * (2.0 * angle).cos(),
+        }
+    }
+}
+
+/// A generous estimate of what [`Spectra::analyse`] allocates for `len` values, with the values.
+pub(crate) fn bytes_needed(len: u64) -> u64 {
+    // A large prime factor makes the transform a convolution of up to four times the length.
+    let strip = |rest: u64, prime: u64| {
+        let divided = |&rest: &u64| (rest > 1 && rest.is_multiple_of(prime)).then(|| rest / prime);
+        std::iter::successors(Some(rest), divided).last().unwrap_or(rest)
+    };
+    let is_smooth = [2, 3, 5, 7, 11].into_iter().fold(len, strip) == 1;
+    let transform = if is_smooth { 32 } else { 128 };
+    // An odd length cannot be packed into a complex series of half the length.
+    len.saturating_mul(40 + transform * (1 + len % 2))
+}
+
+/// Plans and buffers, kept from one series to the next.
+#[derive(Default)]
+pub(crate) struct Spectra {
+    plans: HashMap<usize, Arc<dyn RealToComplex<f64>>>,
+    taper: Taper,
+    /// The series on its way in, then the power of each bin.
+    samples: Vec<f64>,
+    bins: Vec<Complex<f64>>,
+    scratch: Vec<Complex<f64>>,
+}
+
+#[derive(Default)]
+struct Taper {
+    window: Window,
+    weights: Vec<f64>,
+    energy: f64,
+}
+
+impl Taper {
+    fn fit(&mut self, window: Window, len: usize) {
+        if (self.window, self.weights.len()) != (window, len) {
+            let weights: Vec<f64> = (0..len).map(|index| window.weight(index, len)).collect();
+            *self = Self { window, energy: sum_by(&weights, |weight| weight * weight), weights };
+        }
+    }
+}
+
+impl Spectra {
+    /// Every feature is NaN for fewer than two values, or when one is missing or infinite.
+    pub fn analyse(&mut self, values: &[f64], rate: f64, window: Window) -> Spectrum<'_> {
+        let len = values.len();
+        // NumPy's expression, so that a bin on a band's edge falls on the same side.
+        let spacing = 1.0 / (len as f64 * (1.0 / rate));
+        let Some(unit) = unit_of(values).filter(|_| len >= 2) else {
+            return Spectrum { power: &[], spacing, unit: f64::NAN, divisor: f64::NAN };
+        };
+        self.taper.fit(window, len);
+        self.detrend_and_taper(values, unit);
+        self.transform();
+        let power = &mut self.samples[..self.bins.len()];
+        for (power, bin) in power.iter_mut().zip(&self.bins) {
+            *power = 2.0 * bin.norm_sqr();
+        }
+        // These two bins have no mirror image among the negative frequencies.
+        power[0] /= 2.0;
+        if len.is_multiple_of(2) {
+            power[len / 2] /= 2.0;
+        }
+        Spectrum { power, spacing, unit, divisor: len as f64 * self.taper.energy }
+    }
+
+    fn detrend_and_taper(&mut self, values: &[f64], unit: f64) {
+        // Measuring from the first value keeps an offset out of the sum, and a constant at zero.
+        let scale = 1.0 / unit;
+        let origin = values[0] * scale;
+        let shifted = |value: f64| value * scale - origin;
+        let mean = sum_by(values, shifted) / values.len() as f64;
+        let weighted = values.iter().zip(&self.taper.weights);
+        self.samples.clear();
+        self.samples.extend(weighted.map(|(&value, weight)| (shifted(value) - mean) * weight));
+    }
+
+    fn transform(&mut self) {
+        let plan = self.plan(self.samples.len());
+        self.bins.resize(plan.complex_len(), Complex::default());
+        self.scratch.resize(plan.get_scratch_len(), Complex::default());
+        plan.process_with_scratch(&mut self.samples, &mut self.bins, &mut self.scratch)
+            .expect("the buffers have the plan's lengths");
+    }
+
+    fn plan(&mut self, len: usize) -> Arc<dyn RealToComplex<f64>> {
+        if !self.plans.contains_key(&len) && self.plans.keys().sum::<usize>() + len > MAX_PLANNED {
+            self.plans.clear();
+        }
+        // A shared planner would build on its earlier plans, and the bits would depend on them.
+        let fresh = || RealFftPlanner::new().plan_fft_forward(len);
+        Arc::clone(self.plans.entry(len).or_insert_with(fresh))
+    }
+}
+
+/// A power of two near the largest magnitude: in that unit no square overflows or vanishes.
+/// `None` when a value is not finite.
+fn unit_of(values: &[f64]) -> Option<f64> {
+    let exponent = values.iter().map(|value| (value.to_bits() >> 52) as i16 & 0x7ff).max()?;
+    (exponent < 0x7ff).then(|| f64::from_bits((exponent.clamp(1, 0x7fd) as u64) << 52))
+}
+
+fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (rows, rest) = values.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for row in rows {
+        sums = std::array::from_fn(|lane| sums[lane] + term(row[lane]));
+    }
+    sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+}
+
+pub(crate) struct Spectrum<'a> {
+    /// Times `unit` squared and over `divisor`, each bin's share of the mean square.
+    power: &'a [f64],
+    spacing: f64,
+    unit: f64,
+    divisor: f64,
+}
+
+impl Spectrum<'_> {
+    /// The strongest bin above 0 Hz, the lowest of equals. NaN for a constant.
+    pub fn peak_freq(&self) -> f64 {
+        let mut peak = (f64::NAN, 0.0);
+        for (frequency, power) in self.bins().skip(1) {
+            if power > peak.1 {
+                peak = (frequency, power);
+            }
+        }
+        peak.0
+    }
+
+    /// The mean frequency, weighted by power. NaN for a constant.
+    pub fn centroid(&self) -> f64 {
+        let moment: f64 = self.bins().map(|(frequency, power)| frequency * power).sum();
+        moment / sum_by(self.power, |power| power)
+    }
+
+    /// The power in the bins from `low` to `high` Hz, both included.
+    pub fn band(&self, low: f64, high: f64) -> f64 {
+        let inside = self.bins().filter(|(frequency, _)| (low..=high).contains(frequency));
+        inside.fold(0.0, |sum, (_, power)| sum + power) / self.divisor * self.unit * self.unit
+    }
+
+    fn bins(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.power.iter().enumerate().map(|(bin, &power)| (bin as f64 * self.spacing, power))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn features(spectra: &mut Spectra, values: &[f64], window: Window) -> [f64; 3] {
+        let spectrum = spectra.analyse(values, 100.0, window);
+        [spectrum.peak_freq(), spectrum.centroid(), spectrum.band(10.0, 50.0)]
+    }
+
+    #[track_caller]
+    fn assert_close(found: [f64; 3], expected: [f64; 3]) {
+        let close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-12 * b.abs());
+        assert!(close, "{found:?} is not {expected:?}");
+    }
+
+    #[test]
+    fn agrees_with_scipy() {
+        let values = [3.0, 1.0, 4.0, 1.0, 5.0, 9.0, 2.0, 6.0, 5.0, 3.0, 5.0];
+        let mut spectra = Spectra::default();
+        for (len, window, expected) in [
+            (10, Window::None, [40.0, 27.268718077777518, 5.489999999999998]),
+            (11, Window::None, [36.36363636363637, 27.989259325449765, 3.8580747708994574]),
+            (11, Window::Hann, [36.36363636363637, 29.931407446065666, 7.141751545419772]),
+            (10, Window::Hamming, [40.0, 28.86243636904494, 8.845870365874509]),
+            (7, Window::Blackman, [28.57142857142857, 26.045600652450123, 6.297960440834104]),
+        ] {
+            assert_close(features(&mut spectra, &values[..len], window), expected);
+        }
+    }
+
+    #[test]
+    fn finds_a_tone_at_any_scale() {
+        for amplitude in [1.0, 1e-300, 1e300] {
+            let tone = |index| amplitude * (3.0 + (TAU * f64::from(index) / 4.0).sin());
+            let values: Vec<f64> = (0..1000).map(tone).collect();
+            let [peak, centroid, band] = features(&mut Spectra::default(), &values, Window::Hann);
+            assert_close([peak, centroid, 0.0], [25.0, 25.0, 0.0]);
+            assert_eq!(band as f32, (amplitude * amplitude / 2.0) as f32);
+        }
+    }
+
+    #[test]
+    fn degenerate_series_have_no_features() {
+        let mut spectra = Spectra::default();
+        for values in [&[][..], &[1.0], &[1.0, f64::NAN, 2.0], &[1.0, f64::NEG_INFINITY]] {
+            assert!(features(&mut spectra, values, Window::None).iter().all(|x| x.is_nan()));
+        }
+        let [peak, centroid, band] = features(&mut spectra, &[0.1; 7], Window::Hamming);
+        assert!(peak.is_nan() && centroid.is_nan() && band == 0.0);
+    }
+
+    #[test]
+    fn earlier_series_leave_no_trace() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let mut used = Spectra::default();
+        for _ in 0..200 {
+            let values: Vec<f64> = (0..rng.usize(2..600)).map(|_| rng.f64()).collect();
+            let fresh = features(&mut Spectra::default(), &values, Window::Hann);
+            assert_eq!(features(&mut used, &values, Window::Hann), fresh, "{}", values.len());
+        }
+    }
+}
