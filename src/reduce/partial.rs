@@ -1,0 +1,298 @@
+//! What is known of a series so far, in a form that merges: block to file, file to group.
+//!
+//! The merges are the pairwise updates of Chan, Golub and LeVeque, extended to higher moments
+//! by Pébay. They are not associative, so they always run in file order.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::sums::{Moments, Needs, Sums, widen};
+use super::wide::Wide;
+use crate::isa::Isa;
+
+/// State files store this as its 64-bit words, so its layout is part of their format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Partial {
+    count: u64,
+    min: f64,
+    max: f64,
+    sum: Wide,
+    /// Sums of the deviations from the mean: squared, cubed and to the fourth.
+    central: [Wide; 3],
+    first: f64,
+    last: f64,
+    axis_at_min: f64,
+    axis_at_max: f64,
+    curve: Curve,
+}
+
+/// The points that have both an axis value `t` and a value `y`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+struct Curve {
+    count: u64,
+    sum_t: Wide,
+    sum_y: Wide,
+    /// Sums of products of deviations from the means.
+    tt: Wide,
+    yy: Wide,
+    ty: Wide,
+    twice_area: Wide,
+    first: [f64; 2],
+    last: [f64; 2],
+}
+
+fn mean(sum: Wide, count: u64) -> Wide {
+    sum / Wide::from(count as f64)
+}
+
+impl Moments {
+    /// How far the true mean lies from the shift.
+    fn offset(&self) -> f64 {
+        (mean(widen(self.sum), self.count as u64) - Wide::from(self.shift)).value()
+    }
+
+    fn central(&self) -> [Wide; 3] {
+        if self.min == self.max && self.min.is_finite() {
+            return [Wide::default(); 3];
+        }
+        let (n, d) = (self.count, self.offset());
+        let mut unit = 1.0 / self.scale;
+        let [s2, s3, s4] = self.powers.map(|[high, low]| {
+            unit /= self.scale;
+            widen([high * unit, low * unit])
+        });
+        let (squares, cubes) = (s2.value(), s3.value());
+        [
+            s2 - Wide::from(n * d * d),
+            s3 - Wide::from(d * (3.0 * squares - 2.0 * n * d * d)),
+            s4 - Wide::from(d * (4.0 * cubes - d * (6.0 * squares - 3.0 * n * d * d))),
+        ]
+    }
+}
+
+impl Partial {
+    pub fn of(isa: Isa, needs: Needs, values: &[f64]) -> Self {
+        Self::from_sums(&Sums::of(isa, needs, values, &[]))
+    }
+
+    pub fn from_sums(sums: &Sums) -> Self {
+        let values = &sums.values;
+        if values.count == 0.0 {
+            return Self::default();
+        }
+        Self {
+            count: values.count as u64,
+            min: values.min,
+            max: values.max,
+            sum: widen(values.sum),
+            central: values.central(),
+            first: sums.first,
+            last: sums.last,
+            axis_at_min: sums.axis_at_min,
+            axis_at_max: sums.axis_at_max,
+            curve: Curve::from_sums(sums),
+        }
+    }
+
+    /// Like `merge`, for another file: no trapezoid bridges the gap between the two.
+    pub fn merge_apart(&mut self, next: &Self) {
+        let twice_area = self.curve.twice_area + next.curve.twice_area;
+        self.merge(next);
+        self.curve.twice_area = twice_area;
+    }
+
+    /// Takes in the values that follow this one's.
+    pub fn merge(&mut self, next: &Self) {
+        if next.count == 0 {
+            return;
+        }
+        if self.count == 0 {
+            *self = *next;
+            return;
+        }
+        self.merge_central(next);
+        self.count += next.count;
+        self.sum = self.sum + next.sum;
+        self.last = next.last;
+        if next.min.total_cmp(&self.min).is_lt() {
+            (self.min, self.axis_at_min) = (next.min, next.axis_at_min);
+        }
+        if next.max.total_cmp(&self.max).is_gt() {
+            (self.max, self.axis_at_max) = (next.max, next.axis_at_max);
+        }
+        self.curve.merge(&next.curve);
+    }
+
+    fn merge_central(&mut self, next: &Self) {
+        let (a, b) = (self.count as f64, next.count as f64);
+        let n = a + b;
+        let d = (mean(next.sum, next.count) - mean(self.sum, self.count)).value();
+        let [a2, a3, _] = self.central.map(Wide::value);
+        let [b2, b3, _] = next.central.map(Wide::value);
+        let (between, step) = (d * d * (a * b / n), d / n);
+        let gains = [
+            between,
+            step * (between * (a - b) + 3.0 * (a * b2 - b * a2)),
+            step * step * (between * (a * a - a * b + b * b) + 6.0 * (a * a * b2 + b * b * a2))
+                + 4.0 * step * (a * b3 - b * a3),
+        ];
+        for (power, gain) in gains.into_iter().enumerate() {
+            self.central[power] = self.central[power] + next.central[power] + Wide::from(gain);
+        }
+    }
+
+    fn unless_empty(&self, value: f64) -> f64 {
+        if self.count == 0 { f64::NAN } else { value }
+    }
+
+    fn is_constant(&self) -> bool {
+        self.min == self.max && self.min.is_finite()
+    }
+
+    /// The mean of a power of the deviations, from the second to the fourth.
+    fn moment(&self, power: usize) -> f64 {
+        if self.is_constant() { 0.0 } else { mean(self.central[power - 2], self.count).value() }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    pub fn sum(&self) -> f64 {
+        self.sum.value()
+    }
+
+    pub fn mean(&self) -> f64 {
+        let mean = if self.is_constant() { self.max } else { mean(self.sum, self.count).value() };
+        self.unless_empty(mean)
+    }
+
+    pub fn variance(&self) -> f64 {
+        match self.count {
+            0 | 1 => f64::NAN,
+            _ if self.is_constant() => 0.0,
+            count => mean(self.central[0], count - 1).value(),
+        }
+    }
+
+    pub fn sd(&self) -> f64 {
+        self.variance().sqrt()
+    }
+
+    pub fn min(&self) -> f64 {
+        self.unless_empty(self.min)
+    }
+
+    pub fn max(&self) -> f64 {
+        self.unless_empty(self.max)
+    }
+
+    pub fn first(&self) -> f64 {
+        self.unless_empty(self.first)
+    }
+
+    pub fn last(&self) -> f64 {
+        self.unless_empty(self.last)
+    }
+
+    pub fn axis_at_min(&self) -> f64 {
+        self.unless_empty(self.axis_at_min)
+    }
+
+    pub fn axis_at_max(&self) -> f64 {
+        self.unless_empty(self.axis_at_max)
+    }
+
+    /// The largest magnitude.
+    pub fn peak(&self) -> f64 {
+        self.unless_empty(self.min.abs().max(self.max.abs()))
+    }
+
+    pub fn rms(&self) -> f64 {
+        if self.peak().is_infinite() || self.is_constant() {
+            return self.peak();
+        }
+        (self.mean() * self.mean() + self.moment(2)).sqrt()
+    }
+
+    pub fn skew(&self) -> f64 {
+        self.moment(3) / self.moment(2) / self.moment(2).sqrt()
+    }
+
+    pub fn kurtosis(&self) -> f64 {
+        self.moment(4) / self.moment(2) / self.moment(2) - 3.0
+    }
+
+    pub fn integral(&self) -> f64 {
+        self.curve.twice_area.value() / 2.0
+    }
+
+    pub fn slope(&self) -> f64 {
+        self.curve.slope().value()
+    }
+
+    pub fn intercept(&self) -> f64 {
+        let curve = &self.curve;
+        mean(curve.sum_y - curve.slope() * curve.sum_t, curve.count).value()
+    }
+
+    pub fn correlation(&self) -> f64 {
+        let Curve { tt, yy, ty, .. } = self.curve;
+        if tt.value() == 0.0 || yy.value() == 0.0 {
+            return f64::NAN;
+        }
+        (ty.value() / tt.value().sqrt() / yy.value().sqrt()).clamp(-1.0, 1.0)
+    }
+}
+
+impl Curve {
+    fn from_sums(sums: &Sums) -> Self {
+        let (t, y) = (&sums.t, &sums.y);
+        if t.count == 0.0 {
+            return Self::default();
+        }
+        Self {
+            count: t.count as u64,
+            sum_t: widen(t.sum),
+            sum_y: widen(y.sum),
+            tt: t.central()[0],
+            yy: y.central()[0],
+            ty: widen(sums.cross.map(|part| part / t.scale / y.scale))
+                - Wide::from(t.count * t.offset() * y.offset()),
+            twice_area: widen(sums.area),
+            first: sums.first_point,
+            last: sums.last_point,
+        }
+    }
+
+    fn merge(&mut self, next: &Self) {
+        if next.count == 0 {
+            return;
+        }
+        if self.count == 0 {
+            *self = *next;
+            return;
+        }
+        let (a, b) = (self.count as f64, next.count as f64);
+        let weight = a * b / (a + b);
+        let gap = |ours, theirs| (mean(theirs, next.count) - mean(ours, self.count)).value();
+        let (dt, dy) = (gap(self.sum_t, next.sum_t), gap(self.sum_y, next.sum_y));
+        let bridge = (next.first[0] - self.last[0]) * (next.first[1] + self.last[1]);
+        *self = Self {
+            count: self.count + next.count,
+            sum_t: self.sum_t + next.sum_t,
+            sum_y: self.sum_y + next.sum_y,
+            tt: self.tt + next.tt + Wide::from(dt * dt * weight),
+            yy: self.yy + next.yy + Wide::from(dy * dy * weight),
+            ty: self.ty + next.ty + Wide::from(dt * dy * weight),
+            twice_area: self.twice_area + next.twice_area + Wide::from(bridge),
+            first: self.first,
+            last: next.last,
+        };
+    }
+
+    fn slope(&self) -> Wide {
+        if self.tt.value() == 0.0 { Wide::from(f64::NAN) } else { self.ty / self.tt }
+    }
+}

@@ -1,0 +1,158 @@
+//! The statistics that can be asked for, and what each takes to compute.
+
+use super::{Needs, Partial};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Measure {
+    Count,
+    Missing,
+    Merged(Merged),
+    /// A percentile, which needs every value.
+    Quantile(f64),
+    Spectral(Spectral),
+}
+
+/// What a `Partial` answers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Merged {
+    Sum,
+    Mean,
+    Sd,
+    Var,
+    Min,
+    Max,
+    Rms,
+    Ptp,
+    Crest,
+    Skew,
+    Kurtosis,
+    First,
+    Last,
+    Argmin,
+    Argmax,
+    Integral,
+    Slope,
+    Intercept,
+    Corr,
+}
+
+/// What the spectrum of one whole file answers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Spectral {
+    PeakFrequency,
+    Centroid,
+    Band(f64, f64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Statistic {
+    /// As the user wrote it, which heads its column.
+    pub name: String,
+    pub measure: Measure,
+}
+
+pub(crate) const DEFAULT_STATISTICS: [&str; 6] = ["count", "missing", "mean", "sd", "min", "max"];
+
+const NAMED: [(&str, Measure); 24] = [
+    ("count", Measure::Count),
+    ("missing", Measure::Missing),
+    ("sum", Measure::Merged(Merged::Sum)),
+    ("mean", Measure::Merged(Merged::Mean)),
+    ("sd", Measure::Merged(Merged::Sd)),
+    ("var", Measure::Merged(Merged::Var)),
+    ("min", Measure::Merged(Merged::Min)),
+    ("max", Measure::Merged(Merged::Max)),
+    ("rms", Measure::Merged(Merged::Rms)),
+    ("ptp", Measure::Merged(Merged::Ptp)),
+    ("crest", Measure::Merged(Merged::Crest)),
+    ("skew", Measure::Merged(Merged::Skew)),
+    ("kurtosis", Measure::Merged(Merged::Kurtosis)),
+    ("first", Measure::Merged(Merged::First)),
+    ("last", Measure::Merged(Merged::Last)),
+    ("argmin", Measure::Merged(Merged::Argmin)),
+    ("argmax", Measure::Merged(Merged::Argmax)),
+    ("integral", Measure::Merged(Merged::Integral)),
+    ("slope", Measure::Merged(Merged::Slope)),
+    ("intercept", Measure::Merged(Merged::Intercept)),
+    ("corr", Measure::Merged(Merged::Corr)),
+    ("median", Measure::Quantile(50.0)),
+    ("peak_freq", Measure::Spectral(Spectral::PeakFrequency)),
+    ("centroid", Measure::Spectral(Spectral::Centroid)),
+];
+
+impl Statistic {
+    pub fn parse(name: &str) -> Result<Self> {
+        let name = name.trim();
+        let measure = if let Some(&(_, measure)) = NAMED.iter().find(|(known, _)| *known == name) {
+            measure
+        } else if let Some(range) = name.strip_prefix("band:") {
+            band(range).ok_or_else(|| {
+                Error::Usage(format!("'{name}' is no band: write band:LO-HI in Hz, as band:10-200"))
+            })?
+        } else if let Some(percent) = name.strip_prefix('p').and_then(|rest| rest.parse().ok()) {
+            if !(0.0..=100.0).contains(&percent) {
+                return Err(Error::Usage(format!("'{name}': percentiles run from p0 to p100")));
+            }
+            Measure::Quantile(percent)
+        } else {
+            return Err(unknown(name));
+        };
+        Ok(Self { name: name.to_owned(), measure })
+    }
+}
+
+fn band(range: &str) -> Option<Measure> {
+    // An exponent may hold a minus too, so try each one.
+    range.match_indices('-').find_map(|(at, _)| {
+        let (low, high) = (range[..at].parse().ok()?, range[at + 1..].parse().ok()?);
+        (0.0 <= low && low <= high).then_some(Measure::Spectral(Spectral::Band(low, high)))
+    })
+}
+
+fn unknown(name: &str) -> Error {
+    let names = NAMED.map(|(name, _)| name);
+    let likeness = |known: &str| strsim::jaro_winkler(known, &name.to_lowercase());
+    let nearest = names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let hint = nearest.filter(|nearest| likeness(nearest) > 0.6);
+    let hint = hint.map_or(String::new(), |nearest| format!(" Did you mean '{nearest}'?"));
+    let known = names.join(", ");
+    Error::Usage(format!("unknown statistic '{name}'.{hint} There are {known}, pNN and band:LO-HI"))
+}
+
+impl Merged {
+    pub fn add_to(self, needs: &mut Needs) {
+        match self {
+            Self::Sum | Self::Mean | Self::Min | Self::Max | Self::Ptp => {}
+            Self::Sd | Self::Var | Self::Rms | Self::Crest => needs.spread = true,
+            Self::Skew | Self::Kurtosis => (needs.spread, needs.shape) = (true, true),
+            Self::First | Self::Last => needs.ends = true,
+            Self::Argmin | Self::Argmax => needs.places = true,
+            Self::Integral | Self::Slope | Self::Intercept | Self::Corr => needs.curve = true,
+        }
+    }
+
+    pub fn of(self, partial: &Partial) -> f64 {
+        match self {
+            Self::Sum => partial.sum(),
+            Self::Mean => partial.mean(),
+            Self::Sd => partial.sd(),
+            Self::Var => partial.variance(),
+            Self::Min => partial.min(),
+            Self::Max => partial.max(),
+            Self::Rms => partial.rms(),
+            Self::Ptp => partial.max() - partial.min(),
+            Self::Crest => partial.peak() / partial.rms(),
+            Self::Skew => partial.skew(),
+            Self::Kurtosis => partial.kurtosis(),
+            Self::First => partial.first(),
+            Self::Last => partial.last(),
+            Self::Argmin => partial.axis_at_min(),
+            Self::Argmax => partial.axis_at_max(),
+            Self::Integral => partial.integral(),
+            Self::Slope => partial.slope(),
+            Self::Intercept => partial.intercept(),
+            Self::Corr => partial.correlation(),
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! One block's column, summed on the CPU. `kernels/reduce.cl` does the same steps in the same
+//! order, which is what makes the engines' bits equal: row i goes to lane i mod 8, a missing
+//! value adds zero, and the lanes are folded from first to last.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::wide::{Wide, two_sum};
+use crate::isa::Isa;
+
+pub(crate) const LANES: usize = 8;
+
+/// What a job asks for beyond count, sum and extremes, so that nothing else is computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Needs {
+    /// The second moment.
+    pub spread: bool,
+    /// The third and fourth moments.
+    pub shape: bool,
+    /// The first and last values.
+    pub ends: bool,
+    /// The axis values at the extremes.
+    pub places: bool,
+    /// The integral and the fit against the axis.
+    pub curve: bool,
+}
+
+impl Needs {
+    pub const SPREAD: Self =
+        Self { spread: true, shape: false, ends: true, places: false, curve: false };
+
+    pub fn axis(self) -> bool {
+        self.places || self.curve
+    }
+}
+
+/// A running sum and the rounding errors it has shed.
+pub(super) type Sum = [f64; 2];
+
+/// The raw sums of one series. Each deviation is `(value - shift) * scale`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Moments {
+    pub(super) count: f64,
+    pub(super) min: f64,
+    pub(super) max: f64,
+    pub(super) sum: Sum,
+    pub(super) shift: f64,
+    /// A power of two. It is 1 except in single precision, where powers overflow early.
+    pub(super) scale: f64,
+    /// The deviations squared, cubed and to the fourth.
+    pub(super) powers: [Sum; 3],
+}
+
+/// Everything summed over one column of one block, laid out as the device writes it.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Sums {
+    pub(super) values: Moments,
+    pub(super) first: f64,
+    pub(super) last: f64,
+    pub(super) axis_at_min: f64,
+    pub(super) axis_at_max: f64,
+    /// The rest is over the rows that have both a value and an axis value.
+    pub(super) t: Moments,
+    pub(super) y: Moments,
+    pub(super) cross: Sum,
+    /// Twice the area under the points.
+    pub(super) area: Sum,
+    pub(super) first_point: [f64; 2],
+    pub(super) last_point: [f64; 2],
+}
+
+impl Sums {
+    /// How many leading numbers hold what `needs` asks for.
+    pub fn used_len(needs: Needs) -> usize {
+        let bytes = if needs.curve { size_of::<Self>() } else { std::mem::offset_of!(Self, t) };
+        bytes / size_of::<f64>()
+    }
+
+    /// `axis` may be empty unless `needs` uses it.
+    pub fn of(isa: Isa, needs: Needs, values: &[f64], axis: &[f64]) -> Self {
+        let mut sums = Self { values: moments(isa, needs, values), ..Self::default() };
+        if needs.ends {
+            let mut present = values.iter().copied().filter(|value| !value.is_nan());
+            sums.first = present.next().unwrap_or(0.0);
+            sums.last = present.next_back().unwrap_or(sums.first);
+        }
+        if needs.places {
+            let axis_at = |extreme: f64| {
+                let row = values.iter().position(|value| value.to_bits() == extreme.to_bits());
+                row.map_or(0.0, |row| axis[row])
+            };
+            sums.axis_at_min = axis_at(sums.values.min);
+            sums.axis_at_max = axis_at(sums.values.max);
+        }
+        if needs.curve {
+            sums.add_curve(isa, values, axis);
+        }
+        sums
+    }
+
+    fn add_curve(&mut self, isa: Isa, values: &[f64], axis: &[f64]) {
+        let masked = |series: &[f64], other: &[f64]| -> Vec<f64> {
+            let pairs = series.iter().zip(other);
+            pairs.map(|(&value, other)| if other.is_nan() { f64::NAN } else { value }).collect()
+        };
+        let (ts, ys) = (masked(axis, values), masked(values, axis));
+        self.t = moments(isa, Needs::SPREAD, &ts);
+        self.y = moments(isa, Needs::SPREAD, &ys);
+        let (mut cross, mut area) = (LaneSums::default(), LaneSums::default());
+        let points = ts.iter().zip(&ys).enumerate().filter(|(_, (t, _))| !t.is_nan());
+        for (seen, (row, (&t, &y))) in points.enumerate() {
+            cross.add_to(row % LANES, (t - self.t.shift) * (y - self.y.shift));
+            if seen == 0 {
+                self.first_point = [t, y];
+            } else {
+                let [last_t, last_y] = self.last_point;
+                area.add_to(row % LANES, (t - last_t) * (y + last_y));
+            }
+            self.last_point = [t, y];
+        }
+        (self.cross, self.area) = (cross.fold(), area.fold());
+    }
+}
+
+pub(super) fn widen([high, low]: Sum) -> Wide {
+    Wide::new(high, low)
+}
+
+#[derive(Clone, Copy, Default)]
+struct LaneSums {
+    high: [f64; LANES],
+    low: [f64; LANES],
+}
+
+impl LaneSums {
+    #[inline(always)]
+    fn add_to(&mut self, lane: usize, value: f64) {
+        let (sum, error) = two_sum(self.high[lane], value);
+        self.high[lane] = sum;
+        self.low[lane] += error;
+    }
+
+    // Inlined, this serial chain talks the compiler out of vectorising the loops before it.
+    #[inline(never)]
+    fn fold(&self) -> Sum {
+        let (mut high, mut low) = (0.0, 0.0);
+        for lane in 0..LANES {
+            let (sum, error) = two_sum(high, self.high[lane]);
+            high = sum;
+            low += error + self.low[lane];
+        }
+        [high, low]
+    }
+}
+
+/// Visits the values a row of lanes at a time, the last row filled up with NaN.
+#[inline(always)]
+fn by_lanes(values: &[f64], mut visit: impl FnMut(&[f64; LANES])) {
+    let (whole, rest) = values.as_chunks();
+    for row in whole {
+        visit(row);
+    }
+    if !rest.is_empty() {
+        let mut row = [f64::NAN; LANES];
+        row[..rest.len()].copy_from_slice(rest);
+        visit(&row);
+    }
+}
+
+#[inline(always)]
+fn or_zero(value: f64, result: f64) -> f64 {
+    if value.is_nan() { 0.0 } else { result }
+}
+
+/// The least and greatest value, with -0 below 0. With no values they are inf and -inf.
+pub(crate) fn extremes(isa: Isa, values: &[f64]) -> (f64, f64) {
+    let lesser = |a: f64, b: f64| if b < a { b } else { a };
+    let greater = |a: f64, b: f64| if b > a { b } else { a };
+    let (mut mins, mut maxes) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    isa.vectorised(
+        #[inline(always)]
+        || {
+            let (mut low, mut high) = (mins, maxes);
+            by_lanes(
+                values,
+                #[inline(always)]
+                |row| {
+                    for lane in 0..LANES {
+                        low[lane] = lesser(low[lane], row[lane]);
+                        high[lane] = greater(high[lane], row[lane]);
+                    }
+                },
+            );
+            (mins, maxes) = (low, high);
+        },
+    );
+    let signed = |extreme: f64, zero: f64| {
+        let is_zero = |value: &f64| value.to_bits() == zero.to_bits();
+        if extreme == 0.0 && count_where(isa, values, is_zero) > 0 { zero } else { extreme }
+    };
+    let min = mins.into_iter().fold(f64::INFINITY, lesser);
+    let max = maxes.into_iter().fold(f64::NEG_INFINITY, greater);
+    (signed(min, -0.0), signed(max, 0.0))
+}
+
+/// How many values are not missing.
+pub(crate) fn count_present(isa: Isa, values: &[f64]) -> usize {
+    count_where(isa, values, |value| !value.is_nan())
+}
+
+fn count_where(isa: Isa, values: &[f64], test: impl Fn(&f64) -> bool) -> usize {
+    isa.vectorised(
+        #[inline(always)]
+        || values.iter().map(|value| usize::from(test(value))).sum(),
+    )
+}
+
+/// The compensated sum of `term(value)` over the values that are not missing.
+fn sum_of(isa: Isa, values: &[f64], term: impl Fn(f64) -> f64) -> Sum {
+    let mut result = LaneSums::default();
+    isa.vectorised(
+        #[inline(always)]
+        || {
+            let mut sums = LaneSums::default();
+            by_lanes(
+                values,
+                #[inline(always)]
+                |row| {
+                    for (lane, &value) in row.iter().enumerate() {
+                        sums.add_to(lane, or_zero(value, term(value)));
+                    }
+                },
+            );
+            result = sums;
+        },
+    );
+    result.fold()
+}
+
+fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
+    let count = count_present(isa, values) as f64;
+    let (min, max) = extremes(isa, values);
+    let sum = sum_of(isa, values, |value| value);
+    // Held within the extremes, the shift of a constant series is that constant.
+    let mean = (sum[0] + sum[1]) / count;
+    let above_min = if mean > min { mean } else { min };
+    let shift = if above_min < max { above_min } else { max };
+    let square = |value: f64| (value - shift) * (value - shift);
+    let mut powers = [[0.0; 2]; 3];
+    if needs.spread {
+        powers[0] = sum_of(isa, values, square);
+    }
+    if needs.shape {
+        powers[1] = sum_of(isa, values, |value| square(value) * (value - shift));
+        powers[2] = sum_of(isa, values, |value| square(value) * square(value));
+    }
+    Moments { count, min, max, sum, shift, scale: 1.0, powers }
+}
