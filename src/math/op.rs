@@ -44,3 +44,68 @@ pub(crate) enum Op {
     Tanh,
     Hypot,
 }
+
+impl Op {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 36] = [
+        Self::Neg, Self::Add, Self::Sub, Self::Mul, Self::Div, Self::Rem,
+        Self::Pow, Self::Less, Self::LessEqual, Self::Greater, Self::GreaterEqual, Self::Equal,
+        Self::NotEqual, Self::And, Self::Or, Self::Not, Self::If, Self::Abs,
+        Self::Sqrt, Self::Floor, Self::Ceil, Self::Round, Self::Min, Self::Max,
+        Self::Clamp, Self::IsNan, Self::Exp, Self::Log, Self::Log2, Self::Log10,
+        Self::Sin, Self::Cos, Self::Tan, Self::Atan2, Self::Tanh, Self::Hypot,
+    ];
+
+    pub fn arity(self) -> usize {
+        use Op::*;
+        match self {
+            Neg | Not | Abs | Sqrt | Floor | Ceil | Round | IsNan => 1,
+            Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh => 1,
+            Add | Sub | Mul | Div | Rem | Pow | Min | Max | Atan2 | Hypot => 2,
+            Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual | And | Or => 2,
+            If | Clamp => 3,
+        }
+    }
+
+    /// The function that `opencl_functions` defines for it.
+    pub fn opencl_name(self) -> &'static str {
+        match self {
+            Self::Neg => "op_neg",
+            Self::Add => "op_add",
+            Self::Sub => "op_sub",
+            Self::Mul => "op_mul",
+            Self::Div => "op_div",
+            Self::Rem => "op_rem",
+            Self::Pow => "op_pow",
+            Self::Less => "op_less",
+            Self::LessEqual => "op_less_equal",
+            Self::Greater => "op_greater",
+            Self::GreaterEqual => "op_greater_equal",
+            Self::Equal => "op_equal",
+            Self::NotEqual => "op_not_equal",
+            Self::And => "op_and",
+            Self::Or => "op_or",
+            Self::Not => "op_not",
+            Self::If => "op_if",
+            Self::Abs => "op_abs",
+            Self::Sqrt => "op_sqrt",
+            Self::Floor => "op_floor",
+            Self::Ceil => "op_ceil",
+            Self::Round => "op_round",
+            Self::Min => "op_min",
+            Self::Max => "op_max",
+            Self::Clamp => "op_clamp",
+            Self::IsNan => "op_is_nan",
+            Self::Exp => "op_exp",
+            Self::Log => "op_log",
+            Self::Log2 => "op_log2",
+            Self::Log10 => "op_log10",
+            Self::Sin => "op_sin",
+            Self::Cos => "op_cos",
+            Self::Tan => "op_tan",
+            Self::Atan2 => "op_atan2",
+            Self::Tanh => "op_tanh",
+            Self::Hypot => "op_hypot",
+        }
+    }
+}

@@ -1,0 +1,132 @@
+"""Derives constants.rs in rational arithmetic: `python3 constants.py > constants.rs`."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import factorial, log2
+
+BITS = 1400
+TAYLOR_TERMS = 32
+
+Polynomial = list[Fraction]
+
+
+def inverse_tangent(n: int, sign: int) -> Fraction:
+    """atan(1/n) when sign is -1, and atanh(1/n) when it is 1."""
+    terms = (sign**k * (2**BITS // (n ** (2 * k + 1) * (2 * k + 1))) for k in range(BITS))
+    return Fraction(sum(terms), 2**BITS)
+
+
+def chebyshev(degree: int, low: Fraction, high: Fraction) -> Polynomial:
+    """The polynomial of this degree that swings between -1 and 1 from low to high."""
+    offset, slope = (low + high) / (low - high), 2 / (high - low)
+    older, newer = [Fraction(1)], [offset, slope]
+    for _ in range(degree - 1):
+        columns = zip([*newer, 0], [0, *newer], [*older, 0, 0], strict=True)
+        older, newer = newer, [2 * offset * a + 2 * slope * b - c for a, b, c in columns]
+    return newer
+
+
+def series(
+    name: str, meaning: str, term: Callable[[int], Fraction], span: tuple[float, float], count: int
+) -> None:
+    """Prints a Taylor series, shortened to count terms by Chebyshev economisation."""
+    terms = [term(k) for k in range(TAYLOR_TERMS)]
+    error = Fraction(0)
+    while len(terms) > count:
+        swing = chebyshev(len(terms) - 1, Fraction(str(span[0])), Fraction(str(span[1])))
+        weight = terms[-1] / swing[-1]
+        terms = [a - weight * b for a, b in zip(terms, swing, strict=True)][:-1]
+        error += abs(weight)
+    print(f"\n/// {meaning} from {span[0]} to {span[1]}.")
+    print(f"/// Within 2^{int(log2(error))} before the coefficients are rounded.")
+    array(name, "f64", [repr(float(value)) for value in terms])
+
+
+def split(name: str, value: Fraction, count: int) -> None:
+    """Prints the doubles that add up to value, the largest first."""
+    parts = []
+    for _ in range(count):
+        parts.append(repr(float(value)))
+        value -= Fraction(float(value))
+    print()
+    array(name, "f64", parts)
+
+
+def array(name: str, kind: str, items: list[str]) -> None:
+    print(f"#[rustfmt::skip]\npub(super) const {name}: [{kind}; {len(items)}] = [")
+    for start in range(0, len(items), 3):
+        print("    " + ", ".join(items[start : start + 3]) + ",")
+    print("];")
+
+
+def main() -> None:
+    pi = 16 * inverse_tangent(5, -1) - 4 * inverse_tangent(239, -1)
+    ln_2 = 2 * inverse_tangent(3, 1)
+    ln_10 = 3 * ln_2 + 2 * inverse_tangent(9, 1)
+
+    print("//! Written by `constants.py`. Series start at their constant term, and a number that")
+    print("//! needs more than 53 bits is a sum of doubles.")
+    print("#![allow(clippy::approx_constant)]")
+    split("LN_2", ln_2, 2)
+    split("LOG2_E", 1 / ln_2, 2)
+    split("LOG10_E", 1 / ln_10, 2)
+    split("TWO_THIRDS", Fraction(2, 3), 2)
+    split("HALF_PI", pi / 2, 3)
+
+    print("\n/// The binary digits of 2/pi. The point comes after the first word.")
+    words = [int(2 / pi * 2 ** (64 * k)) % 2**64 for k in range(20)]
+    array("TWO_OVER_PI", "u64", [f"0x{word:016x}" for word in words])
+
+    series(
+        "EXP",
+        "(exp(r) - 1 - r - r^2/2) / r^3, for r",
+        lambda k: Fraction(1, factorial(k + 3)),
+        (-0.347, 0.347),
+        10,
+    )
+    series(
+        "EXPM1",
+        "(exp(r) - 1 - r) / r^2, for r",
+        lambda k: Fraction(1, factorial(k + 2)),
+        (-0.347, 0.347),
+        11,
+    )
+    series(
+        "LOG",
+        "(2 atanh(s) - 2s) / s^3, for s^2",
+        lambda k: Fraction(2, 2 * k + 3),
+        (0, 0.0295),
+        8,
+    )
+    series(
+        "LOG_FOR_POW",
+        "(2 atanh(s) - 2s - 2s^3/3) / s^5, for s^2",
+        lambda k: Fraction(2, 2 * k + 5),
+        (0, 0.0295),
+        8,
+    )
+    series(
+        "SIN",
+        "(sin(r) - r) / r^3, for r^2",
+        lambda k: Fraction((-1) ** (k + 1), factorial(2 * k + 3)),
+        (0, 0.617),
+        7,
+    )
+    series(
+        "COS",
+        "(cos(r) - 1 + r^2/2) / r^4, for r^2",
+        lambda k: Fraction((-1) ** k, factorial(2 * k + 4)),
+        (0, 0.617),
+        6,
+    )
+    series(
+        "ATAN",
+        "(atan(u) - u) / u^3, for u^2",
+        lambda k: Fraction((-1) ** (k + 1), 2 * k + 3),
+        (0, 0.172),
+        12,
+    )
+
+
+if __name__ == "__main__":
+    main()
