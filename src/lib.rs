@@ -16,6 +16,9 @@ mod reduce;
 
 mod remark;
 
+#[cfg(unix)]
+mod slurm;
+
 mod spool;
 
 mod text;

@@ -1,0 +1,288 @@
+//! Runs a job on Slurm: an array with a task per shard, and a merge that waits for it.
+//!
+//! `script` writes what the nodes run, `options` decides what `sbatch` is told, and `client` talks
+//! to Slurm. The submitter and the nodes share nothing but the work directory:
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `shard.sh`, `merge.sh` | the two job scripts |
+//! | `shard-I.state`, `shard-I.log` | a shard's results and its messages |
+//! | `merge.out`, `merge.log`, `merge.status` | the merge's standard output, messages and exit code |
+//! | `slurm.log` | what Slurm itself says, such as that a time limit was reached |
+//! | `jobs` | the ids of the latest submission |
+
+mod client;
+mod options;
+mod script;
+mod shell;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, io, thread};
+
+use crate::error::{Error, Result};
+use client::Client;
+pub use client::JobId;
+use options::Gpus;
+
+const SHARD_SCRIPT: &str = "shard.sh";
+const MERGE_SCRIPT: &str = "merge.sh";
+const MERGE_OUTPUT: &str = "merge.out";
+const MERGE_LOG: &str = "merge.log";
+const MERGE_STATUS: &str = "merge.status";
+const SLURM_LOG: &str = "slurm.log";
+const JOBS: &str = "jobs";
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// The controller serves a whole cluster, so a long wait asks it seldom.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// How often in a row `squeue` may fail, as it does while the controller restarts.
+const QUEUE_FAILURES: u32 = 10;
+
+/// A job to be split into shards and run on Slurm, in the current directory.
+#[derive(Clone, Debug)]
+pub struct Submission {
+    /// The floatmill executable, at a path that the nodes see too.
+    pub program: PathBuf,
+    /// How many shards the job has in all.
+    pub shards: u32,
+    /// Where states, scripts and logs go. It must be on a shared file system.
+    pub work_dir: PathBuf,
+    /// Further arguments for `sbatch`.
+    pub sbatch_args: Vec<OsString>,
+    /// The command, such as `stats`, and its arguments, without output flags.
+    pub job_args: Vec<OsString>,
+    /// Further flags for every shard.
+    pub task_args: Vec<OsString>,
+    /// Flags for `floatmill merge`.
+    pub merge_args: Vec<OsString>,
+    /// The shards that still have to run.
+    pub missing: Vec<u32>,
+}
+
+/// The jobs that Slurm accepted.
+#[derive(Clone, Debug)]
+pub struct Submitted {
+    /// The array of shards, unless none was missing.
+    pub array: Option<JobId>,
+    /// The merge.
+    pub merge: JobId,
+    /// The shards' messages, as a pattern with `*` for the shard.
+    pub shard_logs: PathBuf,
+    /// The merge's messages.
+    pub merge_log: PathBuf,
+    /// The merge's standard output: the result, unless it was given an output file.
+    pub merge_output: PathBuf,
+    /// Slurm's own messages about both jobs.
+    pub slurm_log: PathBuf,
+    merge_status: PathBuf,
+}
+
+/// How the merge ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finished {
+    /// Its exit code: 0, 1 or 2.
+    pub code: u8,
+    /// What it wrote to standard error.
+    pub messages: String,
+}
+
+/// Where a shard keeps its results.
+pub fn state_path(work_dir: &Path, shard: u32) -> PathBuf {
+    work_dir.join(state_name(shard))
+}
+
+fn state_name(shard: impl Display) -> String {
+    format!("shard-{shard}.state")
+}
+
+fn log_name(shard: impl Display) -> String {
+    format!("shard-{shard}.log")
+}
+
+/// Fails while jobs submitted from `work_dir` are queued or running, and so may write its states.
+pub fn ensure_idle(work_dir: &Path) -> Result<()> {
+    ensure_idle_with(&Client::system(), work_dir)
+}
+
+fn ensure_idle_with(client: &Client, work_dir: &Path) -> Result<()> {
+    let path = work_dir.join(JOBS);
+    let record = match fs::read_to_string(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        record => record.map_err(cannot("read", &path))?,
+    };
+    let earlier: Vec<JobId> = record.lines().filter_map(JobId::parse).collect();
+    let active: Vec<String> = client.active(&earlier)?.iter().map(JobId::to_string).collect();
+    if active.is_empty() {
+        return Ok(());
+    }
+    Err(Error::State(format!(
+        "{}: its earlier jobs are still queued or running; wait for them, or end them with `scancel {}`",
+        work_dir.display(),
+        active.join(" "),
+    )))
+}
+
+impl Submission {
+    /// The scripts and `sbatch` commands that `submit` would use. Writes nothing.
+    pub fn describe(&self) -> Result<String> {
+        let (here, work) = self.prepare()?;
+        let part = |name: &str, script: String, args: Vec<OsString>| {
+            let path = shell::quote(work.join(name));
+            format!("# {path}\n{script}\n# submitted with\nsbatch {}\n", shell::join(&args))
+        };
+        let mut text = String::new();
+        let array = (!self.missing.is_empty()).then(JobId::placeholder);
+        if array.is_some() {
+            let script = script::shard(self, &here, &work);
+            text += &part(SHARD_SCRIPT, script, options::array(self, &work));
+            text.push('\n');
+        }
+        let args = options::merge(self, &work, array.as_ref(), Gpus::Dropped);
+        Ok(text + &part(MERGE_SCRIPT, script::merge(self, &here, &work), args))
+    }
+
+    /// Queues the missing shards and the merge.
+    pub fn submit(&self) -> Result<Submitted> {
+        self.submit_with(&Client::system())
+    }
+
+    fn submit_with(&self, client: &Client) -> Result<Submitted> {
+        let (here, work) = self.prepare()?;
+        fs::create_dir_all(&work).map_err(cannot("create", &work))?;
+        let _only_submitter = lock(&work)?;
+        ensure_idle_with(client, &self.work_dir)?;
+
+        write(&work.join(SHARD_SCRIPT), &script::shard(self, &here, &work))?;
+        write(&work.join(MERGE_SCRIPT), &script::merge(self, &here, &work))?;
+        // Emptied, not removed: NFS rechecks a file on opening, but remembers that one was absent.
+        for stale in [MERGE_OUTPUT, MERGE_LOG, MERGE_STATUS] {
+            write(&work.join(stale), "")?;
+        }
+
+        let mut queued = Vec::new();
+        match self.queue(client, &work, &mut queued) {
+            Ok((array, merge)) => Ok(Submitted {
+                array,
+                merge,
+                shard_logs: self.work_dir.join(log_name('*')),
+                merge_log: self.work_dir.join(MERGE_LOG),
+                merge_output: self.work_dir.join(MERGE_OUTPUT),
+                slurm_log: self.work_dir.join(SLURM_LOG),
+                merge_status: self.work_dir.join(MERGE_STATUS),
+            }),
+            Err(error) => Err(match queued.iter().try_for_each(|job| client.cancel(job)) {
+                Ok(()) => error,
+                Err(stuck) => Error::State(format!("{error}; and {stuck}")),
+            }),
+        }
+    }
+
+    /// Submits the array and the merge, and lists in `queued` what a failure must take back.
+    fn queue(
+        &self,
+        client: &Client,
+        work: &Path,
+        queued: &mut Vec<JobId>,
+    ) -> Result<(Option<JobId>, JobId)> {
+        let mut record = |job: JobId| {
+            queued.push(job.clone());
+            let lines: String = queued.iter().map(|job| job.to_record() + "\n").collect();
+            write(&work.join(JOBS), &lines).map(|()| job)
+        };
+        let array = if self.missing.is_empty() {
+            None
+        } else {
+            Some(record(client.submit("the shards", &options::array(self, work))?)?)
+        };
+        let [lean, full] = [Gpus::Dropped, Gpus::Kept]
+            .map(|gpus| options::merge(self, work, array.as_ref(), gpus));
+        let merge = match client.submit("the merge", &lean) {
+            // Some partitions admit only jobs that ask for a GPU.
+            Err(_) if lean != full => client.submit("the merge", &full),
+            merge => merge,
+        };
+        Ok((array, record(merge?)?))
+    }
+
+    /// Checks the submission, and returns the current and the work directory as absolute paths.
+    fn prepare(&self) -> Result<(PathBuf, PathBuf)> {
+        if self.shards == 0 {
+            return Err(Error::Usage("--shards must be at least 1".into()));
+        }
+        if self.job_args.is_empty() {
+            return Err(Error::Usage("name the job after `--`, as in `-- stats data/`".into()));
+        }
+        options::check(&self.sbatch_args)?;
+        let here = env::current_dir().map_err(cannot("find", Path::new(".")))?;
+        let work = here.join(&self.work_dir).components().collect();
+        Ok((here, work))
+    }
+}
+
+impl Submitted {
+    /// Blocks until the merge has left the queue. Needs no accounting database.
+    pub fn wait(&self) -> Result<Finished> {
+        self.wait_with(&Client::system())
+    }
+
+    fn wait_with(&self, client: &Client) -> Result<Finished> {
+        let (mut pause, mut failures) = (FIRST_PAUSE, 0);
+        loop {
+            match client.active(std::slice::from_ref(&self.merge)) {
+                Ok(active) if active.is_empty() => return self.outcome(),
+                Ok(_) => failures = 0,
+                Err(error) if failures == QUEUE_FAILURES => return Err(error),
+                Err(_) => failures += 1,
+            }
+            thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause + pause / 4);
+        }
+    }
+
+    fn outcome(&self) -> Result<Finished> {
+        let read = |path: &Path| {
+            let bytes = fs::read(path).map_err(cannot("read", path))?;
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        match read(&self.merge_status)?.trim().parse() {
+            Ok(code @ 0..=2) => Ok(Finished { code, messages: read(&self.merge_log)? }),
+            _ => Err(Error::State(format!(
+                "the merge (job {}) was cancelled, was killed or could not start; see {} and {}, \
+                 then submit again",
+                self.merge,
+                self.slurm_log.display(),
+                self.merge_log.display(),
+            ))),
+        }
+    }
+}
+
+/// Keeps a second submitter out between the look at the queue and the recording of new jobs.
+fn lock(work: &Path) -> Result<File> {
+    let path = work.join(JOBS);
+    let file = File::options().create(true).append(true).open(&path);
+    let file = file.map_err(cannot("write", &path))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(Error::State(format!(
+            "{}: another `floatmill submit` is using this work directory",
+            work.display()
+        ))),
+        // Cluster file systems are often mounted without locks; the look at the queue remains.
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).map_err(cannot("write", path))
+}
+
+fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::io(format!("cannot {verb} {}", path.display()), cause)
+}
