@@ -1,4 +1,4 @@
-"""Derives constants.rs in rational arithmetic: `python3 constants.py > constants.rs`."""
+"""Derives the constants exactly: `python3 constants.py > constants.rs`."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -12,28 +12,35 @@ Polynomial = list[Fraction]
 
 def inverse_tangent(n: int, sign: int) -> Fraction:
     """atan(1/n) when sign is -1, and atanh(1/n) when it is 1."""
-    terms = (sign**k * (2**BITS // (n ** (2 * k + 1) * (2 * k + 1))) for k in range(BITS))
+    terms = (sign ** (k // 2) * (2**BITS // (k * n**k)) for k in range(1, BITS, 2))
     return Fraction(sum(terms), 2**BITS)
 
 
 def chebyshev(degree: int, low: Fraction, high: Fraction) -> Polynomial:
     """The polynomial of this degree that swings between -1 and 1 from low to high."""
     offset, slope = (low + high) / (low - high), 2 / (high - low)
+    zero = Fraction(0)
     older, newer = [Fraction(1)], [offset, slope]
     for _ in range(degree - 1):
-        columns = zip([*newer, 0], [0, *newer], [*older, 0, 0], strict=True)
-        older, newer = newer, [2 * offset * a + 2 * slope * b - c for a, b, c in columns]
+        columns = zip([*newer, zero], [zero, *newer], [*older, zero, zero], strict=True)
+        older = newer
+        newer = [2 * offset * a + 2 * slope * b - c for a, b, c in columns]
     return newer
 
 
 def series(
-    name: str, meaning: str, term: Callable[[int], Fraction], span: tuple[float, float], count: int
+    name: str,
+    meaning: str,
+    term: Callable[[int], Fraction],
+    span: tuple[float, float],
+    count: int,
 ) -> None:
     """Prints a Taylor series, shortened to count terms by Chebyshev economisation."""
     terms = [term(k) for k in range(TAYLOR_TERMS)]
+    low, high = (Fraction(str(end)) for end in span)
     error = Fraction(0)
     while len(terms) > count:
-        swing = chebyshev(len(terms) - 1, Fraction(str(span[0])), Fraction(str(span[1])))
+        swing = chebyshev(len(terms) - 1, low, high)
         weight = terms[-1] / swing[-1]
         terms = [a - weight * b for a, b in zip(terms, swing, strict=True)][:-1]
         error += abs(weight)
@@ -64,8 +71,8 @@ def main() -> None:
     ln_2 = 2 * inverse_tangent(3, 1)
     ln_10 = 3 * ln_2 + 2 * inverse_tangent(9, 1)
 
-    print("//! Written by `constants.py`. Series start at their constant term, and a number that")
-    print("//! needs more than 53 bits is a sum of doubles.")
+    print("//! Written by `constants.py`. Series start at their constant term.")
+    print("//! A number that needs more than 53 bits is a sum of doubles.")
     print("#![allow(clippy::approx_constant)]")
     split("LN_2", ln_2, 2)
     split("LOG2_E", 1 / ln_2, 2)

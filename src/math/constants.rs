@@ -1,5 +1,5 @@
-//! Written by `constants.py`. Series start at their constant term, and a number that
-//! needs more than 53 bits is a sum of doubles.
+//! Written by `constants.py`. Series start at their constant term.
+//! A number that needs more than 53 bits is a sum of doubles.
 #![allow(clippy::approx_constant)]
 
 #[rustfmt::skip]

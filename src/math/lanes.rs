@@ -131,7 +131,9 @@ impl Real for f64 {
     type Bits = u64;
 
     inlined! {
-        fn fma(self, a: impl Into<f64>, b: impl Into<f64>) -> f64 { self.mul_add(a.into(), b.into()) }
+        fn fma(self, a: impl Into<f64>, b: impl Into<f64>) -> f64 {
+            self.mul_add(a.into(), b.into())
+        }
         fn sqrt(self) -> f64 { f64::sqrt(self) }
         fn abs(self) -> f64 { f64::abs(self) }
         fn floor(self) -> f64 { f64::floor(self) }
@@ -156,7 +158,9 @@ impl Real for f64 {
 
 impl Bits for u64 {
     inlined! {
-        fn wrapping_add(self, other: impl Into<u64>) -> u64 { u64::wrapping_add(self, other.into()) }
+        fn wrapping_add(self, other: impl Into<u64>) -> u64 {
+            u64::wrapping_add(self, other.into())
+        }
         fn wrapping_mul(self, other: u64) -> u64 { u64::wrapping_mul(self, other) }
         fn mul_high(self, other: u64) -> u64 { ((self as u128 * other as u128) >> 64) as u64 }
         fn carry(self, other: u64) -> u64 { self.overflowing_add(other).1.into() }

@@ -119,7 +119,10 @@ macro_rules! symbol {
 }
 
 symbol!(Number, "real", Add add "+", Sub sub "-", Mul mul "*", Div div "/");
-symbol!(Word, "ulong", BitAnd bitand "&", BitOr bitor "|", BitXor bitxor "^", Shl shl "<<", Shr shr ">>");
+symbol!(
+    Word, "ulong",
+    BitAnd bitand "&", BitOr bitor "|", BitXor bitxor "^", Shl shl "<<", Shr shr ">>"
+);
 symbol!(Flag, "bool", BitAnd bitand "&&", BitOr bitor "||", BitXor bitxor "!=");
 
 impl From<f64> for Number {
