@@ -1,0 +1,170 @@
+//! Cuts an expression into tokens.
+
+use super::diagnostic::{Fault, Span};
+use crate::math::Op;
+
+pub const COL_HELP: &str = "a column with any other name is written col(\"its name\")";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Number,
+    Name,
+    /// The span includes the quotes.
+    Quoted,
+    Operator(Op),
+    Assign,
+    Open,
+    Close,
+    Comma,
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+/// Spellings, each before any that it starts with. `Err` holds how ours is written.
+const SYMBOLS: &[(&str, Result<Kind, &str>)] = &[
+    ("**", Ok(Kind::Operator(Op::Pow))),
+    ("<=", Ok(Kind::Operator(Op::LessEqual))),
+    (">=", Ok(Kind::Operator(Op::GreaterEqual))),
+    ("==", Ok(Kind::Operator(Op::Equal))),
+    ("!=", Ok(Kind::Operator(Op::NotEqual))),
+    ("&&", Err("and")),
+    ("||", Err("or")),
+    ("<>", Err("!=")),
+    ("~=", Err("!=")),
+    ("=<", Err("<=")),
+    ("=>", Err(">=")),
+    ("//", Err("floor(a / b)")),
+    ("+", Ok(Kind::Operator(Op::Add))),
+    ("-", Ok(Kind::Operator(Op::Sub))),
+    ("*", Ok(Kind::Operator(Op::Mul))),
+    ("/", Ok(Kind::Operator(Op::Div))),
+    ("%", Ok(Kind::Operator(Op::Rem))),
+    ("^", Ok(Kind::Operator(Op::Pow))),
+    ("<", Ok(Kind::Operator(Op::Less))),
+    (">", Ok(Kind::Operator(Op::Greater))),
+    ("=", Ok(Kind::Assign)),
+    ("(", Ok(Kind::Open)),
+    (")", Ok(Kind::Close)),
+    (",", Ok(Kind::Comma)),
+    ("&", Err("and")),
+    ("|", Err("or")),
+    ("!", Err("not")),
+    ("~", Err("not")),
+    ("?", Err("if(condition, a, b)")),
+    ("−", Err("-")),
+    ("–", Err("-")),
+    ("×", Err("*")),
+    ("·", Err("*")),
+    ("÷", Err("/")),
+    ("≤", Err("<=")),
+    ("≥", Err(">=")),
+    ("≠", Err("!=")),
+];
+
+/// The tokens of `text`, the last of which is `End`.
+pub fn tokens(text: &str) -> Result<Vec<Token>, Fault> {
+    let mut tokens = Vec::new();
+    let mut end = 0;
+    loop {
+        let start = text.len() - text[end..].trim_start().len();
+        let Some(first) = text[start..].chars().next() else {
+            tokens.push(Token { kind: Kind::End, span: end..end });
+            return Ok(tokens);
+        };
+        let token = match first {
+            '0'..='9' | '.' => number(text, start)?,
+            '"' | '\'' => quoted(text, start, first)?,
+            _ if starts_name(first) => word(text, start),
+            _ => symbol(text, start, first)?,
+        };
+        end = token.span.end;
+        tokens.push(token);
+    }
+}
+
+/// Whether `text` is read as a single name.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(starts_name) && {
+        let token = word(text, 0);
+        token.kind == Kind::Name && token.span.end == text.len()
+    }
+}
+
+fn starts_name(c: char) -> bool {
+    c.is_alphabetic() || c == '_'
+}
+
+fn continues_name(c: char) -> bool {
+    let combining_accent = ('\u{300}'..='\u{36f}').contains(&c);
+    c.is_alphanumeric() || c == '_' || c == '.' || combining_accent
+}
+
+/// The end of the run of `wanted` characters from `start`.
+fn skip(text: &str, start: usize, wanted: impl Fn(char) -> bool) -> usize {
+    text.len() - text[start..].trim_start_matches(wanted).len()
+}
+
+fn word(text: &str, start: usize) -> Token {
+    let span = start..skip(text, start, continues_name);
+    let kind = match &text[span.clone()] {
+        "and" => Kind::Operator(Op::And),
+        "or" => Kind::Operator(Op::Or),
+        "not" => Kind::Operator(Op::Not),
+        _ => Kind::Name,
+    };
+    Token { kind, span }
+}
+
+fn number(text: &str, start: usize) -> Result<Token, Fault> {
+    let mut end = skip(text, start, |c| c.is_ascii_digit() || c == '.');
+    if let Some(exponent) = text[end..].strip_prefix(['e', 'E']) {
+        let digits = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
+        if digits.starts_with(|c: char| c.is_ascii_digit()) {
+            end = skip(text, text.len() - digits.len(), |c| c.is_ascii_digit());
+        }
+    }
+    let word_end = skip(text, end, continues_name);
+    let (digits, rest) = (&text[start..end], &text[end..word_end]);
+    let valid = digits.parse::<f64>().is_ok();
+    if valid && rest.is_empty() {
+        return Ok(Token { kind: Kind::Number, span: start..end });
+    }
+    let fault = Fault::new(start..word_end, format!("`{digits}{rest}` is not a number"));
+    if valid && rest.starts_with(char::is_alphabetic) {
+        let help = format!("write `{digits} * {rest}`, or col(\"{digits}{rest}\") for a column");
+        return Err(fault.help(help));
+    }
+    Err(fault.help("numbers look like 12, 0.5 or 1.5e-3"))
+}
+
+fn quoted(text: &str, start: usize, quote: char) -> Result<Token, Fault> {
+    match text[start + 1..].find(quote) {
+        Some(length) => Ok(Token { kind: Kind::Quoted, span: start..start + length + 2 }),
+        None => Err(Fault::new(start..start + 1, "this quote is never closed")),
+    }
+}
+
+fn symbol(text: &str, start: usize, first: char) -> Result<Token, Fault> {
+    let Some(&(spelling, meaning)) = SYMBOLS.iter().find(|(s, _)| text[start..].starts_with(s))
+    else {
+        let help = match first {
+            '“' | '”' | '„' | '‘' | '’' | '«' | '»' => "use straight quotes: \" or '",
+            '$' => "columns are c1, c2, ... by position",
+            ';' => "commas separate arguments, and each expression takes its own -e",
+            _ => COL_HELP,
+        };
+        let message = format!("unexpected character `{}`", first.escape_debug());
+        return Err(Fault::new(start..start + first.len_utf8(), message).help(help));
+    };
+    let span = start..start + spelling.len();
+    match meaning {
+        Ok(kind) => Ok(Token { kind, span }),
+        Err(ours) => Err(Fault::new(span, format!("`{spelling}` is not an operator"))
+            .help(format!("did you mean `{ours}`?"))),
+    }
+}

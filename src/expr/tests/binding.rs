@@ -1,0 +1,126 @@
+use super::*;
+use crate::expr::{Binding, Output, Strip};
+
+fn bind(spec: &Spec, header: &str) -> Result<Binding, String> {
+    Program::compile(spec).unwrap().bind(&fields(header))
+}
+
+fn names(spec: &Spec, header: &str) -> Vec<String> {
+    bind(spec, header).unwrap().outputs.into_iter().map(|output| output.name).collect()
+}
+
+fn choosing(items: &[&str]) -> Spec {
+    Spec { columns: strings(items), ..spec(&[]) }
+}
+
+#[test]
+fn finds_a_column_by_any_of_its_names() {
+    for (text, header, column) in [
+        ("x", "day$,_,_", 0),
+        ("z", "_,day$,_,_", 2),
+        ("c3", "day$,_,_", 1),
+        ("x", "t,x", 1),
+        ("c1", "a,c1", 1),
+        ("Solar.R", "Ozone,Solar.R", 1),
+        ("température_2", "t,température_2", 1),
+        ("col('Time (s)')", "a,Time (s)", 1),
+        ("col(\"row\") + row", "a,row", 1),
+        ("max(max, 0)", "min,max", 1),
+        ("v", "v$,a,v", 1),
+        ("x = x * 2", "t,x", 1),
+    ] {
+        assert_eq!(bind(&spec(&[text]), header).unwrap().inputs, [column], "{text} in {header}");
+    }
+}
+
+#[test]
+fn says_why_a_file_lacks_a_column() {
+    for (text, header, cause) in [
+        ("vlots", "t,volts", "no column `vlots`; did you mean `volts`?"),
+        ("T", "t,volts", "did you mean `t`?"),
+        ("time", "Time (s),v", "did you mean `col(\"Time (s)\")`?"),
+        ("x * eahc", "a,b", "did you mean `each`?"),
+        ("q", "a,b", "the header has `a`, `b`"),
+        ("volts", "_,_", "no header, so its columns are c1 to c2"),
+        ("col('x')", "_,_", "no column `x`"),
+        ("x - mean", "_,_", "to call mean(x)"),
+        ("day", "day$,v", "holds text"),
+        ("c1", "day$,v", "holds text"),
+        ("c3", "a,b", "the last is c2"),
+        ("c0", "a,b", "start at 1"),
+        ("y", "day$,v", "numeric column 2, but the file has 1"),
+        ("v", "v,t,v", "as in c1 or c3"),
+        ("each", "day$", "no column holds numbers"),
+    ] {
+        let message = bind(&spec(&[text]), header).unwrap_err();
+        assert!(message.contains(cause), "{text} in {header}: {message}");
+    }
+}
+
+#[test]
+fn names_results() {
+    let job = spec(&[" a + b ", "each * 2", "sq = each ^ 2", "root = sqrt(sq)", "p = a * b"]);
+    let expected = ["a + b", "a", "b", "sq_a", "sq_b", "root_a", "root_b", "p"];
+    assert_eq!(names(&job, "a,day$,b"), expected);
+    assert!(bind(&spec(&["each", "a = x"]), "a,b").unwrap_err().contains("named `a`"));
+
+    let output = |name: &str, position, named| Output { name: name.into(), position, named };
+    assert_eq!(
+        bind(&spec(&["each", "n = each"]), "day$,_,v").unwrap().outputs,
+        [
+            output("c2", Some(2), false),
+            output("v", Some(3), true),
+            output("n_c2", None, true),
+            output("n_v", None, true)
+        ]
+    );
+}
+
+#[test]
+fn repeated_header_names_give_distinct_results() {
+    assert_eq!(names(&spec(&[]), "v,v,v"), ["v", "v_c2", "v_c3"]);
+    assert_eq!(names(&spec(&[]), "v,v,v_c2"), ["v", "v_c2_c2", "v_c2"]);
+    assert_eq!(names(&spec(&[]), "_,c1"), ["c1_c1", "c1"]);
+    assert_eq!(names(&choosing(&["2"]), "v,v"), ["v_c2"]);
+}
+
+#[test]
+fn columns_narrows_and_orders() {
+    let header = "a,day$,b,c,2020,4-5";
+    assert_eq!(names(&choosing(&["c", " 1", "y"]), header), ["c", "a", "b"]);
+    assert_eq!(names(&choosing(&["c4", "c1-c4"]), header), ["c", "a", "b"]);
+    assert_eq!(names(&choosing(&["2020", "4-5", "2-3"]), header), ["2020", "4-5", "b"]);
+    for (item, cause) in [
+        ("day", "holds text"),
+        ("2-2", "holds numbers"),
+        ("3-1", "backwards"),
+        ("1-999999999999", "the last is c6"),
+        ("0", "start at 1"),
+        ("B", "did you mean `b`?"),
+    ] {
+        let message = bind(&choosing(&[item]), header).unwrap_err();
+        assert!(message.contains(cause), "{item}: {message}");
+    }
+}
+
+#[test]
+fn strips_are_the_outputs_then_the_axis_then_the_mask() {
+    let job = Spec { axis: Some("row".into()), ..filtered(&["s = x + y", "each * 2"], "x > 0") };
+    let strips = [(0, 0), (1, 0), (1, 1), (2, 0), (3, 0)];
+    let strips = strips.map(|(formula, each)| Strip { formula, each });
+    assert_eq!(bind(&job, "a,b").unwrap().strips, strips);
+}
+
+#[test]
+fn an_empty_file_suits_any_program() {
+    let job = Spec { columns: strings(&["7"]), ..filtered(&["each", "p = a * b"], "c9 > 0") };
+    let binding = Program::compile(&job).unwrap().bind(&[]).unwrap();
+    assert_eq!(binding.outputs, [Output { name: "p".into(), position: None, named: true }]);
+    assert_eq!(binding.strips.len(), 2);
+}
+
+#[test]
+fn binds_a_very_wide_file() {
+    let names = names(&spec(&["each", "n = each + c100000"]), &vec!["v"; 100_000].join(","));
+    assert_eq!((names.len(), names[199_999].as_str()), (200_000, "n_v_c100000"));
+}

@@ -1,0 +1,41 @@
+mod binding;
+mod errors;
+mod properties;
+mod values;
+
+use super::{Program, Spec, twin};
+use crate::columns::Columns;
+use crate::isa::Isa;
+use crate::text::{Field, FieldKind};
+
+fn strings(items: &[&str]) -> Vec<String> {
+    items.iter().map(|&item| item.to_owned()).collect()
+}
+
+fn spec(expressions: &[&str]) -> Spec {
+    Spec { expressions: strings(expressions), ..Spec::default() }
+}
+
+fn filtered(expressions: &[&str], filter: &str) -> Spec {
+    Spec { filter: Some(filter.to_owned()), ..spec(expressions) }
+}
+
+/// Fields from a line of names. `_` has no name, and a name that ends in `$` holds text.
+fn fields(header: &str) -> Vec<Field> {
+    let field = |name: &str| Field {
+        name: (name != "_").then(|| name.trim_end_matches('$').to_owned()),
+        kind: if name.ends_with('$') { FieldKind::Text } else { FieldKind::Number },
+    };
+    header.split(',').map(field).collect()
+}
+
+fn unnamed(width: usize) -> Vec<Field> {
+    fields(&vec!["_"; width].join(","))
+}
+
+/// The strips of a job on a file without a header, read three rows at a time.
+fn run(spec: &Spec, columns: &[&[f64]]) -> Vec<Vec<f64>> {
+    let program = Program::compile(spec).unwrap();
+    let input = Columns::from_values(columns.len(), columns.concat());
+    twin::evaluate(Isa::best(), &program, &unnamed(columns.len()), &input, || 3, 1 << 20).unwrap()
+}

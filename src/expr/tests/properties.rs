@@ -1,0 +1,120 @@
+use fastrand::Rng;
+
+use super::*;
+use crate::columns::Precision;
+use crate::expr::graph::rounded;
+use crate::expr::passes::RUN;
+use crate::expr::random::Generator;
+use crate::expr::twin::bits;
+use crate::expr::{Evaluator, exercise, random_expression};
+
+const WIDTH: usize = 3;
+
+fn random_input(rng: &mut Rng, rows: usize, precision: Precision) -> Columns {
+    let special = [f64::NAN, f64::NAN, 0.0, -0.0, 1.0, f64::INFINITY, -1e300, 5e-324];
+    let rarity = [10, 200, usize::MAX][rng.usize(..3)];
+    let values = (0..WIDTH * rows).map(|_| match special.get(rng.usize(..rarity)) {
+        Some(&value) if rng.bool() => rounded(value, precision),
+        _ => rounded(rng.f64() * 20.0 - 10.0, precision),
+    });
+    Columns::from_values(WIDTH, values.collect())
+}
+
+/// Results that use each other, sometimes with `each`, a filter and an axis.
+fn random_spec(rng: &mut Rng, whole_file: bool) -> Spec {
+    let precision = if rng.u8(..4) == 0 { Precision::F32 } else { Precision::F64 };
+    let mut spec = Spec { precision, params: vec![("k".into(), 0.3)], ..Spec::default() };
+    let mut single = strings(&["x", "c2", "z", "k"]);
+    let mut any = strings(&["x", "c2", "each", "each"]);
+    for name in ["a", "b", "c", "d"].into_iter().take(rng.usize(1..=4)) {
+        let (may_repeat, depth) = (rng.bool(), rng.usize(..4));
+        let names = if may_repeat { &any } else { &single };
+        let text = Generator { rng, names, whole_file }.expression(depth);
+        spec.expressions.push(format!("{name} = {text}"));
+        any.push(name.to_owned());
+        single.extend((!may_repeat).then(|| name.to_owned()));
+    }
+    let (filter, axis) = (rng.bool(), rng.u8(..4) == 0);
+    let mut generator = Generator { rng, names: &single, whole_file };
+    spec.filter = filter.then(|| format!("{} < y + 3", generator.expression(2)));
+    spec.axis = axis.then(|| generator.expression(2));
+    spec
+}
+
+fn check_against_twin(rng: &mut Rng, spec: &Spec, rows: usize) {
+    let input = random_input(rng, rows, spec.precision);
+    let (program, fields) = (Program::compile(spec).unwrap(), unnamed(WIDTH));
+    let expected = bits(&twin::expected(spec, &fields, &input));
+    for isa in Isa::available() {
+        let longest = [1, 7, 2 * rows + 1][rng.usize(..3)];
+        // The small budget takes one column at a time, and spools medians to disk.
+        let budget = [16_000, usize::MAX][rng.usize(..2)];
+        let cut = || rng.usize(..=longest);
+        let found = twin::evaluate(isa, &program, &fields, &input, cut, budget).unwrap();
+        assert!(bits(&found) == expected, "{spec:?} on {rows} rows with {isa:?}");
+    }
+}
+
+#[test]
+fn any_chunking_gives_the_bits_of_the_twin() {
+    for seed in 0..400 {
+        let mut rng = Rng::with_seed(seed);
+        let (spec, rows) = (random_spec(&mut rng, seed % 2 == 0), rng.usize(..40));
+        check_against_twin(&mut rng, &spec, rows);
+    }
+}
+
+#[test]
+fn long_files_cross_tiles_and_runs() {
+    let mut rng = Rng::with_seed(1);
+    let texts = [
+        "z = (each - mean(each)) / sd(each)",
+        "m = median(abs(each - median(each))) + sum(x)",
+        "s = rolling_sd(each, 5) * lag(y, 300) + rolling_mean(x, 9) + row",
+    ];
+    for job in [spec(&texts), filtered(&texts, "diff(y) < 8")] {
+        check_against_twin(&mut rng, &job, 2 * RUN + 100);
+    }
+    for _ in 0..4 {
+        let job = random_spec(&mut rng, false);
+        check_against_twin(&mut rng, &job, RUN + 100);
+    }
+}
+
+#[test]
+fn one_evaluator_serves_blocks_of_any_program_and_size() {
+    let mut rng = Rng::with_seed(2);
+    let mut evaluator = Evaluator::new(Isa::best());
+    for _ in 0..150 {
+        let mut job = random_spec(&mut rng, false);
+        job.expressions.push(random_expression(&mut rng, WIDTH));
+        let (program, fields) = (Program::compile(&job).unwrap(), unnamed(WIDTH));
+        let rows = rng.usize(..30);
+        let (file, start) = (random_input(&mut rng, rows, job.precision), rng.usize(..=rows));
+        let block = file.iter().flat_map(|column| &column[start..]).copied();
+        let block = Columns::from_values(WIDTH, block.collect());
+        let found =
+            evaluator.block(&program, &program.bind(&fields).unwrap(), &block, start as u64);
+        let expected = twin::expected(&job, &fields, &file);
+        let expected: Vec<_> = expected.iter().map(|strip| &strip[start..]).collect();
+        assert!(bits(&found.iter().collect::<Vec<_>>()) == bits(&expected), "{job:?}");
+    }
+}
+
+#[test]
+fn damaged_text_is_refused_or_computed_like_the_twin() {
+    let mut rng = Rng::with_seed(3);
+    let names = strings(&["t", "y", "k", "each", "col('Time (s)')"]);
+    let noise: Vec<char> = "()(),,'\"=<-^.e1 \t\r\n\n?@é漢“\u{301}\u{200b}\0".chars().collect();
+    for _ in 0..1500 {
+        let depth = rng.usize(..6);
+        let text = Generator { rng: &mut rng, names: &names, whole_file: true }.expression(depth);
+        let mut text: Vec<char> = text.chars().collect();
+        for _ in 0..rng.usize(1..4) {
+            let start = rng.usize(..=text.len());
+            let end = text.len().min(start + rng.usize(..2));
+            text.splice(start..end, rng.bool().then(|| noise[rng.usize(..noise.len())]));
+        }
+        exercise(&String::from_iter(text));
+    }
+}
