@@ -1,0 +1,67 @@
+//! NumPy's `.npy`, version 1.0: a header, then little-endian floats row by row.
+
+use std::io::{self, Seek, Write};
+
+use super::sink::Sink;
+use crate::columns::Precision;
+
+const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
+/// Room for any shape whose size fits 64 bits, so the header can be rewritten in place.
+const HEADER_BYTES: usize = 128;
+
+/// The header of an array with the axes `leading`, and one more unless there is a single column.
+pub(super) fn header(precision: Precision, leading: &[u64], columns: usize) -> Vec<u8> {
+    let last = (columns > 1).then_some(columns as u64);
+    let axes: Vec<_> = leading.iter().chain(&last).map(u64::to_string).collect();
+    let shape = axes.join(", ") + if axes.len() == 1 { "," } else { "" };
+    let kind = if precision == Precision::F32 { "<f4" } else { "<f8" };
+
+    let mut header = MAGIC.to_vec();
+    header.extend(((HEADER_BYTES - MAGIC.len() - size_of::<u16>()) as u16).to_le_bytes());
+    let fields = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({shape}), }}");
+    header.extend(fields.bytes());
+    header.resize(HEADER_BYTES - 1, b' ');
+    header.push(b'\n');
+    header
+}
+
+/// One array of the rows of any number of files.
+pub(super) struct NpyWriter {
+    sink: Sink,
+    precision: Precision,
+    columns: usize,
+    stack: bool,
+    files: u64,
+    rows: u64,
+}
+
+impl NpyWriter {
+    pub fn new(sink: Sink, precision: Precision, columns: usize, stack: bool) -> io::Result<Self> {
+        Ok(Self { sink: sink.seekable()?, precision, columns, stack, files: 0, rows: 0 })
+    }
+
+    /// Announces a file's rows, and gives the place to write them.
+    pub fn start_file(&mut self, rows: u64) -> io::Result<&mut Sink> {
+        self.files += 1;
+        self.rows += rows;
+        if self.files == 1 {
+            self.write_header()?;
+        }
+        Ok(&mut self.sink)
+    }
+
+    pub fn finish(mut self) -> io::Result<Sink> {
+        // The header that was written is already right for a single file.
+        if self.files != 1 {
+            self.sink.rewind()?;
+            self.write_header()?;
+        }
+        Ok(self.sink)
+    }
+
+    fn write_header(&mut self) -> io::Result<()> {
+        let stacked = [self.files, self.rows / self.files.max(1)];
+        let leading = if self.stack { &stacked[..] } else { &[self.rows] };
+        self.sink.write_all(&header(self.precision, leading, self.columns))
+    }
+}
