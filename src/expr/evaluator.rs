@@ -164,10 +164,17 @@ fn perform(
         Action::Row => number_rows(tile.frame.first_row + tile.rows.start as u64, precision, out),
         Action::Series(place) => {
             let running = &mut series[place.index(tile.member, tile.frame.group.len())];
-            for (row, out) in out.iter_mut().enumerate() {
-                let (value, kept) = (at(operands[0], row), holds(at(operands[1], row)));
-                *out = if kept { rounded(running.push(value), precision) } else { f64::NAN };
-            }
+            // Inlined here, the two-double steps get the processor's fused multiply-add.
+            isa.vectorised(
+                #[inline(always)]
+                || {
+                    for (row, out) in out.iter_mut().enumerate() {
+                        let (value, kept) = (at(operands[0], row), holds(at(operands[1], row)));
+                        *out =
+                            if kept { rounded(running.push(value), precision) } else { f64::NAN };
+                    }
+                },
+            );
         }
     }
 }

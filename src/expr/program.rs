@@ -273,12 +273,16 @@ fn cost(graph: &Graph, id: Id) -> f64 {
     match graph.node(id) {
         Node::Apply(Op::Pow, operands) if graph.as_constant(operands[1]) == Some(2.0) => 0.2,
         Node::Constant(_) | Node::Input(_) | Node::Each => 0.0,
-        Node::Apply(Op::Pow | Op::Rem, _) => 8.0,
-        Node::Apply(Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Tanh, _) => 3.0,
-        Node::Apply(Op::Exp | Op::Log | Op::Log2 | Op::Log10 | Op::Hypot, _) => 2.0,
+        Node::Apply(Op::Pow, _) => 12.0,
+        Node::Apply(Op::Tan | Op::Atan2, _) => 5.0,
+        Node::Apply(Op::Sin | Op::Cos | Op::Tanh, _) => 2.8,
+        Node::Apply(Op::Exp | Op::Log | Op::Log2 | Op::Log10, _) => 2.8,
+        Node::Apply(Op::Rem | Op::Hypot, _) => 1.2,
         Node::Apply(Op::Div | Op::Sqrt, _) => 0.6,
         Node::Apply(..) | Node::Row => 0.2,
-        Node::Series { series: Series::Lag(_) | Series::Cumsum, .. } | Node::Whole(..) => 4.0,
-        Node::Series { .. } => 25.0,
+        Node::Series { series: Series::RollingSd(_), .. } => 80.0,
+        Node::Series { series: Series::RollingMean(_), .. } => 30.0,
+        Node::Series { .. } | Node::Whole(Term::Median, _) => 10.0,
+        Node::Whole(..) => 2.0,
     }
 }

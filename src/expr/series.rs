@@ -45,6 +45,7 @@ impl Running {
     }
 
     /// The result for the next row.
+    #[inline(always)]
     pub fn push(&mut self, value: f64) -> f64 {
         match self {
             Self::Cumsum(_) if value.is_nan() => value,
@@ -89,6 +90,7 @@ impl<S: Sums> Window<S> {
         Self { length, stretch: Vec::new(), head: S::default(), tails: vec![S::default()] }
     }
 
+    #[inline(always)]
     fn push(&mut self, value: f64) -> f64 {
         if self.stretch.len() == self.length {
             // A stretch's first value is in every window that ends in the stretch.
@@ -102,27 +104,31 @@ impl<S: Sums> Window<S> {
         }
     }
 
+    #[inline(always)]
     fn start_stretch(&mut self, origin: f64) {
         self.tails.truncate(1);
         let mut tail = S::default();
-        self.tails.extend(self.stretch[1..].iter().rev().map(|&value| {
+        for &value in self.stretch[1..].iter().rev() {
             tail = tail.join(S::of(value, origin));
-            tail
-        }));
+            self.tails.push(tail);
+        }
         self.stretch.clear();
         self.head = S::default();
     }
 }
 
 impl Sums for Wide {
+    #[inline(always)]
     fn of(value: f64, _: f64) -> Self {
         Self::from(value)
     }
 
+    #[inline(always)]
     fn join(self, other: Self) -> Self {
         self + other
     }
 
+    #[inline(always)]
     fn result(self, count: f64) -> f64 {
         (self / Self::from(count)).value()
     }
@@ -136,15 +142,18 @@ pub struct Spread {
 }
 
 impl Sums for Spread {
+    #[inline(always)]
     fn of(value: f64, origin: f64) -> Self {
         let deviation = Wide::from(value) - Wide::from(origin);
         Self { sum: deviation, squares: deviation * deviation }
     }
 
+    #[inline(always)]
     fn join(self, other: Self) -> Self {
         Self { sum: self.sum + other.sum, squares: self.squares + other.squares }
     }
 
+    #[inline(always)]
     fn result(self, count: f64) -> f64 {
         if self.squares.value().is_infinite() && self.sum.value().is_finite() {
             return f64::INFINITY;

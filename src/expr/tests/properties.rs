@@ -118,3 +118,22 @@ fn damaged_text_is_refused_or_computed_like_the_twin() {
         exercise(&String::from_iter(text));
     }
 }
+
+#[test]
+fn windows_on_a_large_offset_agree_with_integer_arithmetic() {
+    let mut rng = Rng::with_seed(4);
+    let whole: Vec<i128> = (0..300).map(|_| (1 << 52) + rng.i128(-1000..1000)).collect();
+    let x: Vec<f64> = whole.iter().map(|&value| value as f64).collect();
+    for n in [2, 5, 64] {
+        let job = spec(&[&format!("rolling_mean(x, {n})"), &format!("rolling_sd(x, {n})")]);
+        let found = run(&job, &[&x]);
+        for (row, window) in (n - 1..).zip(whole.windows(n)) {
+            let (count, sum) = (n as i128, window.iter().sum::<i128>());
+            let squares: i128 = window.iter().map(|value| value * value).sum();
+            let sd = ((count * squares - sum * sum) as f64 / (n * (n - 1)) as f64).sqrt();
+            let mean = (sum / count) as f64 + (sum % count) as f64 / n as f64;
+            assert_eq!(found[0][row], mean);
+            assert!((found[1][row] - sd).abs() <= 2.0 * f64::EPSILON * sd, "{n} at {row}");
+        }
+    }
+}
