@@ -1,0 +1,148 @@
+//! Scales and their ticks, for any range of finite numbers.
+
+use std::fmt::Display;
+
+/// Tick labels longer than this are given relative to an offset.
+const MAX_LABEL_DIGITS: u32 = 7;
+/// Floats cannot tell the ticks of a narrower range apart.
+const MIN_RELATIVE_SPAN: f64 = 1e-14;
+const MIN_SPAN: f64 = 1e-320;
+const SMALLEST: f64 = 5e-324;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Scale {
+    Linear,
+    /// Linear, with ticks only at whole numbers.
+    Whole,
+    Log,
+}
+
+impl Scale {
+    pub fn can_show(self, value: f64) -> bool {
+        value.is_finite() && (self != Self::Log || value > 0.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Axis {
+    pub scale: Scale,
+    low: f64,
+    high: f64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Ticks {
+    pub marks: Vec<(f64, String)>,
+    /// What was subtracted from every label.
+    pub offset: Option<f64>,
+}
+
+impl Axis {
+    /// Covers the values that the scale can show, with `margin` of their range at each end.
+    pub fn covering(values: impl Iterator<Item = f64>, scale: Scale, margin: f64) -> Self {
+        let shown = values.filter(|&value| scale.can_show(value));
+        let (low, high) = shown.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+            (low.min(value), high.max(value))
+        });
+        let (low, high) = match scale {
+            Scale::Log if low > high => (1.0, 10.0),
+            _ if low > high => (0.0, 1.0),
+            Scale::Log => {
+                let decades = high.log10() - low.log10();
+                let factor = if decades < 1e-12 { 2.0 } else { 10f64.powf(decades * margin) };
+                ((low / factor).max(SMALLEST), (high * factor).max(low + MIN_SPAN))
+            }
+            _ => {
+                let padding = linear_padding(low, high, scale, margin);
+                (low - padding, high + padding)
+            }
+        };
+        Self { scale, low: low.max(f64::MIN), high: high.min(f64::MAX) }
+    }
+
+    /// Where `value` lies, from 0 at the low end to 1 at the high end.
+    pub fn fraction(&self, value: f64) -> f64 {
+        let along = |value: f64| match self.scale {
+            Scale::Log => value.log10(),
+            _ if (self.high - self.low).is_infinite() => value / 2.0,
+            _ => value,
+        };
+        let start = along(self.low);
+        ((along(value) - start) / (along(self.high) - start)).clamp(0.0, 1.0)
+    }
+
+    /// Round values in range: at most `intervals + 1`, and two or more unless they must be whole.
+    pub fn ticks(&self, intervals: usize) -> Ticks {
+        if self.scale == Scale::Log {
+            let marks = self.log_marks(intervals);
+            if marks.len() >= 2 {
+                return Ticks { marks, offset: None };
+            }
+        }
+        self.linear_ticks(intervals)
+    }
+
+    fn linear_ticks(&self, intervals: usize) -> Ticks {
+        let least = if self.scale == Scale::Whole { 1.0 } else { MIN_SPAN / 10.0 };
+        let rough = (self.high / intervals as f64 - self.low / intervals as f64).max(least);
+        let exponent = rough.log10().floor() as i32;
+        let multiple = [1, 2, 5].into_iter().find(|&m| decimal(m, exponent) >= rough).unwrap_or(10);
+
+        // Ticks are counted in units of 10^exponent, so that their labels are exact.
+        let in_steps = |value| decimal(value, -exponent) / multiple as f64;
+        let steps = in_steps(self.low).floor() as i64..=in_steps(self.high).ceil() as i64;
+        let units = steps.map(|steps| steps * multiple);
+        let units: Vec<_> = units.filter(|&units| self.holds(decimal(units, exponent))).collect();
+        let long = units.iter().any(|units| units.abs() >= 10i64.pow(MAX_LABEL_DIGITS));
+        let base = if long { units[0] / 100 * 100 } else { 0 };
+
+        let labelled = |units| decimal(units - base, exponent);
+        let largest = units.iter().map(|&units| labelled(units).abs()).fold(0.0, f64::max);
+        let mark = |&units| (decimal(units, exponent), label(labelled(units), largest));
+        let offset = long.then(|| decimal(base, exponent));
+        Ticks { marks: units.iter().map(mark).collect(), offset }
+    }
+
+    fn log_marks(&self, intervals: usize) -> Vec<(f64, String)> {
+        let (first, last) = (self.low.log10().floor() as i32, self.high.log10().floor() as i32);
+        let decades = self.high.log10() - self.low.log10();
+        let multiples = if decades * 3.0 <= intervals as f64 { &[1, 2, 5][..] } else { &[1] };
+        let stride = (decades / intervals as f64).ceil().max(1.0) as i32;
+        let exponents = (first..=last).filter(|exponent| exponent % stride == 0);
+        let values = exponents.flat_map(|at| multiples.iter().map(move |&m| decimal(m, at)));
+        values
+            .filter(|&value| self.holds(value))
+            .map(|value| (value, label(value, value)))
+            .collect()
+    }
+
+    fn holds(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+}
+
+fn linear_padding(low: f64, high: f64, scale: Scale, margin: f64) -> f64 {
+    let size = low.abs().max(high.abs());
+    let least = (size * MIN_RELATIVE_SPAN).max(MIN_SPAN);
+    if low == high {
+        if size == 0.0 || scale == Scale::Whole { least.max(1.0) } else { least.max(size / 20.0) }
+    } else if high - low < least {
+        least
+    } else {
+        high * margin - low * margin
+    }
+}
+
+/// The float nearest to `digits` times 10^`exponent`, which therefore prints as those digits.
+fn decimal(digits: impl Display, exponent: i32) -> f64 {
+    format!("{digits}e{exponent}").parse().expect("this is a number")
+}
+
+/// `value` in the notation that suits numbers of about `size`.
+fn label(value: f64, size: f64) -> String {
+    if value == 0.0 || (1e-3..1e6).contains(&size) {
+        value.to_string()
+    } else {
+        format!("{value:e}")
+    }
+}

@@ -1,0 +1,79 @@
+//! Histograms as SVG.
+
+use std::fmt::Write;
+
+use super::axis::{Axis, Scale};
+use super::figure::{COLOURS, Rect, Svg, figure};
+use super::frame::{Frame, Plane};
+
+const HEADROOM: f64 = 1.04;
+/// Bars at least this many pixels wide are parted by one.
+const PARTED_WIDTH: f64 = 5.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Histogram<'a> {
+    pub title: &'a str,
+    /// One more than `counts`, ascending.
+    pub edges: &'a [f64],
+    pub counts: &'a [u64],
+}
+
+impl Histogram<'_> {
+    /// Each bin's low edge, high edge and count.
+    pub(super) fn bins(&self) -> impl ExactSizeIterator<Item = (f64, f64, u64)> + Clone {
+        self.edges.windows(2).zip(self.counts).map(|(edges, &count)| (edges[0], edges[1], count))
+    }
+
+    pub(super) fn tallest(&self) -> u64 {
+        self.counts.iter().copied().max().unwrap_or(0)
+    }
+}
+
+pub(crate) fn histogram_svg(histograms: &[Histogram]) -> String {
+    figure(histograms, draw_panel)
+}
+
+fn draw_panel(svg: &mut Svg, cell: Rect, histogram: &Histogram) {
+    let top = histogram.tallest().max(1) as f64 * HEADROOM;
+    let frame = Frame {
+        title: histogram.title,
+        note: &format!("n = {}", histogram.counts.iter().map(|&n| u128::from(n)).sum::<u128>()),
+        legend: &[],
+        x: Axis::covering(histogram.edges.iter().copied(), Scale::Linear, 0.02),
+        y: Axis::covering([0.0, top].into_iter(), Scale::Whole, 0.0),
+        x_label: "value",
+        y_label: "count",
+        names: &[],
+    };
+    let plane = frame.draw(svg, cell);
+    let bottom = plane.area.bottom() - 0.5;
+    let mut data = String::new();
+    for (left, right, count) in bars(&plane, histogram) {
+        let gap = if right - left >= PARTED_WIDTH { 0.5 } else { 0.0 };
+        let (left, right) = (left + gap, right - gap);
+        // One outlier among millions still shows.
+        let top = plane.y_pixel(count as f64).min(bottom - 1.5);
+        let _ = write!(data, "M{left:.1} {bottom}V{top:.1}H{right:.1}V{bottom}z");
+    }
+    svg.path(&data, &format!(r#"fill="{}""#, COLOURS[0]));
+}
+
+/// The occupied bins' edges in pixels. Of bins that share a pixel, the tallest stands for all.
+fn bars(plane: &Plane, histogram: &Histogram) -> Vec<(f64, f64, u64)> {
+    let mut bars: Vec<(f64, f64, u64)> = Vec::new();
+    for (low, high, count) in histogram.bins() {
+        if count == 0 || low.is_nan() || high.is_nan() {
+            continue;
+        }
+        let (mut left, mut right) = (plane.x_pixel(low), plane.x_pixel(high));
+        if right - left < 1.0 {
+            left = left.floor();
+            right = left + 1.0;
+        }
+        match bars.last_mut() {
+            Some(last) if last.0 == left => *last = (left, last.1.max(right), last.2.max(count)),
+            _ => bars.push((left, right, count)),
+        }
+    }
+    bars
+}

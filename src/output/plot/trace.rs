@@ -1,0 +1,119 @@
+//! Values as runs of pixels, and those as SVG path data.
+
+use std::fmt::Write;
+
+use super::frame::Plane;
+
+/// What is drawn at one x, in pixels. For a single value the three heights are equal.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    x: f64,
+    low: f64,
+    middle: f64,
+    high: f64,
+}
+
+/// Spans in drawing order, with `None` where values are missing.
+pub(super) struct Trace(Vec<Option<Span>>);
+
+/// What fell in one column of pixels.
+#[derive(Clone, Copy, Default)]
+struct Bucket {
+    range: Option<(f64, f64)>,
+    sum: f64,
+    count: f64,
+    missing: bool,
+}
+
+impl Trace {
+    /// A span from `low` to `high` for every x.
+    pub fn exact(plane: &Plane, x: &[f64], low: &[f64], high: &[f64]) -> Self {
+        Self(spans(plane, x, low, high).map(|(_, span)| span).collect())
+    }
+
+    /// A span for every column of pixels: the range of all that falls in it, and the mean.
+    pub fn reduced(plane: &Plane, x: &[f64], low: &[f64], high: &[f64]) -> Self {
+        let mut buckets = vec![Bucket::default(); plane.area.width as usize + 1];
+        for (x, span) in spans(plane, x, low, high) {
+            let Some(x) = x else { continue };
+            let bucket = &mut buckets[(x - plane.area.left) as usize];
+            let Some(span) = span else {
+                bucket.missing = true;
+                continue;
+            };
+            // Pixels count downwards.
+            let (low, high) = bucket.range.unwrap_or((span.low, span.high));
+            bucket.range = Some((low.max(span.low), high.min(span.high)));
+            bucket.sum += span.middle;
+            bucket.count += 1.0;
+        }
+        // A line crosses a column that nothing fell in, and breaks at one with only missing values.
+        let used = buckets.iter().enumerate().filter(|(_, b)| b.missing || b.range.is_some());
+        let span = |(column, bucket): (usize, &Bucket)| {
+            let (x, middle) = (plane.area.left + column as f64 + 0.5, bucket.sum / bucket.count);
+            bucket.range.map(|(low, high)| Span { x, low, middle, high })
+        };
+        Self(used.map(span).collect())
+    }
+
+    fn runs(&self) -> impl Iterator<Item = impl DoubleEndedIterator<Item = &Span> + Clone> {
+        self.0.split(Option::is_none).filter(|run| !run.is_empty()).map(|run| run.iter().flatten())
+    }
+
+    /// Through the middles.
+    pub fn line(&self) -> String {
+        let mut data = String::new();
+        for run in self.runs() {
+            push_points(&mut data, run.map(|span| (span.x, span.middle)));
+        }
+        data
+    }
+
+    /// Around the spans.
+    pub fn outline(&self) -> String {
+        let mut data = String::new();
+        for run in self.runs() {
+            let upper = run.clone().map(|span| (span.x, span.high));
+            push_points(&mut data, upper.chain(run.rev().map(|span| (span.x, span.low))));
+            data.push('z');
+        }
+        data
+    }
+
+    /// Strokes of no length, which round caps turn into dots: at every point if there are at
+    /// most `few`, and otherwise only where no line passes.
+    pub fn dots(&self, few: usize) -> String {
+        let mut data = String::new();
+        let dotted = self.runs().filter(|run| self.0.len() <= few || run.clone().nth(1).is_none());
+        for span in dotted.flatten() {
+            let _ = write!(data, "M{:.1} {:.1}h0", span.x, span.middle);
+        }
+        data
+    }
+}
+
+/// The pixel of each x, and its span, where they can be shown.
+fn spans(
+    plane: &Plane,
+    x: &[f64],
+    low: &[f64],
+    high: &[f64],
+) -> impl Iterator<Item = (Option<f64>, Option<Span>)> {
+    x.iter().zip(low).zip(high).map(move |((&x, &low), &high)| {
+        let x = plane.x.scale.can_show(x).then(|| plane.x_pixel(x));
+        let span = x.filter(|_| low.is_finite() && plane.y.scale.can_show(high)).map(|x| {
+            // A band that reaches below zero on a log scale runs off the bottom.
+            let low =
+                if plane.y.scale.can_show(low) { plane.y_pixel(low) } else { plane.area.bottom() };
+            let high = plane.y_pixel(high);
+            Span { x, low, middle: low.midpoint(high), high }
+        });
+        (x, span)
+    })
+}
+
+fn push_points(data: &mut String, points: impl Iterator<Item = (f64, f64)>) {
+    for (index, (x, y)) in points.enumerate() {
+        let _ = write!(data, "{}{x:.1} {y:.1}", if index == 0 { 'M' } else { ' ' });
+    }
+}
