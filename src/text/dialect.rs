@@ -1,5 +1,7 @@
 //! How one file is laid out.
 
+use super::marks::Marks;
+use super::number;
 use crate::columns::Precision;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,4 +46,178 @@ pub(crate) struct ReadOptions {
     pub precision: Precision,
     /// `--on-error skip-line`.
     pub skip_bad_lines: bool,
+}
+
+/// Everything needed to read any line of a file without looking at another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Dialect {
+    pub separator: Separator,
+    /// `b'.'` or `b','`.
+    pub decimal: u8,
+    /// `b'\n'`, which covers CRLF, or `b'\r'`.
+    pub line_end: u8,
+    pub fields: Vec<Field>,
+    pub precision: Precision,
+    pub(super) marks: Marks,
+    pub(super) flat: bool,
+    /// Brackets around vectors are padding.
+    pub(super) brackets: bool,
+    /// Digits may be grouped in threes outside quotes too.
+    pub(super) thousands: bool,
+    /// Every row starts with a date or a time.
+    pub(super) dated: bool,
+    /// Some text field holds words rather than dates.
+    pub(super) labelled: bool,
+    /// A row may stop after this many fields.
+    pub(super) required: usize,
+    /// The lines of names and units, which files that were joined repeat.
+    pub(super) header_lines: Vec<Vec<u8>>,
+    width: usize,
+    /// As bits, which can be hashed.
+    missing_numbers: Vec<u64>,
+}
+
+impl Dialect {
+    /// What the options state, and for the rest the commonest choice. It has no fields yet.
+    pub(super) fn new(options: &ReadOptions, separator: Separator, decimal: u8) -> Self {
+        let value = |text: &String| {
+            let read = |mark| number::parse(text.trim().as_bytes(), mark, false, options.precision);
+            read(b'.').or_else(|| read(decimal)).filter(|value| !value.is_nan())
+        };
+        Self {
+            separator,
+            decimal,
+            line_end: b'\n',
+            fields: Vec::new(),
+            precision: options.precision,
+            marks: Marks::new(options),
+            flat: options.flat,
+            brackets: false,
+            thousands: options.decimal == Some(b'.'),
+            dated: false,
+            labelled: false,
+            required: 0,
+            header_lines: Vec::new(),
+            width: 0,
+            missing_numbers: options.missing.iter().filter_map(value).map(f64::to_bits).collect(),
+        }
+    }
+
+    pub(super) fn set_fields(&mut self, kinds: impl IntoIterator<Item = FieldKind>) {
+        self.fields = kinds.into_iter().map(|kind| Field { name: None, kind }).collect();
+        self.width = self.fields.iter().filter(|field| field.kind == FieldKind::Number).count();
+        self.required = self.fields_through(|kind| kind != FieldKind::Empty);
+    }
+
+    /// The number of fields up to and including the last of a wanted kind.
+    pub(super) fn fields_through(&self, wanted: impl Fn(FieldKind) -> bool) -> usize {
+        self.fields.iter().rposition(|field| wanted(field.kind)).map_or(0, |last| last + 1)
+    }
+
+    /// The number of numeric columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The values of `--missing` that are numbers, rounded to the precision.
+    pub fn missing_numbers(&self) -> &[f64] {
+        bytemuck::cast_slice(&self.missing_numbers)
+    }
+
+    /// Whether a reader may split lines at the separator alone, and take those whose numbers are
+    /// plainly spelt and whose text [is inert](Self::is_inert_text).
+    pub fn is_plain(&self) -> bool {
+        let in_number =
+            |byte: u8| byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.decimal;
+        let delimiter = match self.separator {
+            Separator::Blank => b' ',
+            Separator::Byte(byte) if in_number(byte) || byte.is_ascii_alphabetic() => return false,
+            Separator::Byte(byte) if b" \"#%!@/".contains(&byte) => return false,
+            Separator::Byte(byte) => byte,
+            Separator::Widths(_) => return false,
+        };
+        let clashes = self.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
+        self.width > 0 && !self.flat && !self.brackets && !clashes
+    }
+
+    /// Whether this content of a text field has no bearing on how its line is read.
+    pub fn is_inert_text(&self, field: &[u8]) -> bool {
+        let text = match field {
+            [b'"', inner @ .., b'"'] => inner,
+            _ => field,
+        };
+        // 0xC2 leads a no-break space, which parts blank-separated fields.
+        let splits = self.separator == Separator::Blank;
+        let active = |&byte: &u8| byte < b' ' || byte == b'"' || (splits && byte == 0xC2);
+        !text.iter().any(active)
+            && !text.first().is_some_and(|&byte| self.marks.may_open_comment(byte))
+            && !self.displaces_date(text)
+    }
+
+    /// Whether `text`, where a row has its date, shows the line to be a title or a summary.
+    pub(super) fn displaces_date(&self, text: &[u8]) -> bool {
+        let text = text.trim_ascii();
+        // Beside labels only summaries count, so that the labels stay inert.
+        self.dated
+            && text.first().is_some_and(u8::is_ascii_alphabetic)
+            && if self.labelled { is_summary_label(text) } else { !self.marks.is_missing(text) }
+    }
+
+    /// A phrase such as "semicolons, decimal comma, 4 fields".
+    pub fn describe(&self) -> String {
+        if self.fields.is_empty() {
+            return "no rows".into();
+        }
+        let mut parts = vec![self.separator.describe()];
+        let traits = [
+            (self.decimal == b',', "decimal comma"),
+            (self.brackets, "brackets"),
+            (self.line_end == b'\r', "CR line ends"),
+        ];
+        parts.extend(traits.iter().filter(|(has, _)| *has).map(|(_, name)| name.to_string()));
+        parts.push(if self.flat {
+            "flat".into()
+        } else {
+            counted(self.fields.len() as u64, "field")
+        });
+        parts.join(", ")
+    }
+}
+
+impl Separator {
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::Blank => "blanks".into(),
+            Self::Byte(b'\t') => "tabs".into(),
+            Self::Byte(b',') => "commas".into(),
+            Self::Byte(b';') => "semicolons".into(),
+            Self::Byte(byte) => format!("'{}'", byte.escape_ascii()),
+            Self::Widths(_) => "fixed widths".into(),
+        }
+    }
+}
+
+/// Whether a row with this label is likely to sum up the others.
+pub(super) fn is_summary_label(text: &[u8]) -> bool {
+    const LABELS: [&str; 9] =
+        ["total", "totals", "grand total", "subtotal", "sum", "summe", "mean", "average", "avg"];
+    let text = text.strip_suffix(b":").unwrap_or(text);
+    LABELS.iter().any(|label| text.eq_ignore_ascii_case(label.as_bytes()))
+}
+
+/// "1 line", "2 lines".
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The start of a user's text, in quotes, for a message.
+pub(super) fn excerpt(text: &[u8]) -> String {
+    const SHOWN: usize = 48;
+    let text = text.trim_ascii();
+    let start = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
+    if text.len() > SHOWN {
+        format!("'{}...'", start.trim_end_matches(char::REPLACEMENT_CHARACTER))
+    } else {
+        format!("'{start}'")
+    }
 }

@@ -1,5 +1,27 @@
 //! From bytes to columns, with no I/O.
+//!
+//! A [`Detector`] fixes a file's [`Dialect`] from its head. Blocks of lines are then read in any
+//! order, and a [`Judge`] sees their notes in file order and rules on the lines they rejected.
 
+mod class;
+mod detect;
 mod dialect;
+mod judge;
+pub(crate) mod limits;
+mod line;
+mod marks;
+mod number;
+mod reject;
+mod split;
 
-pub(crate) use dialect::*;
+pub(crate) use detect::{Detection, Detector, Head};
+pub(crate) use dialect::{Dialect, Field, FieldKind, ReadOptions, Separator};
+pub(crate) use judge::{BlockNotes, Judge};
+pub(crate) use limits::{COLUMNS, LINE_BYTES, TOKEN_BYTES, line_too_long};
+pub(crate) use line::{Line, read_plain};
+pub(crate) use reject::Reject;
+#[cfg(any(test, fuzzing))]
+pub(crate) use whole::{Reading, read_whole};
+
+#[cfg(any(test, fuzzing))]
+mod whole;

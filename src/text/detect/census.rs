@@ -1,0 +1,407 @@
+//! Samples the table's rows, and decides the decimal mark and what each column holds.
+
+use super::Step;
+use super::lines::{Lines, SourceLine, WINDOW};
+use super::shape::{Entry, Shape, entries};
+use super::survey::{Run, with_decimal};
+use crate::remark::Remark;
+use crate::text::class::{Class, runs_together};
+use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, excerpt};
+use crate::text::number::other_mark;
+use crate::text::split::{Cells, is_bracket, unbracket};
+
+/// How far to look for the first content of a named column.
+const FAR_WINDOW: usize = 1 << 20;
+/// Bounds the sample of a very wide table.
+const SAMPLE_FIELDS: usize = 1 << 19;
+
+pub(super) struct Row<'a> {
+    /// Its index among the lines.
+    pub index: usize,
+    pub line: SourceLine<'a>,
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Row<'a> {
+    pub fn entry(&self, column: usize) -> Entry<'a> {
+        self.entries.get(column).copied().unwrap_or(Entry::EMPTY)
+    }
+}
+
+/// A sample of the table. Its first rows may yet prove to be a header.
+pub(super) struct Census<'a> {
+    pub rows: Vec<Row<'a>>,
+    pub fields: usize,
+    separator: Separator,
+    heading: usize,
+    decimal: u8,
+}
+
+/// How many entries of each sort a column has.
+#[derive(Default)]
+struct Counts {
+    numbers: usize,
+    fractions: usize,
+    missing: usize,
+    stamps: usize,
+    damaged: usize,
+    placeholders: usize,
+    words: usize,
+}
+
+impl Counts {
+    fn texts(&self) -> usize {
+        self.stamps + self.damaged + self.placeholders + self.words
+    }
+
+    fn filled(&self) -> usize {
+        self.numbers + self.missing + self.texts()
+    }
+}
+
+impl<'a> Census<'a> {
+    /// Takes as many rows as it needs: the run alone where that leaves nothing open.
+    pub fn take(lines: &mut Lines<'a>, table: &Run, options: &ReadOptions) -> Step<Self> {
+        let (separator, heading) = (table.separator.clone(), table.heading);
+        let mut census =
+            Self { rows: Vec::with_capacity(16), fields: 0, separator, heading, decimal: b'.' };
+        let start = lines.seen()[table.first].start;
+        let mut next = table.first;
+        census.extend(lines, table, &mut next, lines.seen()[table.last].start + 1, options.flat)?;
+        if !table.is_opening() && !census.is_conclusive(lines, start)? {
+            census.extend(lines, table, &mut next, start + WINDOW, options.flat)?;
+            if (0..census.fields.min(heading)).any(|column| census.counts(column).filled() == 0) {
+                census.extend(lines, table, &mut next, start + FAR_WINDOW, options.flat)?;
+            }
+        }
+        census.decimal = options.decimal.unwrap_or_else(|| census.vote_on_decimal());
+        for entry in census.rows.iter_mut().flat_map(|row| &mut row.entries) {
+            *entry = with_decimal(*entry, Some(census.decimal));
+        }
+        Ok(census)
+    }
+
+    /// Adds the table's rows that start before the offset `end`.
+    fn extend(
+        &mut self,
+        lines: &mut Lines<'a>,
+        table: &Run,
+        next: &mut usize,
+        end: usize,
+        flat: bool,
+    ) -> Step<()> {
+        let widest = table.shape.fields.max(table.heading);
+        while self.rows.len() < 3.max(SAMPLE_FIELDS / widest)
+            && (*next < lines.seen().len() || lines.position().0 < end)
+            && let Some(line) = lines.get(*next)?.filter(|line| line.start < end)
+        {
+            if line.comment.is_none() {
+                let mut row = Vec::with_capacity(table.shape.fields);
+                let most = if flat { SAMPLE_FIELDS / 64 } else { 2 * widest + 16 };
+                row.extend(entries(line.text, &self.separator, lines.marks).take(most));
+                let shape = Shape::of(row.iter().copied(), &self.separator);
+                if shape.values > 0
+                    && (flat || *next <= table.last || shape.matches(&table.shape, &self.separator))
+                {
+                    self.rows.push(Row { index: *next, line, entries: row });
+                }
+            }
+            *next += 1;
+        }
+        self.fields = if flat { 1 } else { self.count_fields() };
+        Ok(())
+    }
+
+    /// The commonest length of a row, or more where the names cover longer rows.
+    fn count_fields(&self) -> usize {
+        let mut lengths: Vec<_> = self.rows.iter().map(|row| row.entries.len()).collect();
+        lengths.sort_unstable();
+        let commonest = lengths.chunk_by(|a, b| a == b).rev().max_by_key(|equal| equal.len());
+        let named = lengths.iter().rfind(|&&length| length <= self.heading);
+        commonest.map(|equal| equal[0]).max(named.copied()).unwrap_or(0)
+    }
+
+    pub fn column(&self, column: usize) -> impl DoubleEndedIterator<Item = Entry<'a>> + Clone {
+        self.rows.iter().map(move |row| row.entry(column))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
+        self.rows.iter().flat_map(|row| row.entries.iter().copied())
+    }
+
+    fn counts(&self, column: usize) -> Counts {
+        let mut counts = Counts::default();
+        for Entry { class, .. } in self.column(column) {
+            counts.fractions += usize::from(class.is_number() && class != Class::Whole);
+            *match class {
+                Class::Empty => continue,
+                Class::Missing => &mut counts.missing,
+                Class::Stamp => &mut counts.stamps,
+                Class::Damaged => &mut counts.damaged,
+                Class::Placeholder => &mut counts.placeholders,
+                Class::Word => &mut counts.words,
+                _ => &mut counts.numbers,
+            } += 1;
+        }
+        counts
+    }
+
+    pub fn has_fractions(&self, column: usize) -> bool {
+        self.counts(column).fractions > 0
+    }
+
+    /// Whether a column has at least `count` different words.
+    fn has_words(&self, column: usize, count: usize) -> bool {
+        let mut words = Vec::new();
+        self.column(column).filter(|entry| entry.class == Class::Word).any(|entry| {
+            if !words.contains(&entry.text) {
+                words.push(entry.text);
+            }
+            words.len() >= count
+        })
+    }
+
+    /// Whether more rows would change nothing, short of contradicting these.
+    fn is_conclusive(&self, lines: &Lines, start: usize) -> Step<bool> {
+        let rows = self.rows.len();
+        let is_clear = |column: usize| match self.counts(column) {
+            counts if counts.numbers > 0 => {
+                counts.texts() == 0 && self.rows[0].entry(column).class != Class::Empty
+            }
+            counts if counts.filled() == 0 => self.heading > 0 && column >= self.heading,
+            counts => counts.stamps == rows || (counts.words == rows && self.has_words(column, 2)),
+        };
+        if !(0..self.fields).all(is_clear) {
+            return Ok(false);
+        }
+        let shows_decimal =
+            |entry: Entry| matches!(entry.class, Class::Fraction(_) | Class::Either(b'.'));
+        if self.entries().any(shows_decimal) {
+            return Ok(true);
+        }
+        let by_commas = self.separator == Separator::Byte(b',');
+        if by_commas && self.fields == 2 && self.heading != 2 {
+            return Ok(false);
+        }
+        Ok(memchr::memchr(if by_commas { b'"' } else { b',' }, lines.window(start, WINDOW)?)
+            .is_none())
+    }
+
+    /// Numbers that only one mark explains decide. Failing those, `1,234` is a fraction, except
+    /// in quotes between commas.
+    fn vote_on_decimal(&self) -> u8 {
+        let (mut sure, mut unsure) = ([0_usize; 2], [0_usize; 2]);
+        for entry in self.entries() {
+            match entry.class {
+                Class::Fraction(mark) | Class::Grouped(mark) => {
+                    sure[usize::from(mark == b',')] += 1
+                }
+                Class::Either(mark) => unsure[usize::from(mark == b',')] += 1,
+                _ => {}
+            }
+        }
+        let [points, commas] = match (sure, &self.separator) {
+            ([0, 0], Separator::Byte(b',')) => return b'.',
+            ([0, 0], _) => unsure,
+            // A stray `1,5` does not outvote a column of `1.234`.
+            ([0, commas], _) if unsure[1] == 0 && commas == 1 => [unsure[0], commas],
+            _ => sure,
+        };
+        if commas > points { b',' } else { b'.' }
+    }
+
+    /// The dialect, as yet without names.
+    pub fn dialect(&self, options: &ReadOptions, remarks: &mut Vec<Remark>) -> Dialect {
+        let mut dialect = Dialect::new(options, self.separator.clone(), self.decimal);
+        let is_grouped =
+            |entry: Entry| entry.class == Class::Grouped(self.decimal) && !entry.quoted;
+        let is_all_quoted = || self.entries().any(|entry| entry.class == Class::Grouped(b','));
+        dialect.thousands |= self.entries().any(is_grouped) || is_all_quoted();
+        dialect.brackets = self.has_brackets();
+        if options.flat {
+            dialect.set_fields([FieldKind::Number]);
+            return dialect;
+        }
+        let mut kinds: Vec<_> = (0..self.fields).map(|column| self.kind(column)).collect();
+        if !kinds.contains(&FieldKind::Number) {
+            // There would be nothing to read, so let the text among the numbers be an error.
+            let has_numbers =
+                |column| self.counts(column).numbers > 0 || self.counts(column).damaged > 0;
+            kinds = (0..self.fields)
+                .map(|column| if has_numbers(column) { FieldKind::Number } else { kinds[column] })
+                .collect();
+        }
+        self.leave_out_text(&mut kinds, &dialect, remarks);
+        let counts = self.counts(0);
+        dialect.dated = kinds[0] == FieldKind::Text
+            && counts.stamps >= counts.texts().div_ceil(2).max(1)
+            && self.has_words_at_ends_only(0, |class| class == Class::Stamp);
+        dialect.labelled = (1..self.fields)
+            .any(|column| kinds[column] == FieldKind::Text && self.counts(column).words > 0);
+        dialect.set_fields(kinds);
+        dialect
+    }
+
+    fn has_brackets(&self) -> bool {
+        let encloses =
+            |entry: Entry| entry.class.is_value() && unbracket(entry.text).len() < entry.text.len();
+        let has_lone_bracket = |row: &Row| {
+            let text = row.line.text;
+            self.separator == Separator::Blank
+                && memchr::memchr3(b'(', b'[', b'{', text).is_some()
+                && Cells::new(text, &self.separator, false)
+                    .take(row.entries.len())
+                    .any(|cell| cell.text.iter().all(is_bracket))
+        };
+        self.entries().any(encloses) || self.rows.iter().any(has_lone_bracket)
+    }
+
+    /// A column counts as numeric unless it is clearly text, since text in it is then an error
+    /// that the user sees.
+    fn kind(&self, column: usize) -> FieldKind {
+        let counts = self.counts(column);
+        let joined = || {
+            let is_joined = |entry: &Entry| entry.text.contains(&b'.') && runs_together(entry.text);
+            let damaged = self.column(column).filter(|entry| entry.class == Class::Damaged);
+            self.separator == Separator::Blank
+                && 2 * damaged.filter(is_joined).count() > counts.texts()
+        };
+        let is_text = if counts.filled() == 0 {
+            return FieldKind::Empty;
+        } else if counts.texts() == 0 || joined() {
+            false
+        } else if counts.numbers == 0 {
+            true
+        } else {
+            let outnumbered =
+                counts.fractions == 0 && counts.texts() - counts.placeholders > counts.numbers;
+            let in_margins = column == 0 && self.has_words_at_ends_only(0, Class::is_number);
+            outnumbered
+                || (!in_margins && 10 * counts.words >= counts.numbers && self.has_words(column, 3))
+        };
+        if is_text { FieldKind::Text } else { FieldKind::Number }
+    }
+
+    /// Whether a column's words are all above or below its `body`, as titles and totals are.
+    fn has_words_at_ends_only(&self, column: usize, body: impl Fn(Class) -> bool) -> bool {
+        let classes =
+            self.column(column).map(|entry| entry.class).skip_while(|&class| !body(class));
+        !classes.skip_while(|&class| class != Class::Word).any(&body)
+    }
+
+    /// Sets metadata aside, and remarks on text columns that hold anything like numbers.
+    fn leave_out_text(
+        &self,
+        kinds: &mut [FieldKind],
+        dialect: &Dialect,
+        remarks: &mut Vec<Remark>,
+    ) {
+        let mut warned = false;
+        for column in 0..self.fields {
+            if column > 0 && kinds[column - 1] == FieldKind::Text && self.is_metadata(column) {
+                kinds[column] = FieldKind::Text;
+                let message = format!(
+                    "fields {column} and {} hold settings beside the first rows, and are left out",
+                    column + 1
+                );
+                remarks.push(Remark::note("metadata", message));
+            } else if kinds[column] == FieldKind::Text
+                && !warned
+                && let Some(warning) = self.doubt_text(column, dialect)
+            {
+                remarks.push(warning);
+                warned = true;
+            }
+        }
+    }
+
+    /// Whether a column has the values of named settings beside the first rows, and nothing below.
+    fn is_metadata(&self, column: usize) -> bool {
+        let has_key = |row: &Row| row.entry(column - 1).class != Class::Empty;
+        let keyed = self.rows.iter().rposition(has_key).map_or(0, |last| last + 1);
+        self.heading <= column
+            && self.rows[0].entry(column - 1).class == Class::Word
+            && keyed < self.rows.len()
+            && self.has_words(column - 1, 2)
+            && self.counts(column).filled() > 0
+            && self.rows.iter().all(|row| has_key(row) || row.entry(column).class == Class::Empty)
+    }
+
+    fn doubt_text(&self, column: usize, dialect: &Dialect) -> Option<Remark> {
+        let counts = self.counts(column);
+        let find =
+            |wanted: &dyn Fn(Entry) -> bool| self.rows.iter().find(|row| wanted(row.entry(column)));
+        let field = column + 1;
+        let (row, message) = if counts.numbers > 0 {
+            let row = find(&|entry| entry.class != Class::Empty && !entry.class.is_value())?;
+            let text = excerpt(row.entry(column).text);
+            (
+                row,
+                format!(
+                    "field {field} mixes numbers with text such as {text}, and is left out; --missing TEXT reads a text as a missing value"
+                ),
+            )
+        } else {
+            let is_quantity = |entry: Entry| entry.class == Class::Damaged && !is_code(entry.text);
+            let quantities = self.column(column).filter(|&entry| is_quantity(entry)).count();
+            let row = find(&is_quantity)
+                .filter(|_| 2 * quantities >= counts.texts() - counts.placeholders)?;
+            let text = row.entry(column).text;
+            let mark = other_mark(self.decimal);
+            let remedy = if text.contains(&mark) || text.contains(&b' ') {
+                format!("; {}", dialect.remedy(text))
+            } else {
+                String::new()
+            };
+            (
+                row,
+                format!(
+                    "field {field} is left out as text: {} is nearly a number, but not one{remedy}",
+                    excerpt(text)
+                ),
+            )
+        };
+        Some(Remark::warning("text column", message).at(row.line.number + 1))
+    }
+
+    /// Once names are known: a column with nothing in it is a column of missing values if it has a
+    /// name, or if nothing has and it lies between numbers. Named text at the end may be optional.
+    pub fn settle_unfilled(&self, dialect: &mut Dialect) {
+        let mut fields = std::mem::take(&mut dialect.fields);
+        let named = fields.iter().any(|field| field.name.is_some());
+        for column in 0..fields.len() {
+            let is_number = |at: Option<usize>| {
+                at.and_then(|at| fields.get(at))
+                    .is_some_and(|field| field.kind == FieldKind::Number)
+            };
+            let is_gap = !named
+                && self.separator != Separator::Byte(b'\t')
+                && is_number(column.checked_sub(1))
+                && is_number(Some(column + 1));
+            if fields[column].kind == FieldKind::Empty && (is_gap || fields[column].name.is_some())
+            {
+                fields[column].kind = FieldKind::Number;
+            }
+        }
+        dialect.set_fields(fields.iter().map(|field| field.kind));
+        dialect.fields = fields;
+        // The last row may be short because its writer was stopped.
+        let shortest = self.rows.iter().rev().skip(1).map(|row| row.entries.len()).min();
+        if named
+            && self.separator != Separator::Blank
+            && let Some(shortest) = shortest
+        {
+            dialect.required = shortest
+                .clamp(dialect.fields_through(|kind| kind == FieldKind::Number), dialect.required);
+        }
+    }
+}
+
+/// Whether something with digits is rather an identifier: `10-20`, `2024Q1`, `#12`, `10.0.0.1`.
+fn is_code(text: &[u8]) -> bool {
+    let points = text.iter().filter(|&&byte| byte == b'.').count();
+    let plain = text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_/:#".contains(byte));
+    let letter = text.iter().position(u8::is_ascii_alphabetic);
+    let has_unit = letter.is_some_and(|at| text[at..].iter().all(u8::is_ascii_alphabetic));
+    points == 3 || (plain && !has_unit)
+}

@@ -1,0 +1,252 @@
+//! Warnings for tables that could be read in two ways.
+
+use super::Step;
+use super::census::{Census, Row};
+use super::lines::{Lines, WINDOW};
+use super::shape::{Entry, Shape, entries};
+use super::top::Top;
+use crate::remark::Remark;
+use crate::text::class::Class;
+use crate::text::dialect::{
+    Dialect, FieldKind, ReadOptions, Separator, counted, excerpt, is_summary_label,
+};
+use crate::text::number::unsigned;
+
+/// Notes the text above the rows, and warns if another table seems to be part of it.
+pub(super) fn note_preamble(
+    lines: &Lines,
+    top: &Top,
+    names: Option<usize>,
+    dialect: &Dialect,
+    remarks: &mut Vec<Remark>,
+) {
+    let above = lines.seen().iter().enumerate().take(top.first_row);
+    let skipped = above.filter(|(index, line)| line.comment.is_none() && Some(*index) != names);
+    let shapes = skipped.map(|(_, line)| {
+        (line, Shape::of(entries(line.text, &dialect.separator, lines.marks), &dialect.separator))
+    });
+    let shapes: Vec<_> = shapes.filter(|(_, shape)| shape.filled > 0).collect();
+    let Some((first, _)) = shapes.first() else { return };
+    let message = format!(
+        "skipped a preamble of {}, from {}",
+        counted(shapes.len() as u64, "line"),
+        excerpt(first.text)
+    );
+    remarks.push(Remark::note("preamble", message).at(first.number + 1));
+
+    let is_row = |shape: &Shape| !shape.is_setting && shape.numbers > shape.words;
+    let mut runs = shapes.chunk_by(|(_, a), (_, b)| {
+        is_row(a) && is_row(b) && a.filled == b.filled && a.numbers == b.numbers
+    });
+    let is_table = |run: &&[(_, Shape)]| match run {
+        [(_, shape), _, ..] if shape.words == 0 => run.len() * shape.numbers >= 4,
+        _ => run.len() > lines.seen().len().saturating_sub(top.first_row).max(2),
+    };
+    if let Some(table) = runs.find(is_table) {
+        let start = lines.seen().get(names.unwrap_or(top.first_row)).map_or(0, |line| line.number);
+        let message = format!(
+            "the skipped preamble holds {} that may be another table; --skip-rows {start} confirms that the data is below",
+            counted(table.len() as u64, "line")
+        );
+        remarks.push(Remark::warning("table in preamble", message).at(table[0].0.number + 1));
+    }
+}
+
+pub(super) fn raise(
+    lines: &Lines,
+    top: &Top,
+    census: &Census,
+    dialect: &Dialect,
+    options: &ReadOptions,
+    remarks: &mut Vec<Remark>,
+) -> Step<()> {
+    let rows = &census.rows[census.rows.partition_point(|row| row.index < top.first_row)..];
+    let Some(first) = rows.first() else { return Ok(()) };
+    let table =
+        Table { rows, dialect, named: dialect.fields.iter().any(|field| field.name.is_some()) };
+    let mut warn = |kind, message: Option<String>| {
+        remarks.extend(
+            message.map(|message| Remark::warning(kind, message).at(first.line.number + 1)),
+        );
+    };
+    if options.decimal.is_none() {
+        if options.separator.is_none() {
+            warn("decimal comma or delimiter", table.comma_is_delimiter_or_not());
+        }
+        warn("decimal comma or thousands", table.comma_is_decimal_or_not());
+    }
+    if options.header.is_none() && !table.named && !dialect.flat && first.index == top.first_row {
+        warn("names or row", table.first_row_is_names());
+    }
+    if options.separator.is_none() && !table.named {
+        warn("wrapped rows", table.rows_are_wrapped());
+    }
+    if dialect.fields[0].kind == FieldKind::Text && !dialect.dated && options.skip_footer == 0 {
+        remarks.extend(totals_row(lines, first, dialect)?);
+    }
+    Ok(())
+}
+
+struct Table<'t, 'a> {
+    rows: &'t [Row<'a>],
+    dialect: &'t Dialect,
+    named: bool,
+}
+
+impl Table<'_, '_> {
+    /// The entries of a row in the numeric columns.
+    fn numbers<'a>(&self, row: &Row<'a>) -> impl Iterator<Item = Entry<'a>> {
+        let is_numeric = |column: usize| {
+            self.dialect.flat
+                || self
+                    .dialect
+                    .fields
+                    .get(column)
+                    .is_some_and(|field| field.kind == FieldKind::Number)
+        };
+        row.entries
+            .iter()
+            .enumerate()
+            .filter(move |(column, _)| is_numeric(*column))
+            .map(|(_, entry)| *entry)
+    }
+
+    fn comma_is_delimiter_or_not(&self) -> Option<String> {
+        let has_comma = |row: &&Row| row.line.text.contains(&b',');
+        let example = self.rows.iter().find(has_comma)?;
+        let text = example.line.text;
+        match self.dialect.separator {
+            Separator::Byte(b',') if !self.named => {
+                let is_one_number = |row: &Row| {
+                    let class = Class::of(row.line.text.trim_ascii(), &self.dialect.marks);
+                    matches!(class, Class::Whole | Class::Fraction(b',') | Class::Either(b','))
+                };
+                self.rows.iter().all(is_one_number).then(|| {
+                    format!(
+                        "{} is read as two integers but may be one number; --decimal-comma reads it as one, --delimiter , as two",
+                        excerpt(text)
+                    )
+                })
+            }
+            Separator::Blank
+                if self.rows.iter().all(|row| row.entries.len() == 1)
+                    && !example.entry(0).quoted =>
+            {
+                // Under one name, a lone integer or a part such as `05` or `-0` rules out two columns.
+                let is_proof = |row: &Row| {
+                    let text = row.entry(0).text;
+                    let fraction = text.splitn(2, |&byte| byte == b',').nth(1);
+                    text.starts_with(b"-0,")
+                        || matches!(fraction, None | Some([b'0', b'0'..=b'9', ..]))
+                };
+                let flag = if self.dialect.decimal == b',' {
+                    "--decimal-comma"
+                } else {
+                    "--decimal-point"
+                };
+                (example.entry(0).class.is_number() && !(self.named && self.rows.iter().any(is_proof))).then(|| {
+                    format!("{} is read as one number but may be two; {flag} confirms one, --delimiter , reads two", excerpt(text))
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Semicolons imply decimal commas. Elsewhere `1,234` needs another number to explain it.
+    fn comma_is_decimal_or_not(&self) -> Option<String> {
+        let numbers = || self.rows.iter().flat_map(|row| self.numbers(row));
+        let example = numbers().find(|entry| entry.class == Class::Either(b','))?;
+        let text = excerpt(example.text);
+        if numbers().any(|entry| {
+            matches!(entry.class, Class::Fraction(_) | Class::Grouped(_) | Class::Either(b'.'))
+        }) {
+            return None;
+        }
+        match self.dialect.separator {
+            Separator::Byte(b';') => None,
+            Separator::Byte(b',') => {
+                let column = self.rows.iter().find_map(|row| {
+                    row.entries.iter().position(|entry| entry.class == example.class)
+                })?;
+                (!self.rows.iter().any(|row| row.entry(column).class == Class::Whole)).then(|| {
+                    format!("the comma in {text} is read as parting thousands; --decimal-point confirms that, --decimal-comma reads a fraction")
+                })
+            }
+            _ => Some(format!(
+                "{text} is read as a fraction; --decimal-comma confirms that, --decimal-point reads thousands"
+            )),
+        }
+    }
+
+    fn first_row_is_names(&self) -> Option<String> {
+        let [first, rest @ ..] = self.rows else { return None };
+        let has_gap = |row: &Row| self.numbers(row).any(|entry| entry.class == Class::Empty);
+        let reason = if rest.is_empty() {
+            return None;
+        } else if has_gap(first) && !rest.iter().any(has_gap) {
+            "alone has an empty field"
+        } else if self.counts_columns(first, rest) {
+            "counts the columns"
+        } else {
+            return None;
+        };
+        Some(format!(
+            "the first row, {}, {reason} and may be a header; --header reads it as names, --no-header as data",
+            excerpt(first.line.text)
+        ))
+    }
+
+    /// Whether a row is `0,1,2` above fractions, or consecutive years above other numbers.
+    fn counts_columns(&self, first: &Row, rest: &[Row]) -> bool {
+        let integer = |entry: Entry| str::from_utf8(unsigned(entry.text)).ok()?.parse::<u32>().ok();
+        let Some(start) = self.numbers(first).next().and_then(integer) else { return false };
+        let counts = self
+            .numbers(first)
+            .zip(u64::from(start)..)
+            .all(|(entry, next)| integer(entry).map(u64::from) == Some(next));
+        let is_year = |value: u32| (1800..2200).contains(&value);
+        let mut below = rest.iter().flat_map(|row| self.numbers(row));
+        counts
+            && match self.dialect.width() {
+                2.. if is_year(start) => !below.any(|entry| integer(entry).is_some_and(is_year)),
+                width => {
+                    width >= 3 + start.min(1) as usize
+                        && start <= 1
+                        && below.all(|entry| integer(entry).is_none())
+                }
+            }
+    }
+
+    fn rows_are_wrapped(&self) -> Option<String> {
+        let indented = self.rows.iter().filter(|row| row.line.text.starts_with(b"\t")).count();
+        let is_wrapped = self.dialect.separator == Separator::Byte(b'\t')
+            && self.dialect.fields[0].kind == FieldKind::Number
+            && indented > 1
+            && 2 * indented >= self.rows.len();
+        is_wrapped.then(|| {
+            "lines that start with a tab are read as rows without a first value, but may continue the row above; \
+             --delimiter tab confirms rows, --flat reads all numbers as one column"
+                .into()
+        })
+    }
+}
+
+/// Among labelled rows a total is a valid row, so it is read. It is looked for in the window.
+fn totals_row(lines: &Lines, first: &Row, dialect: &Dialect) -> Step<Option<Remark>> {
+    let window = lines.window(first.line.start, WINDOW)?;
+    let body = window.trim_ascii_end();
+    let Some(end) = memchr::memrchr(dialect.line_end, body).filter(|_| window.len() < WINDOW)
+    else {
+        return Ok(None);
+    };
+    let label = dialect.cells(&body[end + 1..]).next().unwrap_or_default().text;
+    Ok(is_summary_label(label).then(|| {
+        let line =
+            first.line.number + 1 + memchr::memchr_iter(dialect.line_end, body).count() as u64;
+        let message = format!(
+            "the last row, {}, is read as data but may sum up the others; --skip-footer 1 drops it",
+            excerpt(label)
+        );
+        Remark::warning("totals row", message).at(line)
+    }))
+}

@@ -1,0 +1,156 @@
+//! The lines of a file's head, cut on demand. Detection sees the head only through these, and
+//! they ask for more rather than show part of something, so no answer depends on the prefix.
+
+use super::{Detection, Step};
+use crate::text::dialect::Separator;
+use crate::text::limits::{
+    LINE_BYTES, PREAMBLE_BYTES, SKIPPED_BYTES, line_too_long, too_much_skipped,
+};
+use crate::text::marks::Marks;
+use crate::text::split::trim_line;
+
+/// How far detection looks into a table whose first rows leave something open.
+pub(super) const WINDOW: usize = 64 << 10;
+
+/// A line that is not blank.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SourceLine<'a> {
+    pub text: &'a [u8],
+    /// What follows the prefix, if the line is a comment.
+    pub comment: Option<&'a [u8]>,
+    pub start: usize,
+    /// The physical line, from 0.
+    pub number: u64,
+}
+
+pub(super) struct Lines<'a> {
+    pub marks: &'a Marks,
+    pub line_end: u8,
+    head: &'a [u8],
+    whole: bool,
+    seen: Vec<SourceLine<'a>>,
+    at: usize,
+    number: u64,
+    /// Where the skipped rows end.
+    origin: usize,
+    longest: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(head: &'a [u8], whole: bool, skip_rows: u64, marks: &'a Marks) -> Step<Self> {
+        let seen = Vec::with_capacity(32);
+        let mut lines = Self {
+            marks,
+            line_end: b'\n',
+            head,
+            whole,
+            seen,
+            at: 0,
+            number: 0,
+            origin: 0,
+            longest: 0,
+        };
+        lines.line_end = lines.find_line_end()?;
+        while lines.number < skip_rows && lines.cut()?.is_some() {
+            if lines.at > SKIPPED_BYTES {
+                return Err(Detection::Failed(too_much_skipped()));
+            }
+        }
+        lines.origin = lines.at;
+        Ok(lines)
+    }
+
+    /// Bare CRs end lines if one ends the first, and they outnumber the LFs that follow.
+    fn find_line_end(&self) -> Step<u8> {
+        let reach = &self.head[..self.head.len().min(LINE_BYTES + 1)];
+        let Some(first) = memchr::memchr2(b'\n', b'\r', reach) else { return Ok(b'\n') };
+        if self.head[first] == b'\n' || self.window(first, 2)? == b"\r\n" {
+            return Ok(b'\n');
+        }
+        let window = self.window(first, WINDOW)?;
+        let bare = window
+            .windows(2)
+            .filter(|pair| pair[0] == b'\r' && !b"\r\n".contains(&pair[1]))
+            .count();
+        Ok(if bare >= memchr::memchr_iter(b'\n', window).count() { b'\r' } else { b'\n' })
+    }
+
+    /// `length` bytes from `start`, or fewer at the end of the file.
+    pub fn window(&self, start: usize, length: usize) -> Step<&'a [u8]> {
+        match self.head.get(start..start + length) {
+            Some(window) => Ok(window),
+            None if self.whole => Ok(&self.head[start..]),
+            None => Err(Detection::NeedMore),
+        }
+    }
+
+    fn cut(&mut self) -> Step<Option<&'a [u8]>> {
+        let rest = &self.head[self.at..];
+        let length = match memchr::memchr(self.line_end, &rest[..rest.len().min(LINE_BYTES + 1)]) {
+            Some(length) => length,
+            None if rest.len() > LINE_BYTES => {
+                return Err(Detection::Failed(line_too_long().at(self.number + 1)));
+            }
+            None if !self.whole => return Err(Detection::NeedMore),
+            None if rest.is_empty() => return Ok(None),
+            None => rest.len(),
+        };
+        self.at += rest.len().min(length + 1);
+        self.number += 1;
+        Ok(Some(&rest[..length]))
+    }
+
+    /// The line at `index` among those that are not blank. `None` at the end of the file, and
+    /// past the preamble limit.
+    pub fn get(&mut self, index: usize) -> Step<Option<SourceLine<'a>>> {
+        while index >= self.seen.len() && !self.is_past_limit() {
+            let (start, number) = self.position();
+            let Some(line) = self.cut()? else { break };
+            self.longest = self.longest.max(line.len());
+            let text = trim_line(line);
+            let content = text.trim_ascii_start();
+            if !content.is_empty() {
+                self.seen.push(SourceLine { text, comment: self.comment(content), start, number });
+            }
+        }
+        Ok(self.seen.get(index).copied())
+    }
+
+    /// With `--comment`, a label may start with a built-in prefix.
+    fn comment(&self, content: &'a [u8]) -> Option<&'a [u8]> {
+        self.marks.comment(content).filter(|rest| {
+            !self.marks.has_stated_comments()
+                || self.marks.opens_stated_comment(content)
+                || !rest.first().is_some_and(u8::is_ascii_alphanumeric)
+        })
+    }
+
+    /// Very wide tables get room for their names, units and first rows.
+    pub fn is_past_limit(&self) -> bool {
+        self.at - self.origin > PREAMBLE_BYTES + 4 * self.longest
+    }
+
+    pub fn seen(&self) -> &[SourceLine<'a>] {
+        &self.seen
+    }
+
+    /// The bytes and the lines that have been cut.
+    pub fn position(&self) -> (usize, u64) {
+        (self.at, self.number)
+    }
+
+    /// Consumes the `sep=;` with which a file may tell a spreadsheet its delimiter.
+    pub fn take_announced_separator(&mut self) -> Step<Option<Separator>> {
+        let delimiter = match self.get(0)?.map(|line| line.text) {
+            Some([b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter])
+            | Some([b'"', b's', b'e', b'p', b'=', delimiter, b'"'])
+                if !delimiter.is_ascii_alphanumeric() =>
+            {
+                *delimiter
+            }
+            _ => return Ok(None),
+        };
+        self.seen.clear();
+        Ok(Some(if delimiter == b' ' { Separator::Blank } else { Separator::Byte(delimiter) }))
+    }
+}

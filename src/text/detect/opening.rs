@@ -1,0 +1,96 @@
+//! The shortcut for the commonest file, which starts with rows of plain numbers.
+
+use crate::text::dialect::Separator;
+
+/// This many like rows at the very top of a file fix its dialect, if the first has a decimal point.
+pub(super) const OPENING_ROWS: usize = 4;
+
+/// Longer rows are left to the full detection, which enforces the limits.
+const ROW_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Opening {
+    /// A space stands for blanks, and for rows of one number.
+    delimiter: u8,
+    pub fields: usize,
+}
+
+impl Opening {
+    pub fn of(head: &[u8], whole: bool) -> Option<Self> {
+        let mut scan = Scan { text: &head[..head.len().min(ROW_BYTES)], at: 0, has_point: false };
+        let ends_file = whole && head.len() <= ROW_BYTES;
+        let first = scan.row(ends_file)?;
+        if !scan.has_point {
+            return None;
+        }
+        for _ in 1..OPENING_ROWS {
+            if ends_file && scan.at == head.len() {
+                break;
+            }
+            scan.row(ends_file).filter(|row| *row == first)?;
+        }
+        Some(first)
+    }
+
+    pub fn separator(self) -> Separator {
+        if self.delimiter == b' ' { Separator::Blank } else { Separator::Byte(self.delimiter) }
+    }
+}
+
+struct Scan<'a> {
+    text: &'a [u8],
+    at: usize,
+    has_point: bool,
+}
+
+impl Scan<'_> {
+    fn row(&mut self, ends_file: bool) -> Option<Opening> {
+        let mut row = Opening { delimiter: b' ', fields: 0 };
+        loop {
+            self.run(|byte| byte == b' ');
+            self.number()?;
+            row.fields += 1;
+            let padding = self.run(|byte| byte == b' ');
+            let (delimiter, length) = match self.text[self.at..] {
+                [] => return ends_file.then_some(row),
+                [b'\n', ..] => (b'\n', 1),
+                [b'\r', b'\n', ..] => (b'\n', 2),
+                [byte @ (b',' | b';' | b'\t'), ..] => (byte, 1),
+                _ if padding > 0 => (b' ', 0),
+                _ => return None,
+            };
+            self.at += length;
+            match delimiter {
+                b'\n' => return Some(row),
+                _ if row.fields == 1 || delimiter == row.delimiter => row.delimiter = delimiter,
+                _ => return None,
+            }
+        }
+    }
+
+    fn number(&mut self) -> Option<()> {
+        self.eat(b'-', b'+');
+        let mut digits = self.run(|byte| byte.is_ascii_digit());
+        if self.eat(b'.', b'.') {
+            self.has_point = true;
+            digits += self.run(|byte| byte.is_ascii_digit());
+        }
+        if digits > 0 && self.eat(b'e', b'E') {
+            self.eat(b'-', b'+');
+            digits = self.run(|byte| byte.is_ascii_digit());
+        }
+        (digits > 0).then_some(())
+    }
+
+    fn eat(&mut self, one: u8, other: u8) -> bool {
+        let found = self.text.get(self.at).is_some_and(|&byte| byte == one || byte == other);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn run(&mut self, wanted: impl Fn(u8) -> bool) -> usize {
+        let length = self.text[self.at..].iter().take_while(|&&byte| wanted(byte)).count();
+        self.at += length;
+        length
+    }
+}

@@ -1,0 +1,130 @@
+//! What one line looks like when it is split at a candidate separator.
+
+use crate::text::class::Class;
+use crate::text::dialect::Separator;
+use crate::text::marks::Marks;
+use crate::text::split::{Cell, Cells};
+
+/// A field and its class.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry<'a> {
+    pub text: &'a [u8],
+    pub quoted: bool,
+    pub class: Class,
+}
+
+impl Entry<'_> {
+    pub const EMPTY: Self = Self { text: b"", quoted: false, class: Class::Empty };
+}
+
+/// The fields of a line, up to what seems to be a comment after them.
+pub(super) fn entries<'a>(
+    line: &'a [u8],
+    separator: &Separator,
+    marks: &Marks,
+) -> impl Iterator<Item = Entry<'a>> {
+    let cells = Cells::new(before_comment(line, separator, marks), separator, true);
+    cells.map(|Cell { text, quoted, .. }| Entry { text, quoted, class: Class::of(text, marks) })
+}
+
+/// Until the number of fields is known, a comment can only be recognised by following a number.
+fn before_comment<'a>(line: &'a [u8], separator: &Separator, marks: &Marks) -> &'a [u8] {
+    let built_in =
+        || memchr::memchr3(b'#', b'%', b'!', line).or_else(|| memchr::memchr2(b'@', b'/', line));
+    if !marks.has_stated_comments() && built_in().is_none() {
+        return line;
+    }
+    let Some(at) = marks.comments_after_blanks(line).next() else { return line };
+    let (before, comment) = line.split_at(at);
+    let mut cells = Cells::new(before, separator, true);
+    let is_value = |cell: &Cell| Class::of(cell.text, marks).is_value();
+    let is_comment = match separator {
+        Separator::Byte(delimiter) => {
+            let rest = marks.comment(comment).unwrap_or_default();
+            // `50 %` is a quantity, and `#ff0000` among other fields a label.
+            let is_unit = rest.trim_ascii_start().first().is_none_or(|byte| byte == delimiter);
+            let is_label = !rest.starts_with(b" ") && rest.contains(delimiter);
+            let last = cells.filter(|cell| !cell.text.is_empty()).last();
+            let opens_field =
+                before.trim_ascii_end().ends_with(&[*delimiter]) || before.ends_with(&[*delimiter]);
+            !is_unit && !(opens_field && is_label) && last.is_some_and(|cell| is_value(&cell))
+        }
+        _ => !cells.clone().any(|cell| cell.unclosed) && cells.any(|cell| is_value(&cell)),
+    };
+    if is_comment { before.trim_ascii_end() } else { line }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Shape {
+    pub fields: usize,
+    /// The fields up to the last that is not empty.
+    pub filled: usize,
+    /// The fields up to the last value.
+    pub extent: usize,
+    /// Numbers and missing values.
+    pub values: usize,
+    pub numbers: usize,
+    pub stamps: usize,
+    pub words: usize,
+    pub has_point: bool,
+    pub word_first: bool,
+    /// As in `Gain: 5` or `gain = 5`.
+    pub is_setting: bool,
+    /// Some field suggests that another separator is the right one.
+    pub is_impure: bool,
+}
+
+impl Shape {
+    pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>>, separator: &Separator) -> Self {
+        let mut shape = Self::default();
+        for Entry { text, quoted, class } in entries {
+            shape.fields += 1;
+            if class == Class::Empty {
+                continue;
+            }
+            shape.word_first |= shape.filled == 0 && class == Class::Word;
+            shape.filled = shape.fields;
+            match class {
+                Class::Damaged => shape.is_impure = true,
+                Class::Stamp => shape.stamps += 1,
+                Class::Word | Class::Placeholder => {
+                    shape.words += usize::from(class == Class::Word);
+                    shape.is_setting |= shape.values == 0 && matches!(text, [.., b':' | b'=']);
+                    shape.is_impure |= !quoted && hides_fields(text, separator);
+                }
+                _ => {
+                    shape.extent = shape.fields;
+                    shape.values += 1;
+                    shape.numbers += usize::from(class.is_number());
+                    shape.has_point |= matches!(class, Class::Fraction(b'.') | Class::Either(b'.'));
+                }
+            }
+        }
+        shape
+    }
+
+    /// Whether two lines can be rows of one table. Delimited rows may differ in what trails.
+    pub fn matches(&self, other: &Self, separator: &Separator) -> bool {
+        self.fields == other.fields
+            || (*separator != Separator::Blank
+                && (self.filled == other.filled || self.extent == other.extent))
+    }
+
+    /// Numbers, and no text of any kind.
+    pub fn is_bare(&self) -> bool {
+        self.values > 0 && self.words == 0 && self.stamps == 0 && !self.is_impure
+    }
+}
+
+fn hides_fields(text: &[u8], separator: &Separator) -> bool {
+    let stronger: &[u8] = match separator {
+        Separator::Blank => b",;|",
+        Separator::Byte(b',') => b";\t|",
+        _ => b"",
+    };
+    let ends_in_fraction = || {
+        let last = text.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+        last.contains(&b'.') && crate::text::number::plain_form(last).is_some()
+    };
+    text.iter().any(|byte| stronger.contains(byte)) || ends_in_fraction()
+}

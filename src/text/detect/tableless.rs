@@ -1,0 +1,134 @@
+//! Files without a table: pictures, prose, names alone, or nothing.
+
+use super::lines::{Lines, SourceLine};
+use super::survey::DELIMITERS;
+use super::{Detection, Layout, Step, names};
+use crate::remark::Remark;
+use crate::text::class::Class;
+use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator};
+use crate::text::limits::{COLUMNS, too_many_columns};
+use crate::text::number::plain_form;
+use crate::text::reject::Fault;
+use crate::text::split::Cells;
+
+const SNIFFED_BYTES: usize = 512;
+/// Formats that can hold lines of numbers, or start with too little binary to be told by it.
+const SIGNATURES: [&[u8]; 12] = [
+    b"\x89PNG",
+    b"\xFF\xD8\xFF",
+    b"GIF87a",
+    b"GIF89a",
+    b"%PDF-",
+    b"%!PS",
+    b"PK\x03\x04",
+    b"\x93NUMPY",
+    b"\x89HDF",
+    b"<?xml",
+    b"<svg",
+    b"<!DOCTYPE",
+];
+
+/// Control bytes after the first two lines are damage in a text, and reported as that.
+pub(super) fn refuse_binary(head: &[u8], whole: bool) -> Step<()> {
+    if !whole && head.len() < SNIFFED_BYTES {
+        return Err(Detection::NeedMore);
+    }
+    if SIGNATURES.iter().any(|signature| head.starts_with(signature)) {
+        return Err(Detection::NotData("a picture, document or archive, not a table of numbers"));
+    }
+    let start = &head[..head.len().min(SNIFFED_BYTES)];
+    let is_control = |byte: &u8| matches!(byte, 0..=8 | 0x0E..=0x19 | 0x1C..=0x1F);
+    let mut opening =
+        start.split_inclusive(|byte| b"\r\n".contains(byte)).filter(|line| line.len() > 1).take(2);
+    if !opening.any(|line| line.iter().any(is_control)) {
+        return Ok(());
+    }
+    let controls = start.iter().filter(|byte| is_control(byte)).count();
+    let nuls = memchr::memchr_iter(0, start).count();
+    if controls - nuls >= 8 || (controls >= 3 && 20 * controls >= 9 * start.len()) {
+        return Err(Detection::NotData(
+            "binary data, not text; if it is UTF-16 without a byte order mark, use --encoding",
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn layout<'a>(
+    lines: &Lines<'a>,
+    stated: Option<Separator>,
+    options: &ReadOptions,
+) -> Step<Layout> {
+    let content: Vec<_> = lines.seen().iter().filter(|line| line.comment.is_none()).collect();
+    let guess =
+        |line: &&SourceLine| DELIMITERS.into_iter().find(|delimiter| line.text.contains(delimiter));
+    let separator =
+        stated.or(content.last().and_then(guess).map(Separator::Byte)).unwrap_or(Separator::Blank);
+    let mut dialect = Dialect::new(options, separator.clone(), options.decimal.unwrap_or(b'.'));
+    dialect.line_end = lines.line_end;
+    let split = |line: &'a [u8]| {
+        Cells::new(line, &separator, false).take(COLUMNS + 1).map(|cell| cell.text)
+    };
+    let content: Vec<_> =
+        content.into_iter().filter(|line| split(line.text).any(|text| !text.is_empty())).collect();
+
+    // Numbers that are all damaged are bad data, not prose: reading them says what is wrong.
+    let is_damaged = |line: &&&SourceLine<'a>| {
+        let classes = || split(line.text).map(|text| Class::of(text, lines.marks));
+        classes().any(|class| class == Class::Damaged)
+            && classes().all(|class| class != Class::Word)
+    };
+    if 2 * content.iter().filter(is_damaged).count() >= content.len()
+        && options.header != Some(true)
+        && let Some(first) = content.iter().find(is_damaged)
+    {
+        let cell = split(first.text)
+            .position(|text| Class::of(text, lines.marks) == Class::Damaged)
+            .unwrap_or(0);
+        let fault = Fault::NotNumber(cell, split(first.text).nth(cell).unwrap_or_default());
+        let message = dialect.explain(fault, first.text).message;
+        return Err(Detection::Failed(Remark::error("bad line", message).at(first.number + 1)));
+    }
+    if lines.is_past_limit() {
+        return Err(Detection::NotData(
+            "no rows of numbers within the preamble limit of 4 MiB; --skip-rows N starts further down",
+        ));
+    }
+    if let Some(first) = content.first() {
+        let names: Vec<_> = split(first.text).collect();
+        let has_units =
+            content.len() == 2 && names::are_units(&split(content[1].text).collect::<Vec<_>>());
+        let is_header = options.header.unwrap_or_else(|| are_names(&names, first.text, &separator));
+        if !is_header || (content.len() > 1 && !has_units) {
+            return Err(Detection::NotData("text with no rows of numbers"));
+        }
+        if names.len() > COLUMNS {
+            return Err(Detection::Failed(too_many_columns().at(first.number + 1)));
+        }
+        if !options.flat {
+            dialect.set_fields(
+                names
+                    .iter()
+                    .map(|name| if name.is_empty() { FieldKind::Empty } else { FieldKind::Number }),
+            );
+            names::assign(&names, &mut dialect);
+        }
+    }
+    if options.flat {
+        dialect.set_fields([FieldKind::Number]);
+    }
+    Ok(Layout { dialect, start: lines.position(), remarks: Vec::new() })
+}
+
+/// Tells a header with no rows under it from a sentence.
+fn are_names(names: &[&[u8]], line: &[u8], separator: &Separator) -> bool {
+    let is_symbol = |name: &&&[u8]| {
+        name.len() == 1 || name.iter().any(|byte| byte.is_ascii_digit() || b"_([".contains(byte))
+    };
+    let is_tight_list =
+        *separator != Separator::Blank && !line.windows(2).any(|pair| pair == b", ");
+    let is_sentence = matches!(line.trim_ascii_end(), [.., b'.' | b'!' | b'?'] | [b'{' | b'<', ..]);
+    let has_number = names.iter().any(|name| plain_form(name).is_some());
+    !is_sentence
+        && !has_number
+        && (is_tight_list || 2 * names.iter().filter(is_symbol).count() >= names.len())
+}

@@ -1,0 +1,247 @@
+//! Decides what the rejected lines of a file were. That depends on what follows them, so each
+//! block sums its own up, and the summaries are joined in order. Joining is associative, which
+//! makes the verdict independent of where blocks were cut.
+
+use super::dialect::counted;
+use super::limits::FOOTER_LINES;
+use super::reject::{Reject, Standing};
+use crate::remark::Remark;
+
+/// Some rejected lines, of which only the first is kept. Lines count from 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Tally {
+    first: Option<(u64, Reject)>,
+    count: u64,
+}
+
+impl Tally {
+    fn one(line: u64, reject: Reject) -> Self {
+        Self { first: Some((line, reject)), count: 1 }
+    }
+
+    fn append(&mut self, later: Self, offset: u64) {
+        self.count += later.count;
+        if self.first.is_none() {
+            self.first = later.first.map(|(line, reject)| (line + offset, reject));
+        }
+    }
+}
+
+/// Consecutive lines of text: a footer, unless a row or a bad line follows.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct TextRun {
+    lines: Tally,
+    doubtful: Tally,
+}
+
+impl TextRun {
+    fn append(&mut self, later: Self, offset: u64) {
+        self.lines.append(later.lines, offset);
+        self.doubtful.append(later.doubtful, offset);
+    }
+
+    fn is_overlong(&self) -> bool {
+        self.lines.count > FOOTER_LINES
+    }
+}
+
+/// The rejected lines in a stretch of a file.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Summary {
+    /// The text before the first row or bad line, which may continue an earlier run.
+    lead: TextRun,
+    /// Whether there is a row or a bad line.
+    interrupted: bool,
+    bad: Tally,
+    /// Whether the first bad line opens a run of text too long for a footer.
+    overlong: bool,
+    /// The text after the last row or bad line.
+    tail: TextRun,
+    repeated_headers: Tally,
+    doubtful_comments: Tally,
+}
+
+impl Summary {
+    fn open_run(&mut self) -> &mut TextRun {
+        if self.interrupted { &mut self.tail } else { &mut self.lead }
+    }
+
+    /// Meets a row or a bad line, so the text just before it was no footer.
+    fn interrupt(&mut self) {
+        self.interrupted = true;
+        let run = std::mem::take(&mut self.tail);
+        self.overlong |= self.bad.count == 0 && run.is_overlong();
+        self.bad.append(run.lines, 0);
+    }
+
+    fn add(&mut self, line: u64, reject: Reject) {
+        let standing = reject.standing;
+        let one = Tally::one(line, reject);
+        match standing {
+            Standing::Bad => {
+                self.interrupt();
+                self.bad.append(one, 0);
+            }
+            Standing::Text => self.open_run().lines.append(one, 0),
+            Standing::DoubtfulText => {
+                self.open_run().append(TextRun { lines: one.clone(), doubtful: one }, 0)
+            }
+            Standing::RepeatedHeader => self.repeated_headers.append(one, 0),
+            Standing::DoubtfulComment => self.doubtful_comments.append(one, 0),
+        }
+    }
+
+    fn append(&mut self, later: Self, offset: u64) {
+        self.open_run().append(later.lead, offset);
+        if later.interrupted {
+            self.interrupt();
+            self.overlong |= self.bad.count == 0 && later.overlong;
+            self.bad.append(later.bad, offset);
+            self.tail.append(later.tail, offset);
+        }
+        self.repeated_headers.append(later.repeated_headers, offset);
+        self.doubtful_comments.append(later.doubtful_comments, offset);
+    }
+
+    fn has_bad_line(&self) -> bool {
+        self.bad.count > 0
+            || (self.interrupted && self.lead.lines.count > 0)
+            || self.lead.is_overlong()
+            || self.tail.is_overlong()
+    }
+}
+
+/// What reading a block found besides its values.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct BlockNotes {
+    pub lines: u64,
+    has_rows: bool,
+    /// The rows before the latest rejected line, until the block is closed.
+    rows_seen: u64,
+    rejected: Option<Box<Summary>>,
+}
+
+impl BlockNotes {
+    /// For a block in which no line was rejected.
+    pub fn clean(lines: u64, has_rows: bool) -> Self {
+        Self { lines, has_rows, ..Self::default() }
+    }
+
+    /// Records a rejected line. Lines count from 0 and must come in order.
+    pub fn reject(&mut self, line_in_block: u64, rows_before: u64, reject: Reject) {
+        let summary = self.rejected.get_or_insert_default();
+        if rows_before > self.rows_seen {
+            summary.interrupt();
+        }
+        self.rows_seen = rows_before;
+        summary.add(line_in_block, reject);
+    }
+
+    pub fn close(&mut self, lines: u64, rows: u64) {
+        if let Some(summary) = &mut self.rejected
+            && rows > self.rows_seen
+        {
+            summary.interrupt();
+        }
+        (self.lines, self.has_rows, self.rows_seen) = (lines, rows > 0, 0);
+    }
+
+    /// Whether the file fails whatever its other blocks hold.
+    pub fn dooms_file(&self, skip_bad_lines: bool) -> bool {
+        !skip_bad_lines && self.rejected.as_ref().is_some_and(|summary| summary.has_bad_line())
+    }
+}
+
+/// Sees the blocks of one file in order.
+#[derive(Debug)]
+pub(crate) struct Judge {
+    lines: u64,
+    skip_bad_lines: bool,
+    rejected: Option<Box<Summary>>,
+}
+
+impl Judge {
+    pub fn new(lines_before: u64, skip_bad_lines: bool) -> Self {
+        Self { lines: lines_before, skip_bad_lines, rejected: None }
+    }
+
+    /// Fails with the file's first error, as soon as that is certain.
+    pub fn block(&mut self, notes: BlockNotes) -> Result<(), Remark> {
+        let offset = self.lines;
+        self.lines += notes.lines;
+        if let Some(later) = notes.rejected {
+            let start = || Box::new(Summary { interrupted: true, ..Summary::default() });
+            self.rejected.get_or_insert_with(start).append(*later, offset);
+        } else if let (Some(summary), true) = (&mut self.rejected, notes.has_rows) {
+            summary.interrupt();
+        }
+        let Some(summary) = self.rejected.as_mut().filter(|summary| summary.has_bad_line()) else {
+            return Ok(());
+        };
+        if self.skip_bad_lines {
+            return Ok(());
+        }
+        summary.interrupt();
+        summary
+            .bad
+            .first
+            .as_ref()
+            .map_or(Ok(()), |(line, reject)| Err(error(line + 1, reject, summary.overlong)))
+    }
+
+    /// The notes and warnings on a file whose blocks have all passed.
+    pub fn finish(mut self) -> Result<Vec<Remark>, Remark> {
+        self.block(BlockNotes::default())?;
+        let Some(mut summary) = self.rejected else { return Ok(Vec::new()) };
+        if summary.tail.is_overlong() {
+            summary.interrupt();
+        }
+        let mut remarks = Vec::new();
+        let mut remark_on = |tally: &Tally, make: fn(String, &Reject) -> Remark| {
+            if let Some((line, first)) = &tally.first {
+                remarks.push(make(counted(tally.count, "line"), first).at(line + 1));
+            }
+        };
+        remark_on(&summary.bad, |lines, first| {
+            Remark::warning(
+                "skipped lines",
+                format!("skipped {lines} that could not be read, first: {}", first.message),
+            )
+        });
+        remark_on(&summary.doubtful_comments, |lines, first| {
+            let text = format!(
+                "{lines} read as comments could be rows, first {}; {}",
+                first.excerpt, first.message
+            );
+            Remark::warning("comment or row", text)
+        });
+        remark_on(&summary.repeated_headers, |lines, _| {
+            Remark::note("repeated header", format!("skipped {lines} repeating the header"))
+        });
+        remark_on(&summary.tail.lines, |lines, first| {
+            Remark::note("footer", format!("skipped a footer of {lines}, from {}", first.excerpt))
+        });
+        remark_on(&summary.tail.doubtful, |_, first| {
+            let doubt = "was skipped as a footer but may be a damaged row; --skip-footer N confirms a footer";
+            Remark::warning("footer or row", format!("{} {doubt}", first.excerpt))
+        });
+        Ok(remarks)
+    }
+}
+
+fn error(line: u64, reject: &Reject, overlong: bool) -> Remark {
+    let message = if overlong {
+        format!(
+            "the text from {} on passes the footer limit of {FOOTER_LINES} lines; --skip-footer N drops the last N lines",
+            reject.excerpt
+        )
+    } else if reject.standing == Standing::Bad {
+        format!("{} (--on-error skip-line drops such lines)", reject.message)
+    } else {
+        format!(
+            "{} (--on-error skip-line drops such lines, --skip-rows {line} starts below this one)",
+            reject.message
+        )
+    };
+    Remark::error("bad line", message).at(line)
+}

@@ -1,0 +1,37 @@
+//! The bounds that keep the reader's time and memory linear. All lie far above real use.
+
+use crate::remark::Remark;
+
+/// The longest line.
+pub(crate) const LINE_BYTES: usize = 16 << 20;
+/// The longest number. The exact decimal expansion of a double has up to 1,077 characters.
+pub(crate) const TOKEN_BYTES: usize = 4096;
+/// The most fields in a row.
+pub(crate) const COLUMNS: usize = 1_000_000;
+/// How far a table is looked for, besides room for a line of names and one of units.
+pub(crate) const PREAMBLE_BYTES: usize = 4 << 20;
+/// The most that `--skip-rows` passes over, since a file's head is held in memory.
+pub(crate) const SKIPPED_BYTES: usize = 256 << 20;
+/// The most lines of text after the last row, blank lines and comments aside.
+pub(crate) const FOOTER_LINES: u64 = 1000;
+
+pub(crate) fn line_too_long() -> Remark {
+    let mebibytes = LINE_BYTES >> 20;
+    Remark::error(
+        "limit",
+        format!("the line is longer than the line length limit of {mebibytes} MiB"),
+    )
+}
+
+pub(super) fn too_many_columns() -> Remark {
+    let cause = format!("the row has more fields than the limit of {COLUMNS} columns");
+    Remark::error("limit", format!("{cause}; --flat reads all numbers as one column"))
+}
+
+pub(super) fn too_much_skipped() -> Remark {
+    let mebibytes = SKIPPED_BYTES >> 20;
+    Remark::error(
+        "limit",
+        format!("--skip-rows passes over more than its limit of {mebibytes} MiB"),
+    )
+}

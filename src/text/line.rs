@@ -1,0 +1,162 @@
+//! The plain reader: one line at a time, in any dialect. Faster readers are held to its bits.
+
+use super::dialect::{Dialect, FieldKind};
+use super::judge::BlockNotes;
+use super::limits::{LINE_BYTES, TOKEN_BYTES};
+use super::number;
+use super::reject::{Fault, Reject};
+use super::split::{Cell, Cells, trim_line, unbracket};
+use crate::columns::Columns;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Line {
+    Row,
+    /// Also a comment, or a row whose fields are all empty.
+    Blank,
+    Rejected(Reject),
+}
+
+impl Dialect {
+    /// Appends a row's values: [`width`](Self::width) of them, or any number when flat. `line`
+    /// has no line end, though the CR of a CRLF may remain.
+    pub fn read_line(&self, line: &[u8], values: &mut Vec<f64>) -> Line {
+        if line.len() > LINE_BYTES {
+            return Line::Rejected(self.explain(Fault::LongLine, &[]));
+        }
+        let line = trim_line(line);
+        let content = line.trim_ascii_start();
+        if let Some(comment) = self.marks.comment(content) {
+            return self.read_comment(line, comment, values);
+        }
+        if self.is_empty_row(line) {
+            return Line::Blank;
+        }
+        match self.read_row(line, values) {
+            Ok(()) => Line::Row,
+            Err(fault) => Line::Rejected(self.explain(fault, line)),
+        }
+    }
+
+    pub(super) fn cells<'a>(&self, line: &'a [u8]) -> Cells<'a, '_> {
+        Cells::new(line, &self.separator, self.brackets)
+    }
+
+    fn is_empty_row(&self, line: &[u8]) -> bool {
+        !line.first().is_some_and(u8::is_ascii_digit)
+            && self.cells(line).all(|cell| cell.text.is_empty())
+    }
+
+    /// Where rows start with a label, `#12` or `@home` may be one.
+    fn read_comment(&self, line: &[u8], comment: &[u8], values: &mut Vec<f64>) -> Line {
+        let starts_with_label =
+            !self.dated && self.fields.first().is_some_and(|field| field.kind == FieldKind::Text);
+        let before = values.len();
+        if !starts_with_label
+            || comment.first().is_none_or(u8::is_ascii_whitespace)
+            || self.marks.opens_stated_comment(line.trim_ascii_start())
+            || self.read_row(line, values).is_err()
+        {
+            return Line::Blank;
+        }
+        if self.marks.has_stated_comments() {
+            return Line::Row;
+        }
+        values.truncate(before);
+        Line::Rejected(self.explain(Fault::CommentOrRow, line))
+    }
+
+    /// Reads a row and the comment that may follow it. On a fault, appends nothing.
+    fn read_row<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), Fault<'a>> {
+        let before = values.len();
+        let mut attempt = |line| {
+            let read = if self.flat {
+                self.read_flat(line, values)
+            } else {
+                self.read_fields(line, values)
+            };
+            read.inspect_err(|_| values.truncate(before))
+        };
+        attempt(line).or_else(|fault| {
+            let Some(last) = self.cells(line).nth(self.required.saturating_sub(1)) else {
+                return Err(fault);
+            };
+            match self.marks.comments_after_blanks(&line[last.tail..]).next() {
+                Some(comment) => attempt(&line[..last.tail + comment]),
+                None => Err(fault),
+            }
+        })
+    }
+
+    fn read_fields<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), Fault<'a>> {
+        let mut count = 0;
+        for (index, cell) in self.cells(line).enumerate() {
+            count += 1;
+            match self.fields.get(index).map(|field| field.kind) {
+                _ if cell.unclosed => return Err(Fault::OpenQuote(index)),
+                Some(FieldKind::Number) => values.push(self.value(index, cell)?),
+                Some(FieldKind::Text) if index == 0 && self.displaces_date(cell.text) => {
+                    return Err(Fault::NoDate(cell.text));
+                }
+                Some(FieldKind::Text) => {}
+                _ if cell.text.is_empty() => {}
+                Some(FieldKind::Empty) => return Err(Fault::Occupied(index, cell.text)),
+                None => return Err(Fault::FieldCount),
+            }
+        }
+        if count < self.required { Err(Fault::FieldCount) } else { Ok(()) }
+    }
+
+    /// Empty fields are missing values, except at the end of the line.
+    fn read_flat<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), Fault<'a>> {
+        let mut filled = values.len();
+        for (index, cell) in self.cells(line).enumerate() {
+            values.push(self.value(index, cell)?);
+            if !cell.text.is_empty() {
+                filled = values.len();
+            }
+        }
+        values.truncate(filled);
+        Ok(())
+    }
+
+    fn value<'a>(&self, index: usize, cell: Cell<'a>) -> Result<f64, Fault<'a>> {
+        let text = if self.brackets { unbracket(cell.text) } else { cell.text };
+        if text.len() > TOKEN_BYTES {
+            return Err(Fault::LongToken(index, text));
+        }
+        let grouped = self.thousands || (cell.quoted && self.decimal == b'.');
+        match number::parse(text, self.decimal, grouped, self.precision) {
+            _ if self.marks.is_stated_missing(cell.text) => Ok(f64::NAN),
+            Some(value) if self.missing_numbers().contains(&value) => Ok(f64::NAN),
+            Some(value) => Ok(value),
+            None if text.is_empty() || self.marks.is_missing(text) => Ok(f64::NAN),
+            None => Err(Fault::NotNumber(index, cell.text)),
+        }
+    }
+}
+
+/// Reads whole lines, of which the last may lack its end, and gives `out` their rows.
+pub(crate) fn read_plain(dialect: &Dialect, block: &[u8], out: &mut Columns) -> BlockNotes {
+    let width = dialect.width();
+    let rows_in = |values: &[f64]| values.len().checked_div(width).unwrap_or(0);
+    let mut notes = BlockNotes::default();
+    let mut values = Vec::new();
+    let mut lines = 0;
+    let mut rest = block;
+    while !rest.is_empty() {
+        let end = memchr::memchr(dialect.line_end, rest).unwrap_or(rest.len());
+        if let Line::Rejected(reject) = dialect.read_line(&rest[..end], &mut values) {
+            notes.reject(lines, rows_in(&values) as u64, reject);
+        }
+        lines += 1;
+        rest = rest.get(end + 1..).unwrap_or_default();
+    }
+    out.reshape(width, rows_in(&values));
+    for column in 0..width {
+        for (slot, row) in out.column_mut(column).iter_mut().zip(values.chunks_exact(width)) {
+            *slot = row[column];
+        }
+    }
+    notes.close(lines, out.rows() as u64);
+    notes
+}

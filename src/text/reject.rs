@@ -1,0 +1,192 @@
+//! Why a line is no row, in words, and what it could be instead.
+
+use super::class::{Class, runs_together, starts_with_number};
+use super::dialect::{Dialect, FieldKind, Separator, counted, excerpt, is_summary_label};
+use super::limits::{TOKEN_BYTES, line_too_long};
+use super::marks::is_cell_error;
+use super::number;
+use super::split::{is_bracket, unbracket};
+
+/// The first thing wrong with a line. Fields count from 0.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault<'a> {
+    NotNumber(usize, &'a [u8]),
+    /// Something in a field that was empty where the dialect was detected.
+    Occupied(usize, &'a [u8]),
+    NoDate(&'a [u8]),
+    FieldCount,
+    OpenQuote(usize),
+    LongToken(usize, &'a [u8]),
+    LongLine,
+    CommentOrRow,
+}
+
+/// What a rejected line can turn out to be, depending on the lines after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// A bad row, wherever it stands.
+    Bad,
+    /// A footer, if only its like follow.
+    Text,
+    /// Likewise, but it resembles a row enough for a warning.
+    DoubtfulText,
+    /// The line of names or units again.
+    RepeatedHeader,
+    /// A comment that would be a valid row too.
+    DoubtfulComment,
+}
+
+/// A line that is no row.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reject {
+    pub(super) standing: Standing,
+    /// The cause, and the flag that helps with it.
+    pub(super) message: String,
+    /// The start of the line, in quotes.
+    pub(super) excerpt: String,
+}
+
+impl Dialect {
+    #[cold]
+    pub(super) fn explain(&self, fault: Fault, line: &[u8]) -> Reject {
+        Reject {
+            standing: self.standing(fault, line),
+            message: self.cause(fault, line),
+            excerpt: excerpt(line),
+        }
+    }
+
+    fn standing(&self, fault: Fault, line: &[u8]) -> Standing {
+        let class = |text| Class::of(text, &self.marks);
+        let label_first = self.fields.first().is_some_and(|field| field.kind != FieldKind::Number);
+        match fault {
+            Fault::CommentOrRow => Standing::DoubtfulComment,
+            _ if self.header_lines.iter().any(|header| header == line.trim_ascii()) => {
+                Standing::RepeatedHeader
+            }
+            Fault::LongLine | Fault::OpenQuote(_) => Standing::Bad,
+            _ if self.starts_with_value(line) => Standing::Bad,
+            Fault::NotNumber(1.., text)
+                if label_first && !matches!(class(text), Class::Word | Class::Stamp) =>
+            {
+                Standing::Bad
+            }
+            _ if self.resembles_row(line, label_first && !self.dated) => Standing::DoubtfulText,
+            _ => Standing::Text,
+        }
+    }
+
+    fn starts_with_value(&self, line: &[u8]) -> bool {
+        let Some(first) = self.cells(line).map(|cell| cell.text).find(|text| !text.is_empty())
+        else {
+            return false;
+        };
+        // NULs are what a crash leaves in place of the rows before this one.
+        let lead = first.iter().take_while(|&byte| is_bracket(byte) || *byte == 0).count();
+        (starts_with_number(&first[lead..])
+            && (lead == 0 || !first[lead..].contains(&b' ') && self.is_bare(line)))
+            || is_cell_error(first)
+            || Class::of(first, &self.marks).is_value() && (lead == 0 || self.is_bare(line))
+    }
+
+    /// Whether a line has no words, as `(1 2 3)` has none but `(3 rows)` does.
+    fn is_bare(&self, line: &[u8]) -> bool {
+        self.cells(line).all(|cell| Class::of(cell.text, &self.marks) != Class::Word)
+    }
+
+    /// Whether a line that starts with text may be a damaged row rather than a footer.
+    fn resembles_row(&self, line: &[u8], label_first: bool) -> bool {
+        let first = self.cells(line).next().unwrap_or_default().text;
+        if is_summary_label(first) || first.ends_with(b":") || first.ends_with(b"=") {
+            return false;
+        }
+        let (mut count, mut numbers, mut damaged, mut words) = (0, 0, 0, 0);
+        for (index, cell) in self.cells(line).enumerate() {
+            count += 1;
+            let numeric =
+                self.fields.get(index).is_none_or(|field| field.kind == FieldKind::Number);
+            match Class::of(cell.text, &self.marks) {
+                Class::Damaged => damaged += 1,
+                Class::Word if numeric => words += 1,
+                class => numbers += usize::from(class.is_number()),
+            }
+        }
+        let complete = self.flat || (self.required..=self.fields.len()).contains(&count);
+        let delimited = self.separator != Separator::Blank;
+        (numbers + damaged > 0 && (words == 0 || complete && words <= numbers + damaged))
+            || (label_first && delimited && complete)
+    }
+
+    fn cause(&self, fault: Fault, line: &[u8]) -> String {
+        match fault {
+            Fault::NotNumber(index, text) => {
+                format!(
+                    "{} is not a number: {}; {}",
+                    self.field(index),
+                    excerpt(text),
+                    self.remedy(text)
+                )
+            }
+            Fault::Occupied(index, text) => format!(
+                "{} holds {} but is empty in the first rows; --flat reads rows of any length",
+                self.field(index),
+                excerpt(text)
+            ),
+            Fault::NoDate(text) => format!(
+                "{} holds {} where the first rows have a date or time; --comment PREFIX passes over such lines",
+                self.field(0),
+                excerpt(text)
+            ),
+            Fault::FieldCount => format!(
+                "expected {} separated by {}, found {}: {}; --flat reads rows of any length, \
+                 --delimiter or --widths splits them differently",
+                counted(self.required as u64, "field"),
+                self.separator.describe(),
+                self.cells(line).count(),
+                excerpt(line)
+            ),
+            Fault::OpenQuote(index) => {
+                format!(
+                    "{} opens a quote that its line does not close; a line break inside quotes is not read",
+                    self.field(index)
+                )
+            }
+            Fault::LongToken(index, text) => format!(
+                "{} is longer than the token length limit of {TOKEN_BYTES} bytes: {}",
+                self.field(index),
+                excerpt(text)
+            ),
+            Fault::LongLine => line_too_long().message,
+            Fault::CommentOrRow => "--comment PREFIX limits such comments to that prefix".into(),
+        }
+    }
+
+    /// "field 2 (volts)".
+    pub(super) fn field(&self, index: usize) -> String {
+        match self.fields.get(index).and_then(|field| field.name.as_deref()) {
+            Some(name) => {
+                format!("field {} ({})", index + 1, excerpt(name.as_bytes()).trim_matches('\''))
+            }
+            None => format!("field {}", index + 1),
+        }
+    }
+
+    /// The flag most likely to make sense of `text`.
+    pub(super) fn remedy(&self, text: &[u8]) -> &'static str {
+        let reads = |decimal, grouped| {
+            number::parse(unbracket(text), decimal, grouped, self.precision).is_some()
+        };
+        let has_separator = text.iter().any(|byte| b",;|\t ".contains(byte));
+        if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
+            "--decimal-comma reads decimal commas, --delimiter , splits at commas"
+        } else if self.decimal == b',' && text.contains(&b'.') && reads(b'.', true) {
+            "the first rows have decimal commas, and --decimal-point reads points"
+        } else if starts_with_number(text) && runs_together(text) {
+            "if fields run together, --widths N,N,... splits them"
+        } else if starts_with_number(text) && has_separator {
+            "--delimiter states what separates the fields"
+        } else {
+            "--missing TEXT reads such text as a missing value"
+        }
+    }
+}

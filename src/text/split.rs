@@ -1,0 +1,176 @@
+//! From a line to its fields.
+
+use super::dialect::Separator;
+use super::number::digits;
+
+const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// One field, without its padding and quotes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cell<'a> {
+    pub text: &'a [u8],
+    pub quoted: bool,
+    /// A quote opens here and the line ends first.
+    pub unclosed: bool,
+    /// The offset in the line from which a comment could follow this field's content.
+    pub tail: usize,
+}
+
+/// Removes what may cling to a line: the rest of a two-byte line end, the Ctrl-Z that ends a DOS
+/// file, and the byte order mark of a file that was appended to another.
+pub(super) fn trim_line(mut line: &[u8]) -> &[u8] {
+    while let [rest @ .., b'\r' | b'\n' | 0x1A] | [b'\r' | b'\n' | 0x0C, rest @ ..] = line {
+        line = rest;
+    }
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)
+}
+
+/// A field without the brackets that open or close a vector at it. A lone number in parentheses
+/// keeps them, because in accounts it is negative.
+pub(super) fn unbracket(text: &[u8]) -> &[u8] {
+    if matches!(text, [b'(', .., b')']) {
+        return text;
+    }
+    let mut text = text;
+    while let [b'(' | b'[' | b'{', rest @ ..] | [rest @ .., b')' | b']' | b'}'] = text {
+        text = rest.trim_ascii();
+    }
+    text
+}
+
+pub(super) fn is_bracket(byte: &u8) -> bool {
+    matches!(byte, b'(' | b')' | b'[' | b']' | b'{' | b'}')
+}
+
+fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}
+
+fn trim(mut text: &[u8]) -> &[u8] {
+    loop {
+        text = match text {
+            [b' ' | b'\t', rest @ ..] | [rest @ .., b' ' | b'\t'] => rest,
+            [0xC2, 0xA0, rest @ ..] | [rest @ .., 0xC2, 0xA0] => rest,
+            _ => return text,
+        };
+    }
+}
+
+/// The fields of a line.
+#[derive(Clone)]
+pub(super) struct Cells<'a, 's> {
+    line: &'a [u8],
+    separator: &'s Separator,
+    /// Whether a bracket between blanks is passed over.
+    brackets: bool,
+    at: usize,
+    index: usize,
+}
+
+impl<'a, 's> Cells<'a, 's> {
+    pub fn new(line: &'a [u8], separator: &'s Separator, brackets: bool) -> Self {
+        Self { line, separator, brackets, at: 0, index: 0 }
+    }
+
+    fn between_blanks(&mut self) -> Option<Cell<'a>> {
+        loop {
+            while let length @ 1.. = self.blank_at(self.at) {
+                self.at += length;
+            }
+            let start = self.at;
+            let from =
+                if *self.line.get(start)? == b'"' { self.after_quotes(start) } else { start };
+            self.at = (from..self.line.len())
+                .find(|&at| self.blank_at(at) > 0)
+                .unwrap_or(self.line.len());
+            let text = &self.line[start..self.at];
+            if !(self.brackets && text.iter().all(is_bracket)) {
+                return Some(cell(text, from));
+            }
+        }
+    }
+
+    /// The length of the blank at an offset, or 0. A no-break space is one, unless it parts
+    /// thousands.
+    #[inline]
+    fn blank_at(&self, at: usize) -> usize {
+        match self.line.get(at) {
+            Some(b' ' | b'\t') => 1,
+            Some(0xC2) if self.line[at..].starts_with(NO_BREAK_SPACE) => {
+                let after_digit = self.line[..at].last().is_some_and(u8::is_ascii_digit);
+                if after_digit && digits(&self.line[at + 2..]).0 == 3 { 0 } else { 2 }
+            }
+            _ => 0,
+        }
+    }
+
+    fn delimited(&mut self, delimiter: u8) -> Option<Cell<'a>> {
+        let start = self.at;
+        let rest = self.line.get(start..)?;
+        let padding = rest.iter().take_while(|&&byte| is_blank(byte) && byte != delimiter).count();
+        let from = match rest.get(padding) {
+            Some(b'"') => self.after_quotes(start + padding),
+            _ => start,
+        };
+        let length = self.line[from..].iter().position(|&byte| byte == delimiter);
+        let end = length.map_or(self.line.len(), |length| from + length);
+        self.at = end + 1;
+        Some(cell(trim(&self.line[start..end]), from))
+    }
+
+    /// Fields that a short line lacks are empty. What follows the last width is one more field.
+    fn of_width(&mut self, widths: &[usize]) -> Option<Cell<'a>> {
+        let start = self.at;
+        self.at = match widths.get(self.index) {
+            Some(&width) => start.saturating_add(width).min(self.line.len()),
+            None if start < self.line.len() => self.line.len(),
+            None => return None,
+        };
+        self.index += 1;
+        Some(Cell { text: trim(&self.line[start..self.at]), tail: start, ..Cell::default() })
+    }
+
+    /// The offset past the quoted text that opens at `start`.
+    fn after_quotes(&self, start: usize) -> usize {
+        closing_quote(&self.line[start..]).map_or(self.line.len(), |end| start + end + 1)
+    }
+}
+
+impl<'a> Iterator for Cells<'a, '_> {
+    type Item = Cell<'a>;
+
+    fn next(&mut self) -> Option<Cell<'a>> {
+        match self.separator {
+            Separator::Blank => self.between_blanks(),
+            Separator::Byte(delimiter) => self.delimited(*delimiter),
+            Separator::Widths(widths) => self.of_width(widths),
+        }
+    }
+}
+
+/// Where the quote at the start of `text` closes. A doubled quote stands for itself.
+fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    loop {
+        at += memchr::memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+fn cell(text: &[u8], tail: usize) -> Cell<'_> {
+    let bare = Cell { text, tail, ..Cell::default() };
+    if text.first() != Some(&b'"') {
+        return bare;
+    }
+    match closing_quote(text) {
+        Some(end) if end + 1 == text.len() => {
+            Cell { text: trim(&text[1..end]), quoted: true, ..bare }
+        }
+        Some(_) => bare,
+        None => Cell { unclosed: true, ..bare },
+    }
+}

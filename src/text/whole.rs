@@ -1,0 +1,50 @@
+//! Reads a whole file from memory, as the pipeline would, for tests and fuzzing.
+
+use std::sync::Arc;
+
+use super::{BlockNotes, Detection, Detector, Dialect, Judge, ReadOptions};
+use crate::columns::Columns;
+use crate::remark::Remark;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub dialect: Arc<Dialect>,
+    /// The bits of each numeric column, so that readings can be compared.
+    pub columns: Vec<Vec<u64>>,
+    pub remarks: Vec<Remark>,
+}
+
+/// Reads `bytes` in blocks of the lines that start in each span of `block_size` bytes.
+pub(crate) fn read_whole(
+    bytes: &[u8],
+    options: &ReadOptions,
+    block_size: usize,
+    mut read_block: impl FnMut(&Dialect, &[u8], &mut Columns) -> BlockNotes,
+) -> Result<Reading, Remark> {
+    let head = match Detector::new(Arc::new(options.clone())).detect(bytes, true) {
+        Detection::Found(head) => head,
+        Detection::NotData(reason) => return Err(Remark::error("not data", reason)),
+        Detection::Failed(error) => return Err(error),
+        Detection::NeedMore => unreachable!("the whole file was given"),
+    };
+    let mut judge = Judge::new(head.lines_before, options.skip_bad_lines);
+    let mut columns = vec![Vec::new(); head.dialect.width()];
+    let mut block = Columns::default();
+    let mut start = head.data_start;
+    while start < bytes.len() {
+        let span_end = (start / block_size + 1).saturating_mul(block_size).min(bytes.len());
+        let line_end = memchr::memchr(head.dialect.line_end, &bytes[span_end - 1..]);
+        let end = line_end.map_or(bytes.len(), |length| span_end + length);
+        let notes = read_block(&head.dialect, &bytes[start..end], &mut block);
+        let doomed = notes.dooms_file(options.skip_bad_lines);
+        judge.block(notes)?;
+        assert!(!doomed, "a block that dooms its file passed the judge");
+        for (column, values) in columns.iter_mut().zip(block.iter()) {
+            column.extend(values.iter().map(|value| value.to_bits()));
+        }
+        start = end;
+    }
+    let mut remarks = head.remarks;
+    remarks.extend(judge.finish()?);
+    Ok(Reading { dialect: head.dialect, columns, remarks })
+}
