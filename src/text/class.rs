@@ -35,6 +35,9 @@ impl Class {
         if marks.is_stated_missing(text) {
             return Self::Missing;
         }
+        if let Some(class) = plain_class(text) {
+            return class;
+        }
         let bare = unbracket(text);
         if let Some(class) = number_class(bare) {
             class
@@ -61,19 +64,25 @@ impl Class {
     }
 }
 
-fn number_class(text: &[u8]) -> Option<Class> {
-    let plain = |text: &[u8]| match number::plain_form(text)? {
+#[inline]
+fn plain_class(text: &[u8]) -> Option<Class> {
+    match number::plain_form(text)? {
         Form::Whole => Some(Class::Whole),
         // `1, 2` and `,5` are lists far more often than they are decimal commas.
         Form::Marked(b',') if text.ends_with(b",") || text.starts_with(b",") => None,
-        Form::Marked(mark) if number::is_grouped(text, mark) => Some(Class::Either(mark)),
+        Form::Marked(mark) if text.len() <= 8 && number::is_grouped(text, mark) => {
+            Some(Class::Either(mark))
+        }
         Form::Marked(mark) => Some(Class::Fraction(mark)),
-    };
-    plain(text).or_else(|| {
+    }
+}
+
+fn number_class(text: &[u8]) -> Option<Class> {
+    plain_class(text).or_else(|| {
         let text = number::to_ascii(text)?;
         let grouping = [b',', b'.'].into_iter().find(|&mark| number::is_grouped(&text, mark));
         let special = |value: f64| if value.is_nan() { Class::Missing } else { Class::Whole };
-        plain(&text)
+        plain_class(&text)
             .or(grouping.map(|mark| Class::Grouped(number::other_mark(mark))))
             .or_else(|| number::non_finite(&text).map(special))
     })

@@ -146,12 +146,16 @@ impl Dialect {
             [b'"', inner @ .., b'"'] => inner,
             _ => field,
         };
-        // 0xC2 leads a no-break space, which parts blank-separated fields.
+        // 0xC2 leads a no-break space, which is padding, and 0xEF a byte order mark.
         let splits = self.separator == Separator::Blank;
         let active = |&byte: &u8| byte < b' ' || byte == b'"' || (splits && byte == 0xC2);
-        !text.iter().any(active)
-            && !text.first().is_some_and(|&byte| self.marks.may_open_comment(byte))
-            && !self.displaces_date(text)
+        let active_first =
+            |&byte: &u8| matches!(byte, b' ' | 0xC2 | 0xEF) || self.marks.may_open_comment(byte);
+        let hides_summary = self.dated && text.ends_with("\u{a0}".as_bytes());
+        !(text.iter().any(active)
+            || text.first().is_some_and(active_first)
+            || hides_summary
+            || self.displaces_date(text))
     }
 
     /// Whether `text`, where a row has its date, shows the line to be a title or a summary.

@@ -12,7 +12,13 @@ mod line;
 mod marks;
 mod number;
 mod reject;
+#[cfg(test)]
+pub(crate) mod samples;
 mod split;
+#[cfg(test)]
+mod tests;
+#[cfg(any(test, fuzzing))]
+mod whole;
 
 pub(crate) use detect::{Detection, Detector, Head};
 pub(crate) use dialect::{Dialect, Field, FieldKind, ReadOptions, Separator};
@@ -22,6 +28,3 @@ pub(crate) use line::{Line, read_plain};
 pub(crate) use reject::Reject;
 #[cfg(any(test, fuzzing))]
 pub(crate) use whole::{Reading, read_whole};
-
-#[cfg(any(test, fuzzing))]
-mod whole;

@@ -7,13 +7,14 @@ use super::survey::{Run, with_decimal};
 use crate::remark::Remark;
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, excerpt};
-use crate::text::number::other_mark;
+use crate::text::number::{non_finite, other_mark};
 use crate::text::split::{Cells, is_bracket, unbracket};
 
 /// How far to look for the first content of a named column.
 const FAR_WINDOW: usize = 1 << 20;
 /// Bounds the sample of a very wide table.
 const SAMPLE_FIELDS: usize = 1 << 19;
+const SEARCHED_FIELDS: usize = 64;
 
 pub(super) struct Row<'a> {
     /// Its index among the lines.
@@ -100,9 +101,9 @@ impl<'a> Census<'a> {
                 let most = if flat { SAMPLE_FIELDS / 64 } else { 2 * widest + 16 };
                 row.extend(entries(line.text, &self.separator, lines.marks).take(most));
                 let shape = Shape::of(row.iter().copied(), &self.separator);
-                if shape.values > 0
-                    && (flat || *next <= table.last || shape.matches(&table.shape, &self.separator))
-                {
+                let belongs =
+                    flat || *next < table.last || shape.matches(&table.shape, &self.separator);
+                if *next == table.last || (shape.values > 0 && belongs) {
                     self.rows.push(Row { index: *next, line, entries: row });
                 }
             }
@@ -161,30 +162,64 @@ impl<'a> Census<'a> {
         })
     }
 
+    /// Whether a column that is alike in the sample so far is evidently the same in the window.
+    /// Searching the bytes costs far less than sampling the rows.
+    fn is_clear(&self, column: usize, lines: &Lines, start: usize) -> Step<bool> {
+        let (counts, first) = (self.counts(column), self.rows[0].entry(column));
+        if counts.numbers > 0 {
+            return Ok(counts.texts() == 0 && first.class != Class::Empty);
+        }
+        let all = |count: usize| count == self.rows.len();
+        let is_nan = all(counts.missing) && non_finite(first.text).is_some();
+        let is_past_names = counts.filled() == 0 && self.heading > 0 && column >= self.heading;
+        if is_nan
+            || is_past_names
+            || all(counts.stamps)
+            || (all(counts.words) && self.has_words(column, 2))
+        {
+            return Ok(true);
+        }
+        let window = lines.window(start, WINDOW)?;
+        let mut ends = memchr::memchr_iter(lines.line_end, window);
+        Ok(match self.separator {
+            _ if all(counts.words) => {
+                memchr::memmem::find_iter(window, first.text).count() >= ends.count()
+            }
+            Separator::Byte(delimiter)
+                if counts.filled() == 0 && column + 1 == self.fields && column >= self.heading =>
+            {
+                let is_padding = |byte: &&u8| matches!(byte, b' ' | b'\r');
+                ends.all(|end| {
+                    window[..end].iter().rfind(|byte| !is_padding(byte)) == Some(&delimiter)
+                })
+            }
+            _ => false,
+        })
+    }
+
     /// Whether more rows would change nothing, short of contradicting these.
     fn is_conclusive(&self, lines: &Lines, start: usize) -> Step<bool> {
-        let rows = self.rows.len();
-        let is_clear = |column: usize| match self.counts(column) {
-            counts if counts.numbers > 0 => {
-                counts.texts() == 0 && self.rows[0].entry(column).class != Class::Empty
+        for column in 0..self.fields {
+            // Searching once for each of very many columns would not be linear.
+            let may_search = self.fields <= SEARCHED_FIELDS || self.counts(column).numbers > 0;
+            if !may_search || !self.is_clear(column, lines, start)? {
+                return Ok(false);
             }
-            counts if counts.filled() == 0 => self.heading > 0 && column >= self.heading,
-            counts => counts.stamps == rows || (counts.words == rows && self.has_words(column, 2)),
-        };
-        if !(0..self.fields).all(is_clear) {
-            return Ok(false);
         }
         let shows_decimal =
             |entry: Entry| matches!(entry.class, Class::Fraction(_) | Class::Either(b'.'));
         if self.entries().any(shows_decimal) {
             return Ok(true);
         }
-        let by_commas = self.separator == Separator::Byte(b',');
-        if by_commas && self.fields == 2 && self.heading != 2 {
-            return Ok(false);
-        }
-        Ok(memchr::memchr(if by_commas { b'"' } else { b',' }, lines.window(start, WINDOW)?)
-            .is_none())
+        let window = lines.window(start, WINDOW)?;
+        let evidence = match self.separator {
+            Separator::Byte(b',') if self.fields == 2 && self.heading != 2 => {
+                memchr::memchr2(b'"', b'.', window)
+            }
+            Separator::Byte(b',') => memchr::memchr(b'"', window),
+            _ => memchr::memchr(b',', window),
+        };
+        Ok(evidence.is_none())
     }
 
     /// Numbers that only one mark explains decide. Failing those, `1,234` is a fraction, except
@@ -225,8 +260,10 @@ impl<'a> Census<'a> {
         let mut kinds: Vec<_> = (0..self.fields).map(|column| self.kind(column)).collect();
         if !kinds.contains(&FieldKind::Number) {
             // There would be nothing to read, so let the text among the numbers be an error.
-            let has_numbers =
-                |column| self.counts(column).numbers > 0 || self.counts(column).damaged > 0;
+            let has_numbers = |column| {
+                self.column(column)
+                    .any(|entry| entry.class.is_value() || entry.class == Class::Damaged)
+            };
             kinds = (0..self.fields)
                 .map(|column| if has_numbers(column) { FieldKind::Number } else { kinds[column] })
                 .collect();
@@ -342,7 +379,9 @@ impl<'a> Census<'a> {
                 ),
             )
         } else {
-            let is_quantity = |entry: Entry| entry.class == Class::Damaged && !is_code(entry.text);
+            let is_quantity = |entry: Entry| {
+                entry.class == Class::Damaged && (counts.texts() < 3 || !is_code(entry.text))
+            };
             let quantities = self.column(column).filter(|&entry| is_quantity(entry)).count();
             let row = find(&is_quantity)
                 .filter(|_| 2 * quantities >= counts.texts() - counts.placeholders)?;

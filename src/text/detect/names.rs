@@ -8,7 +8,7 @@ use super::survey::DELIMITERS;
 use super::top::Top;
 use crate::remark::Remark;
 use crate::text::class::Class;
-use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, counted, excerpt};
+use crate::text::dialect::{Dialect, Field, FieldKind, ReadOptions, Separator, counted, excerpt};
 use crate::text::split::Cells;
 
 /// Units as they are commonly written without brackets.
@@ -90,7 +90,7 @@ fn headings<'a>(
     for (index, line) in above.iter().enumerate().rev() {
         let text = line.comment.unwrap_or(line.text);
         // A rule of dashes, or an empty row.
-        if text.iter().all(|byte| b"-=_*#+~,;|: \t\"".contains(byte)) {
+        if text.iter().all(|byte| byte.is_ascii_punctuation() || byte.is_ascii_whitespace()) {
             continue;
         }
         if line.comment.is_none() {
@@ -102,15 +102,16 @@ fn headings<'a>(
                 // Nothing separates the fields of one column, so its name may have blanks.
                 heading = Heading { index, names: vec![text.trim_ascii()], exact: true };
             }
-            heading.exact &= !is_setting(&heading.names);
+            if is_setting(&heading.names, dialect) {
+                break;
+            }
             texts.push(heading);
         } else if texts.is_empty() && comments.len() < MOST && !line.text.starts_with(b"@") {
             let prefix = line.text.trim_ascii_start()[0];
             let repeated = text.iter().take_while(|&&byte| byte == prefix).count();
             let mut heading = heading(index, &text[repeated..], dialect);
-            let has_number =
-                heading.names.iter().any(|name| Class::of(name, &dialect.marks).is_number());
-            heading.exact &= !has_number && !is_setting(&heading.names);
+            heading.exact &=
+                heading.names.len() == dialect.required && !is_setting(&heading.names, dialect);
             comments.push(heading);
         }
         if texts.len() == MOST {
@@ -120,8 +121,15 @@ fn headings<'a>(
     (texts, comments)
 }
 
-fn is_setting(names: &[&[u8]]) -> bool {
-    names.iter().take(2).any(|name| name.ends_with(b":") || name.ends_with(b"="))
+/// Whether a line is rather `Gain: high` or `Rate,5` than names.
+fn is_setting(names: &[&[u8]], dialect: &Dialect) -> bool {
+    let is_key = |name: &&[u8]| matches!(name, [.., b':' | b'=']);
+    let is_value = |(name, field): (&&[u8], &Field)| {
+        field.kind == FieldKind::Number && Class::of(name, &dialect.marks).is_number()
+    };
+    let has_all_fields = names.len() <= dialect.fields.len();
+    (names.iter().take(2).any(is_key) && !names.last().is_some_and(is_key))
+        || (has_all_fields && names.iter().zip(&dialect.fields).any(is_value))
 }
 
 /// Splits a line at the table's separator, or at another if only that gives a name for each field.

@@ -3,6 +3,7 @@
 use crate::text::class::Class;
 use crate::text::dialect::Separator;
 use crate::text::marks::Marks;
+use crate::text::number::{Form, plain_form};
 use crate::text::split::{Cell, Cells};
 
 /// A field and its class.
@@ -47,7 +48,8 @@ fn before_comment<'a>(line: &'a [u8], separator: &Separator, marks: &Marks) -> &
             let last = cells.filter(|cell| !cell.text.is_empty()).last();
             let opens_field =
                 before.trim_ascii_end().ends_with(&[*delimiter]) || before.ends_with(&[*delimiter]);
-            !is_unit && !(opens_field && is_label) && last.is_some_and(|cell| is_value(&cell))
+            let is_field = is_unit || (opens_field && is_label);
+            !is_field && last.is_some_and(|cell| is_value(&cell))
         }
         _ => !cells.clone().any(|cell| cell.unclosed) && cells.any(|cell| is_value(&cell)),
     };
@@ -72,6 +74,8 @@ pub(super) struct Shape {
     pub is_setting: bool,
     /// Some field suggests that another separator is the right one.
     pub is_impure: bool,
+    /// Some field is the end of one number and the start of the next.
+    pub straddles: bool,
 }
 
 impl Shape {
@@ -85,7 +89,11 @@ impl Shape {
             shape.word_first |= shape.filled == 0 && class == Class::Word;
             shape.filled = shape.fields;
             match class {
-                Class::Damaged => shape.is_impure = true,
+                Class::Damaged => {
+                    shape.is_impure = true;
+                    shape.straddles |= text.iter().any(u8::is_ascii_whitespace)
+                        && text.last().is_some_and(u8::is_ascii_digit);
+                }
                 Class::Stamp => shape.stamps += 1,
                 Class::Word | Class::Placeholder => {
                     shape.words += usize::from(class == Class::Word);
@@ -122,9 +130,11 @@ fn hides_fields(text: &[u8], separator: &Separator) -> bool {
         Separator::Byte(b',') => b";\t|",
         _ => b"",
     };
-    let ends_in_fraction = || {
-        let last = text.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
-        last.contains(&b'.') && crate::text::number::plain_form(last).is_some()
+    // `Sample 7` is a label, but `north 1.5` and `north 1 2` are likely to be several fields.
+    let mut words = text.rsplit(|&byte| byte == b' ').filter(|word| !word.is_empty());
+    let ends_in_numbers = match words.next().and_then(plain_form) {
+        Some(Form::Whole) => words.next().is_some_and(|word| plain_form(word).is_some()),
+        form => form.is_some(),
     };
-    text.iter().any(|byte| stronger.contains(byte)) || ends_in_fraction()
+    ends_in_numbers || text.iter().any(|byte| stronger.contains(byte))
 }

@@ -7,12 +7,13 @@ use super::{Detection, Step};
 use crate::text::class::{Class, starts_with_number};
 use crate::text::dialect::{ReadOptions, Separator};
 use crate::text::limits::{COLUMNS, too_many_columns};
+use crate::text::split::Cells;
 
 /// The candidates before blanks, from the one that least often has another meaning.
 pub(super) const DELIMITERS: [u8; 4] = [b';', b'\t', b'|', b','];
 
 /// A run this long is the table, whatever follows.
-const SETTLING_ROWS: usize = 12;
+const SETTLING_ROWS: usize = 8;
 /// After this many lines of bare numbers no longer run is waited for.
 const PATIENCE: usize = 256;
 
@@ -41,6 +42,11 @@ pub(super) struct Run {
     fit: usize,
     /// Whether all rows are bare numbers.
     bare: bool,
+    /// Whether all rows have their values in the same places.
+    steady: bool,
+    /// Whether all rows start with a word.
+    word_first: bool,
+    straddles: bool,
     /// Whether it starts the file with plain numbers, a decimal point among the first.
     opens_file: bool,
     settled: bool,
@@ -52,6 +58,11 @@ impl Run {
         (self.shape.filled..=self.shape.fields).contains(&self.heading)
     }
 
+    /// Whether the file's first rows fix its dialect alone.
+    pub fn is_opening(&self) -> bool {
+        self.opens_file && self.settled
+    }
+
     fn merit(&self) -> usize {
         if self.rows == 1 && !self.is_headed() { self.weight.min(LONE_LINE) } else { self.weight }
     }
@@ -60,23 +71,26 @@ impl Run {
     fn outweighs(&self, earlier: &Self) -> bool {
         let is_named_table =
             self.is_headed() && !earlier.is_headed() && self.weight > PROSE * self.rows;
+        // However many settings there are, a table of numbers after them is the data.
+        let follows_settings = earlier.word_first
+            && earlier.weight <= LABELLED_VALUE * earlier.rows
+            && self.bare
+            && (self.is_headed() || (self.rows > 1 && !earlier.is_headed()));
         self.settled
+            || follows_settings
             || (is_named_table && self.rows > earlier.rows)
             || (self.merit(), self.shape.values) >= (earlier.merit(), earlier.shape.values)
     }
 
-    /// Ranks the ways to split the same lines.
+    /// Ranks the ways to split the same lines: by their names, then by fit. Failing both, a comma
+    /// is a decimal mark only if the names are parted by blanks.
     fn rank(&self) -> (bool, usize, bool) {
-        let names_agree = match self.separator {
-            Separator::Byte(b',') => self.fit == 2 * self.rows,
-            Separator::Byte(_) => true,
-            _ => false,
-        };
-        (
-            names_agree && self.heading > 1 && self.is_headed(),
-            self.fit,
-            self.heading == 1 && self.shape.fields == 1,
-        )
+        let named = self.heading > 1 && self.is_headed();
+        match self.separator {
+            Separator::Byte(b',') => (named && !self.straddles, self.fit, false),
+            Separator::Byte(_) => (named, self.fit, true),
+            _ => (false, self.fit, self.is_headed()),
+        }
     }
 
     fn beats(&self, other: &Self) -> bool {
@@ -96,15 +110,21 @@ impl Run {
         let (above, below) = (content(&lines[..self.first]), content(&lines[self.last + 1..]));
         let wordy = self.weight <= LABELLED_VALUE * self.rows;
         let like_prose = self.weight <= PROSE * self.rows || self.separator == Separator::Blank;
+        let top =
+            lines.iter().find(|line| line.comment.is_none()).map_or(&[][..], |line| line.text);
+        let fits_top =
+            above > 0 && Cells::new(top, &self.separator, false).count() == self.shape.fields;
         match self.rows {
-            _ if self.settled => false,
+            _ if self.settled || (fits_top && !like_prose) => false,
             1 if self.is_headed() => wordy && like_prose && (below > 0 || self.weight <= PROSE),
             1 if wordy => {
                 above + below > 0
                     || (like_prose && !(self.shape.has_point && self.shape.fields == 2))
             }
             1 => above > 0 && below > 0 && self.shape.values == 1,
-            rows => wordy && like_prose && !self.is_headed() && rows < above + below,
+            rows => {
+                wordy && like_prose && !self.is_headed() && (rows < above + below || !self.steady)
+            }
         }
     }
 }
@@ -129,7 +149,8 @@ impl Track {
         let Some(run) = self.current.take() else { return };
         let replaces = self.best.as_ref().is_none_or(|best| {
             // Rows of another length do not make a preamble of those above.
-            let continues = self.unbroken && best.bare && best.rows > 1 && run.bare;
+            let continues =
+                self.unbroken && best.bare && run.bare && (best.rows > 1 || run.rows == 1);
             !continues && run.outweighs(best)
         });
         self.unbroken = replaces || (self.unbroken && run.bare);
@@ -150,7 +171,10 @@ impl Track {
             let is_label_alone = shape.filled < shape.fields
                 && continued.is_some_and(|run| run.shape.words == shape.words);
             if shape.filled > 0 && !is_label_alone {
-                self.pass_text(shape.filled);
+                // `a,b` is two names, not one with a comma, and a row split wrongly is none.
+                let is_heading = !(shape.straddles
+                    || (shape.is_impure && (shape.filled == 1 || shape.words == 0)));
+                self.pass_text(if is_heading { shape.filled } else { 0 });
             }
             return;
         }
@@ -168,15 +192,21 @@ impl Track {
             weight: 0,
             fit: 0,
             bare: true,
+            steady: true,
+            word_first: true,
+            straddles: false,
             opens_file: shape.has_point,
             settled: false,
         });
-        if run.shape.word_first && !shape.word_first {
+        if run.word_first && !shape.word_first && self.separator == Separator::Blank {
             // The lines so far were a title or settings that happened to split alike.
             run.fit = 0;
         }
         run.opens_file &= line.number == run.rows as u64 && shape.numbers == shape.fields;
         run.bare &= shape.is_bare();
+        run.steady &= (shape.values, shape.extent) == (run.shape.values, run.shape.extent);
+        run.word_first &= shape.word_first;
+        run.straddles |= shape.straddles;
         run.fit += 2 - usize::from(shape.is_impure);
         run.weight += weight(&shape, &self.separator);
         run.rows += 1;
@@ -266,7 +296,8 @@ pub(super) fn find_table(
     tracks.iter_mut().for_each(Track::close);
     let runs = tracks.into_iter().filter_map(|track| track.best);
     let table = runs.reduce(|best, run| if run.beats(&best) { run } else { best });
-    Ok(table.filter(|run| stated.is_some() || !run.is_incidental(lines.seen())))
+    let is_expected = stated.is_some() || options.header.is_some();
+    Ok(table.filter(|run| is_expected || !run.is_incidental(lines.seen())))
 }
 
 fn may_split(line: &[u8], track: &Track, options: &ReadOptions) -> bool {
@@ -286,12 +317,5 @@ pub(super) fn with_decimal(entry: Entry<'_>, decimal: Option<u8>) -> Entry<'_> {
             Entry { class: Class::Damaged, ..entry }
         }
         _ => entry,
-    }
-}
-
-impl Run {
-    /// Whether the file's first rows fix its dialect alone.
-    pub fn is_opening(&self) -> bool {
-        self.opens_file && self.settled
     }
 }

@@ -28,6 +28,8 @@ struct Likeness {
     damaged: usize,
     words: usize,
     joined: bool,
+    /// Some damaged number may be a unit, such as `1/s`.
+    has_unit: bool,
     has_all_fields: bool,
 }
 
@@ -37,8 +39,15 @@ impl Likeness {
         let shape = Shape::of(fields(), &dialect.separator);
         let has_all_fields = dialect.flat
             || (shape.fields >= dialect.required && shape.filled <= dialect.fields.len());
-        let mut likeness =
-            Self { shape, numbers: 0, damaged: 0, words: 0, joined: false, has_all_fields };
+        let mut likeness = Self {
+            shape,
+            numbers: 0,
+            damaged: 0,
+            words: 0,
+            joined: false,
+            has_unit: false,
+            has_all_fields,
+        };
         for (index, entry) in fields().enumerate() {
             let kind = dialect.fields.get(index).map(|field| field.kind);
             let is_date = index == 0 && dialect.dated;
@@ -49,6 +58,7 @@ impl Likeness {
                 Class::Stamp if !runs_together(entry.text) => likeness.words += 1,
                 Class::Damaged | Class::Stamp => {
                     likeness.damaged += 1;
+                    likeness.has_unit |= entry.text.iter().any(|byte| b"/^[".contains(byte));
                     likeness.joined |= entry.text.contains(&b'.') && runs_together(entry.text);
                 }
                 class => likeness.numbers += usize::from(class.is_number()),
@@ -185,7 +195,9 @@ fn judge_line(
         let among_rows =
             under_names || line.has_all_fields || table.rows < 2 || follows(Likeness::is_numeric);
         let is_labelled_setting = line.shape.word_first && !line.has_all_fields && !under_names;
-        let is_bad = line.joined || (line.numbers > 0 && among_rows && !is_labelled_setting);
+        let is_bad = line.joined
+            || (under_names && !line.has_unit)
+            || (line.numbers > 0 && among_rows && !is_labelled_setting);
         return if is_bad { Verdict::BadRow } else { doubt };
     }
     if line.numbers == 0 || !(line.has_all_fields || line.numbers == dialect.width()) {

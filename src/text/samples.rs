@@ -1,0 +1,207 @@
+//! Random tables in random dialects, for the tests of every reader.
+
+use fastrand::Rng;
+
+use super::ReadOptions;
+use crate::columns::Precision;
+
+pub(crate) struct Sample {
+    pub bytes: Vec<u8>,
+    pub options: ReadOptions,
+    /// The numeric columns, as `str::parse` reads them. Missing is `f64::NAN`.
+    pub columns: Vec<Vec<f64>>,
+}
+
+impl Sample {
+    pub fn bits(&self) -> Vec<Vec<u64>> {
+        self.columns
+            .iter()
+            .map(|column| column.iter().map(|value| value.to_bits()).collect())
+            .collect()
+    }
+}
+
+const SPELLINGS: usize = 12;
+
+/// A file that reads back as its `columns`, given its `options`.
+pub(crate) fn random_file(rng: &mut Rng) -> Sample {
+    let style = Style::random(rng);
+    let width = *pick(rng, &[1, 1, 2, 3, 5, 8, 17]);
+    // One labelled value among lines of text would pass for prose.
+    let rows =
+        if rng.bool() { rng.usize(1 + usize::from(style.labelled)..8) } else { rng.usize(8..120) };
+    // One past the last spelling stands for a new choice in every row.
+    let spellings: Vec<_> = (0..width).map(|_| rng.usize(..=SPELLINGS)).collect();
+    let options = ReadOptions {
+        // Alone on its line, `1,5` could be two integers.
+        decimal: (style.decimal_comma && (width == 1 || rng.bool())).then_some(b','),
+        precision: if rng.u8(..5) == 0 { Precision::F32 } else { Precision::F64 },
+        ..ReadOptions::default()
+    };
+
+    let mut lines = style.top(rng, width);
+    let mut columns = vec![Vec::new(); width];
+    for row in 0..rows {
+        let mut fields = style.text_fields(rng, row);
+        for (index, (column, &spelling)) in columns.iter_mut().zip(&spellings).enumerate() {
+            let (text, value) = if style.missing && row > 0 && index > 0 && rng.u8(..8) == 0 {
+                (style.missing_value(rng).into(), f64::NAN)
+            } else {
+                let number = random_number(rng, spelling);
+                (style.respell(rng, &number), value_of(&number, options.precision))
+            };
+            fields.push(text);
+            column.push(value);
+        }
+        lines.push(style.join(rng, &fields));
+        if style.comments && rng.u8(..12) == 0 {
+            lines.push(pick(rng, &["", "  ", "# 1.5, 2.5", "% paused", "// 3 4"]).to_string());
+        }
+    }
+    if rng.u8(..6) == 0 {
+        lines.push("End of data".into());
+    }
+    let ending = if rng.u8(..4) == 0 { "" } else { style.line_end };
+    Sample { bytes: (lines.join(style.line_end) + ending).into_bytes(), options, columns }
+}
+
+fn pick<'a, T>(rng: &mut Rng, choices: &'a [T]) -> &'a T {
+    &choices[rng.usize(..choices.len())]
+}
+
+fn value_of(number: &str, precision: Precision) -> f64 {
+    match precision {
+        Precision::F64 => number.parse().unwrap(),
+        Precision::F32 => number.parse::<f32>().unwrap().into(),
+    }
+}
+
+/// A number as `str::parse` reads it.
+fn random_number(rng: &mut Rng, spelling: usize) -> String {
+    let value = (rng.f64() - 0.5) * 2000.0;
+    let digits =
+        |rng: &mut Rng, count: usize| (0..count).map(|_| rng.digit(10)).collect::<String>();
+    match if spelling == SPELLINGS { rng.usize(..SPELLINGS) } else { spelling } {
+        0 => rng.i32(-999..10_000).to_string(),
+        1 => (rng.i64(..) >> rng.u8(..64)).to_string(),
+        2 => format!("{value:.6}"),
+        3 => format!("{value:.*}", rng.usize(..12)),
+        4 => format!("{value}"),
+        5 => format!("{:.18}e{:+03}", value / 100.0, rng.i32(-30..30)),
+        6 => format!("{:e}", f64::from_bits(rng.u64(..0x7FF << 52))),
+        7 => format!("{:+.4}E{:+04}", value / 100.0, rng.i32(-330..330)),
+        8 => format!("{:09.2}", value),
+        9 => {
+            let (whole, fraction) = (rng.usize(1..22), rng.usize(1..30));
+            format!("{}.{}", digits(rng, whole), digits(rng, fraction))
+        }
+        10 => format!("{}e{}", rng.u32(..1000), rng.i32(-25..25)),
+        _ => {
+            let edges = [
+                "0",
+                "-0",
+                "-0.0",
+                ".5",
+                "-.25",
+                "7.",
+                "+3",
+                "9007199254740993",
+                "1e23",
+                "4.9e-324",
+                "1e999",
+            ];
+            pick(rng, &edges).to_string()
+        }
+    }
+}
+
+struct Style {
+    delimiter: &'static str,
+    line_end: &'static str,
+    decimal_comma: bool,
+    fortran: bool,
+    padded: bool,
+    quoted: bool,
+    trailing_delimiter: bool,
+    dated: bool,
+    labelled: bool,
+    missing: bool,
+    comments: bool,
+}
+
+impl Style {
+    fn random(rng: &mut Rng) -> Self {
+        let delimiter = *pick(rng, &[" ", " ", "\t", ",", ",", ";", "|"]);
+        let line_end = *pick(rng, &["\n", "\n", "\n", "\r\n", "\r\n", "\r"]);
+        let mut one_in = |count: u8| rng.u8(..count) == 0;
+        Self {
+            delimiter,
+            line_end,
+            decimal_comma: delimiter != "," && one_in(4),
+            fortran: one_in(8),
+            padded: one_in(3),
+            quoted: one_in(12),
+            trailing_delimiter: one_in(8),
+            dated: one_in(8),
+            labelled: one_in(8),
+            missing: one_in(4),
+            comments: one_in(4),
+        }
+    }
+
+    /// What stands above the rows.
+    fn top(&self, rng: &mut Rng, width: usize) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.comments {
+            lines.push("# written on 2 May, at 3.5 K".into());
+        }
+        // Without names, a labelled row could not be told from the text around it.
+        if self.labelled || rng.bool() {
+            if rng.u8(..3) == 0 {
+                lines.extend(
+                    ["Spectrometer log", "Integration time (ms): 100", "Scans averaged: 20", ""]
+                        .map(String::from),
+                );
+            }
+            let fields = width + usize::from(self.dated) + usize::from(self.labelled);
+            let names: Vec<_> = (0..fields).map(|index| format!("name_{index}")).collect();
+            lines.push(self.join(rng, &names));
+        }
+        lines
+    }
+
+    fn text_fields(&self, rng: &mut Rng, row: usize) -> Vec<String> {
+        let date =
+            self.dated.then(|| format!("2024-03-{:02}T12:00:{:02}", row % 28 + 1, rng.u8(..60)));
+        let label = self
+            .labelled
+            .then(|| pick(rng, &["north", "Zürich", "probe_7", "\"far east\""]).to_string());
+        date.into_iter().chain(label).collect()
+    }
+
+    fn missing_value(&self, rng: &mut Rng) -> &'static str {
+        let choices = ["NaN", "nan", "NA", "-nan(ind)", ""];
+        choices[rng.usize(..choices.len() - usize::from(self.delimiter == " "))]
+    }
+
+    fn respell(&self, rng: &mut Rng, number: &str) -> String {
+        let mut text = number.to_owned();
+        if self.fortran {
+            text = text.replace('e', if rng.bool() { "D" } else { "d" });
+        }
+        if self.decimal_comma {
+            text = text.trim_end_matches('.').replace("-.", "-0.").replace('.', ",");
+            if text.starts_with(',') {
+                text.insert(0, '0');
+            }
+        }
+        if self.quoted { format!("\"{text}\"") } else { text }
+    }
+
+    fn join(&self, rng: &mut Rng, fields: &[String]) -> String {
+        let mut padding = || " ".repeat(if self.padded { rng.usize(..4) } else { 0 });
+        let padded: Vec<_> =
+            fields.iter().map(|field| format!("{}{field}{}", padding(), padding())).collect();
+        padded.join(self.delimiter) + if self.trailing_delimiter { self.delimiter } else { "" }
+    }
+}

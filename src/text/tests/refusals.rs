@@ -1,0 +1,103 @@
+//! Files that draw an error or a warning.
+
+use std::sync::Arc;
+
+use super::{read, remarks, table};
+use crate::remark::Level;
+use crate::text::{Detection, Detector};
+
+macro_rules! refuses {
+    ($($name:ident: $text:expr => $line:literal, $words:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            let error = read($text, "").unwrap_err();
+            assert_eq!(error.line, Some($line), "{error:?}");
+            assert!(error.message.contains($words), "{error:?}");
+        }
+    )*};
+}
+
+macro_rules! doubts {
+    ($($name:ident: $text:expr => $table:literal, $words:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            let reading = read($text, "").unwrap();
+            assert_eq!(table(&reading), $table);
+            let warnings = remarks(&reading, Level::Warning);
+            assert!(matches!(warnings[..], [only] if only.message.contains($words)), "{warnings:?}");
+        }
+    )*};
+}
+
+refuses! {
+    fields_run_together: "1.0E+00 3.0E+00\n1.0E+00-2.0E+00\n2.0E+00 4.0E+00\n" => 2, "--widths";
+    fields_always_run_together: "1 1.5-2.5\n2 3.5-4.5\n" => 1, "--widths";
+    a_wider_row: "1.5,2\n3.5,4\n5.5,6,7\n" => 3, "expected 2 fields";
+    many_wider_rows: "1.5,2\n3.5,4\n".to_owned() + &"5.5,6,7\n".repeat(40) => 3, "--flat";
+    a_wider_second_row: "1 2\n3 4 5\n" => 2, "found 3";
+    a_word_among_numbers: "2\n4\noops\n6\n8\n10\n" => 3, "'oops'";
+    one_bad_field: "1.5,2\n3.5,4x\n5.5,6\n" => 2, "field 2 is not a number: '4x'";
+    a_bad_first_row: "1.5,2x\n2,3\n3,4\n" => 1, "'2x'";
+    a_bad_row_under_names: "a,b\n1,oops\n3,4\n" => 2, "field 2 (b)";
+    a_bad_last_labelled_row: "n,v\na,1\nb,2\nc,3x\n" => 4, "'3x'";
+    a_sign_inside: "1.25\n3-4.5\n2.75\n" => 2, "'3-4.5'";
+    a_range_is_no_exponent: "1.5\n10-20\n2.5\n" => 2, "'10-20'";
+    a_control_byte: "1 2\n3 4\x105\n6 7\n" => 2, "field 2";
+    a_killed_writer: "1.5 20\n2.5 30\n3.5" => 3, "found 1";
+    percentages: "50%\n60%\n" => 1, "'50%'";
+    a_negative_in_accounts: "a,b\nx,(1.5)\ny,2\n" => 2, "'(1.5)'";
+    a_failed_cell: "a,b\n1,2\n#DIV/0!,3\n" => 3, "--missing";
+    a_late_decimal_comma: "1.5\n".repeat(9) + "2,5\n" => 10, "--decimal-comma";
+    a_footer_that_starts_with_a_number: "1\n2\nDone\n3 rows\n" => 3, "'Done'";
+    a_line_break_in_a_label: "a,b\n1,\"x\ny\"\n2,z\n" => 2, "line break inside quotes";
+    a_line_break_in_a_name: "\"a\n(s)\",b\n1,2\n" => 1, "line break inside quotes";
+    a_row_in_the_preamble: "7 8\nt v\n1 2\n3 4\n" => 2, "--skip-rows 2";
+}
+
+doubts! {
+    decimal_commas_or_two_integers: "0,125\n2,5\n3,05\n" => "c1: 0 2 3 | c2: 125 5 5", "--decimal-comma";
+    decimal_commas_or_a_short_row: "1,2\n3,4\n5" => "c1: 1.2 3.4 5", "--delimiter";
+    fractions_or_thousands: "a\tb\n1,234\t5\n" => "a: 1.234 | b: 5", "--decimal-point";
+    an_empty_field_in_the_first_row: ",220.0\n0.5,1\n1.5,2\n" => "c1: NaN 0.5 1.5 | c2: 220 1 2", "--header";
+    numbered_columns: "0,1,2\n.5,.6,.7\n" => "c1: 0 0.5 | c2: 1 0.6 | c3: 2 0.7", "--header";
+    years_as_names: "c,2019,2020\nFR,1.5,2\n" => "c2: 2019 1.5 | c3: 2020 2", "--header";
+    names_or_a_damaged_row: "oops,2\n2,3\n3,4\n" => "oops: 2 3 | 2: 3 4", "--no-header";
+    a_name_or_a_damaged_number: "1.5x\n2\n3\n" => "1.5x: 2 3", "--no-header";
+    a_short_first_line: "2\n3 4\n6 7\n" => "c1: 3 6 | c2: 4 7", "--skip-rows 1";
+    another_table_above: "1 2\n3 4\nT2\n5 6 7\n8 9 1\n2 3 4\n" => "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4", "another table";
+    a_footer_or_a_damaged_number: "1\n2\nx3.5\n" => "c1: 1 2", "--skip-footer";
+    a_total_among_labels: "n,v\na,1\nb,2\nTotal,3\n" => "v: 1 2 3", "--skip-footer 1";
+    a_column_of_quantities: "a,b\n50%,1\n60%,2\n" => "b: 1 2", "'50%'";
+    labels_that_are_sometimes_numbers: "id,v\nA1,1\n2,2\nB,3\n" => "v: 1 2 3", "mixes numbers with text";
+    a_comment_or_a_label: "id,v\na,3\n#2,4\n" => "v: 3", "--comment";
+    wrapped_records: "1\t2\n\t3\n4\t5\n\t6\n" => "c1: 1 NaN 4 NaN | c2: 2 3 5 6", "--flat";
+}
+
+#[test]
+fn bad_lines_are_skipped_and_counted_on_request() {
+    let reading = read("2\n4\noops\n6\n7x\nEnd\n", "--on-error=skip-line").unwrap();
+    assert_eq!(table(&reading), "c1: 2 4 6");
+    let [warning] = remarks(&reading, Level::Warning)[..] else { panic!("{:?}", reading.remarks) };
+    assert_eq!(warning.line, Some(3));
+    assert!(warning.message.starts_with("skipped 2 lines"));
+}
+
+#[test]
+fn pictures_and_prose_are_not_data() {
+    let files: [&[u8]; 6] = [
+        b"\x89PNG\r\n\x1a\n1 2\n3 4\n",
+        &[0; 600],
+        b"1\0.\x005\0\n\x002\0\n\0",
+        b"These are notes on run 7.\nIt took 3 hours, or 4.\n",
+        b"# Title\n\nVersion 2 of the data\n\n1. first\n2. second\n\nmore text here\nand here\n",
+        b"name,city\nann,Oslo\n",
+    ];
+    for file in files {
+        let detection = Detector::new(Arc::default()).detect(file, true);
+        assert!(
+            matches!(detection, Detection::NotData(_)),
+            "{}: {detection:?}",
+            file.escape_ascii()
+        );
+    }
+}
