@@ -8,6 +8,15 @@ pub(crate) enum Precision {
     F32,
 }
 
+impl Precision {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::F32 => 4,
+        }
+    }
+}
+
 /// Equally long columns, one after another in one reusable allocation. Missing is NaN.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Columns {
@@ -22,6 +31,13 @@ impl Columns {
     pub fn from_values(width: usize, values: Vec<f64>) -> Self {
         let rows = values.len().checked_div(width).unwrap_or(0);
         Self { storage: values, width, rows }
+    }
+
+    /// The rows of several equally wide tables, one table after another.
+    pub fn join(parts: &[Self]) -> Self {
+        let width = parts.first().map_or(0, Self::width);
+        let columns = (0..width).flat_map(|index| parts.iter().map(move |part| part.column(index)));
+        Self::from_values(width, columns.collect::<Vec<_>>().concat())
     }
 
     /// Takes a new shape. The values are unspecified until they are written.
@@ -62,10 +78,7 @@ impl Columns {
         &mut self.storage[..self.width * self.rows]
     }
 
-    /// Drops the columns from `width` on.
-    pub fn truncate_width(&mut self, width: usize) {
-        self.width = self.width.min(width);
-    }
+    
 
     /// Keeps the rows whose entry in `keep` is true.
     pub fn retain_rows(&mut self, keep: &[bool]) {

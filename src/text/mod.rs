@@ -6,6 +6,8 @@
 mod class;
 mod detect;
 mod dialect;
+mod extent;
+mod fast;
 mod judge;
 pub(crate) mod limits;
 mod line;
@@ -22,6 +24,8 @@ mod whole;
 
 pub(crate) use detect::{Detection, Detector, Head};
 pub(crate) use dialect::{Dialect, Field, FieldKind, ReadOptions, Separator};
+pub(crate) use extent::{Extent, sentinel_warning};
+pub(crate) use fast::{Reader, powers};
 pub(crate) use judge::{BlockNotes, Judge};
 pub(crate) use limits::{COLUMNS, LINE_BYTES, TOKEN_BYTES, line_too_long};
 pub(crate) use line::{Line, read_plain};

@@ -205,3 +205,37 @@ impl Style {
         padded.join(self.delimiter) + if self.trailing_delimiter { self.delimiter } else { "" }
     }
 }
+
+pub(crate) fn damage(rng: &mut Rng, bytes: &mut [u8]) {
+    let likely = b"0123456789 \t\n\r,;|.-+eD#\"(x\0";
+    let at = if rng.bool() { rng.usize(..bytes.len().min(60)) } else { rng.usize(..bytes.len()) };
+    bytes[at] = if rng.u8(..4) == 0 { rng.u8(..) } else { likely[rng.usize(..likely.len())] };
+}
+
+/// A number of any length and size, often at or beside the midpoint of two doubles or floats.
+pub(crate) fn awkward_number(rng: &mut Rng) -> String {
+    let sign = ["", "-", "+"][rng.usize(..3)];
+    let body = match rng.u8(..6) {
+        0 => format!("{:.*}", rng.usize(..10), rng.f64() * 1e5),
+        1 => format!("{:.*e}", rng.usize(..24), f64::from_bits(rng.u64(..f64::MAX.to_bits()))),
+        2 => {
+            // An odd number of one bit too many, over a power of two.
+            let (bits, halvings) = ([53, 24][rng.usize(..2)], rng.u32(..5));
+            let midpoint = u128::from(rng.u64(1 << bits..2 << bits) | 1) << rng.u32(..8);
+            format!("{}e-{halvings}", midpoint * 5u128.pow(halvings) + rng.u128(..3) - 1)
+        }
+        3 => {
+            let float = f32::from_bits(rng.u32(..f32::MAX.to_bits()));
+            let midpoint = (f64::from(float) + f64::from(float.next_up())) / 2.0;
+            format!("{midpoint:.*E}", rng.usize(14..22))
+        }
+        _ => {
+            let mut digits: String = (0..rng.usize(1..28)).map(|_| rng.digit(10)).collect();
+            if rng.bool() {
+                digits.insert(rng.usize(..=digits.len()), '.');
+            }
+            if rng.bool() { digits } else { format!("{digits}e{:+}", rng.i32(-360..330)) }
+        }
+    };
+    format!("{sign}{body}")
+}

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use crate::text::samples::damage;
+
 use crate::remark::Level;
 use crate::text::samples::{Sample, random_file};
 use crate::text::{Detection, Detector, FieldKind, Line, Separator, read_plain, read_whole};
@@ -16,12 +18,6 @@ fn for_each_sample(mut check: impl FnMut(&mut Rng, Sample)) {
         let sample = random_file(&mut rng);
         check(&mut rng, sample);
     }
-}
-
-fn damage(rng: &mut Rng, bytes: &mut [u8]) {
-    let likely = b"0123456789 \t\n\r,;|.-+eD#\"(x\0";
-    let at = if rng.bool() { rng.usize(..bytes.len().min(60)) } else { rng.usize(..bytes.len()) };
-    bytes[at] = if rng.u8(..4) == 0 { rng.u8(..) } else { likely[rng.usize(..likely.len())] };
 }
 
 #[test]

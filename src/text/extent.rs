@@ -1,0 +1,144 @@
+//! Spots numbers such as -999 that probably stand for missing values.
+
+use super::{Dialect, FieldKind};
+use crate::columns::Precision;
+use crate::isa::Isa;
+use crate::reduce::extremes;
+use crate::remark::Remark;
+
+/// What instruments and archives write in place of a measurement, with either sign.
+const USUAL_SENTINELS: [f64; 23] = [
+    99.9,
+    99.99,
+    99.999,
+    99.0,
+    999.0,
+    999.25,
+    999.9,
+    999.99,
+    999.999,
+    9999.0,
+    9999.9,
+    9999.99,
+    99_999.0,
+    99_999.9,
+    999_999.0,
+    9_999_999.0,
+    32_767.0,
+    32_768.0,
+    1e20,
+    1e30,
+    9.96921e36,
+    9.9e37,
+    9.91e37,
+];
+
+/// The two least and the two greatest distinct values of a column as it was read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Extent {
+    /// The second is worked out only when the first could be a sentinel, and is infinite otherwise.
+    least: [f64; 2],
+    /// Negated, so that both ends merge alike.
+    greatest: [f64; 2],
+}
+
+fn is_usual(value: f64) -> bool {
+    // Small positive nines are ordinary percentages and counts.
+    let ordinary = (-98.0..998.0).contains(&value);
+    !ordinary
+        && USUAL_SENTINELS
+            .iter()
+            .any(|&usual| value.abs() == usual || value.abs() == f64::from(usual as f32))
+}
+
+impl Extent {
+    pub fn of(isa: Isa, values: &[f64]) -> Self {
+        let (min, max) = extremes(isa, values);
+        let next = |first: f64, sign: f64| {
+            let others =
+                values.iter().map(|value| value * sign).filter(|&value| value > first * sign);
+            is_usual(first).then(|| others.fold(f64::INFINITY, f64::min)).unwrap_or(f64::INFINITY)
+        };
+        Self { least: [min, next(min, 1.0)], greatest: [-max, next(max, -1.0)] }
+    }
+
+    /// From the least two values and the negated greatest two, as the device finds them.
+    pub fn from_ends([min, above_min, max, below_max]: [f64; 4]) -> Self {
+        Self { least: [min, above_min], greatest: [max, below_max] }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let least_two = |a: [f64; 2], b: [f64; 2]| {
+            let first = a[0].min(b[0]);
+            let second = |[least, next]: [f64; 2]| if least > first { least } else { next };
+            [first, second(a).min(second(b))]
+        };
+        self.least = least_two(self.least, other.least);
+        self.greatest = least_two(self.greatest, other.greatest);
+    }
+
+    /// A usual sentinel that lies further from the other values than they lie from each other.
+    fn sentinel(&self) -> Option<f64> {
+        let (min, max) = (self.least[0], -self.greatest[0]);
+        let (low_suspect, high_suspect) = (is_usual(min), is_usual(max));
+        if min == max {
+            return (low_suspect && min < 0.0).then_some(min);
+        }
+        let low = if low_suspect { self.least[1] } else { min };
+        let high = if high_suspect { -self.greatest[1] } else { max };
+        let spread = high - low;
+        let below = (low_suspect && low - min > spread).then_some(min);
+        below.or((high_suspect && max - high > spread).then_some(max))
+    }
+}
+
+/// A warning about the first of a file's columns that seems to hold a sentinel.
+pub(crate) fn sentinel_warning(dialect: &Dialect, extents: &[Extent]) -> Option<Remark> {
+    let mut suspects = extents.iter().enumerate();
+    let (column, value) = suspects.find_map(|(index, extent)| Some((index, extent.sentinel()?)))?;
+    let fields = dialect.fields.iter().enumerate();
+    let (position, field) =
+        fields.filter(|(_, field)| field.kind == FieldKind::Number).nth(column)?;
+    let name = field.name.clone().unwrap_or_else(|| format!("c{}", position + 1));
+    let mut digits = zmij::Buffer::new();
+    let value = match dialect.precision {
+        Precision::F64 => digits.format(value),
+        Precision::F32 => digits.format(value as f32),
+    };
+    let value = value.trim_end_matches(".0");
+    let message = format!(
+        "column '{name}' holds {value}, which often marks a missing value; it was read as a \
+         number. To leave it out, use --missing={value}"
+    );
+    Some(Remark::warning("sentinel", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sentinel(values: &[f64]) -> Option<f64> {
+        let whole = Extent::of(Isa::best(), values).sentinel();
+        for cut in 0..values.len() {
+            let mut merged = Extent::of(Isa::best(), &values[..cut]);
+            merged.merge(&Extent::of(Isa::best(), &values[cut..]));
+            assert_eq!(merged.sentinel(), whole, "{values:?} cut at {cut}");
+        }
+        whole
+    }
+
+    #[test]
+    fn a_distant_usual_value_is_suspected_wherever_blocks_are_cut() {
+        assert_eq!(sentinel(&[1.5, -999.0, 2.5, -999.0, f64::NAN]), Some(-999.0));
+        assert_eq!(sentinel(&[12.0, 9999.0, 30.0]), Some(9999.0));
+        assert_eq!(sentinel(&[-99.99, -99.99]), Some(-99.99));
+        assert_eq!(sentinel(&[-999.0, 1.0, 2.0, 9999.0]), Some(-999.0));
+    }
+
+    #[test]
+    fn a_value_among_its_neighbours_or_an_unusual_one_is_not() {
+        assert_eq!(sentinel(&[-999.0, -990.0, 400.0, 999.0]), None);
+        assert_eq!(sentinel(&[1.0, 2.0, -1234.0]), None);
+        assert_eq!(sentinel(&[1.0, 2.0, 99.0]), None);
+    }
+}

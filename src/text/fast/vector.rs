@@ -1,0 +1,110 @@
+//! What an instruction set must provide. The algorithms are written once, over these traits.
+//!
+//! The implementing types are named only in `fast::Reader::read`, inside `Isa::vectorised` for
+//! their own tier. That is what makes their safe methods sound.
+
+use std::mem::MaybeUninit;
+use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
+
+/// 64 bytes of text, which answer questions with a bit for each.
+pub(super) trait Chunk: Copy {
+    fn load(bytes: &[u8; 64]) -> Self;
+    fn equal(self, byte: u8) -> u64;
+
+    /// Writes `base` plus the position of each set bit. `USUAL` are written without a branch,
+    /// whatever their number, since a mispredicted loop costs more than a few spare stores.
+    #[inline(always)]
+    fn positions<const USUAL: usize>(mut bits: u64, base: u32, out: &mut [MaybeUninit<u32>; 64]) {
+        for group in out.as_chunks_mut::<USUAL>().0 {
+            for slot in group {
+                // Left to itself the compiler gathers these into a vector, at twice the cost.
+                // SAFETY: the pointer comes from a live reference.
+                unsafe { slot.as_mut_ptr().write_volatile(base + bits.trailing_zeros()) };
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct PortableChunk([u64; 8]);
+
+impl Chunk for PortableChunk {
+    #[inline(always)]
+    fn load(bytes: &[u8; 64]) -> Self {
+        let words = bytes.as_chunks().0;
+        Self(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
+    }
+
+    #[inline(always)]
+    fn equal(self, byte: u8) -> u64 {
+        const LOW_SEVEN: u64 = repeated(0x7f);
+        /// Moves the lowest bit of each byte into the top byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        self.0.into_iter().rev().fold(0, |bits, word| {
+            let differs = word ^ repeated(byte);
+            let zero_bytes = !(((differs & LOW_SEVEN) + LOW_SEVEN) | differs | LOW_SEVEN);
+            bits << 8 | (zero_bytes >> 7).wrapping_mul(GATHER) >> 56
+        })
+    }
+}
+
+pub(super) const fn repeated(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// Lanes of 64 bits, one token each. A shift by 64 or more gives zero, and a comparison gives
+/// all ones or zero. The `float` methods take the same bits as doubles.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub(super) trait Words:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Shl<Output = Self>
+    + Shr<Output = Self>
+{
+    const LANES: usize;
+
+    fn splat(word: u64) -> Self;
+    fn from_fn(word: impl Fn(usize) -> u64) -> Self;
+    /// The first and the second 8 bytes at each lane's address.
+    ///
+    /// # Safety
+    /// 16 bytes must be readable at every address.
+    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8) -> [Self; 2];
+    /// Fills the first `LANES` of `out`.
+    fn store(self, out: &mut [u64]);
+    /// A bit for each lane that is not zero.
+    fn nonzero_lanes(self) -> u32;
+
+    fn without(self, bits: Self) -> Self;
+    fn equals(self, other: Self) -> Self;
+    /// Compares as signed numbers.
+    fn exceeds(self, other: Self) -> Self;
+    /// Subtracts, stopping at zero. Right for numbers below 2^16.
+    fn less_or_zero(self, other: Self) -> Self;
+    /// Multiplies the lower halves.
+    fn times_u32(self, factor: u32) -> Self;
+
+    fn bytes_equal(self, other: Self) -> Self;
+    fn bytes_max(self, other: Self) -> Self;
+    fn bytes_less_or_zero(self, other: Self) -> Self;
+    fn bytes_sum(self) -> Self;
+    /// Folds eight digits, the first in the lowest byte, to two numbers of four digits.
+    fn fold_digits(self) -> Self;
+
+    /// Ten to the power of each lane, from 0 to 15, as a double.
+    fn small_power_of_ten(self) -> Self;
+    fn float_add(self, other: Self) -> Self;
+    fn float_sub(self, other: Self) -> Self;
+    fn float_mul(self, other: Self) -> Self;
+    fn float_div(self, other: Self) -> Self;
+    /// `self * factor + addend`, always fused.
+    fn float_mul_add(self, factor: Self, addend: Self) -> Self;
+}
