@@ -1,0 +1,216 @@
+//! Cuts text into blocks. Block k holds the lines that start in the k-th span of the text, so
+//! the cuts are the same however the bytes arrive and whichever thread reads them.
+
+use std::io::{self, Read};
+use std::ops::Range;
+
+use super::{Decoding, unreadable};
+use crate::remark::Remark;
+use crate::text::limits::{LINE_BYTES, line_too_long};
+use crate::text::{Detection, Detector, Head};
+
+/// Small enough that a block's text, edges and values stay in a core's second-level cache.
+/// Changing it changes the last bits of sums, and so outdates stored states.
+pub(crate) const SPAN: usize = 128 << 10;
+/// Read past a span's end in the hope of finding the line's end there.
+const OVERHANG: usize = 4 << 10;
+
+/// Why a file's text ends early.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    /// Not numbers at all, but this.
+    NotData(&'static str),
+    Failed(Remark),
+    /// At the line after those already handed out.
+    FailedAtNextLine(Remark),
+}
+
+impl From<io::Error> for Stop {
+    fn from(cause: io::Error) -> Self {
+        Self::Failed(unreadable(&cause))
+    }
+}
+
+/// A file's text, all in memory or seen through a buffer that moves forward.
+pub(crate) enum Text<'a> {
+    Whole(&'a [u8]),
+    Streamed(Stream<'a>),
+}
+
+pub(crate) struct Stream<'a> {
+    reader: Box<dyn Read + 'a>,
+    buffer: &'a mut Vec<u8>,
+    /// The part of the text that the buffer holds.
+    held: Range<u64>,
+    ended: bool,
+}
+
+impl<'a> Text<'a> {
+    /// `reader` yields the text from `offset` on.
+    pub fn streamed(reader: Box<dyn Read + 'a>, offset: u64, buffer: &'a mut Vec<u8>) -> Self {
+        Self::Streamed(Stream { reader, buffer, held: offset..offset, ended: false })
+    }
+
+    /// Whether these bytes need no decoding.
+    pub fn is_direct(&mut self, decoding: &Decoding) -> io::Result<bool> {
+        Ok(decoding.is_direct(self.view(0, SPAN + OVERHANG)?.0))
+    }
+
+    /// The text that these bytes stand for. `spare` serves if they have no buffer yet.
+    pub fn decoded(mut self, decoding: &Decoding, spare: &'a mut Vec<u8>) -> io::Result<Self> {
+        if self.is_direct(decoding)? {
+            return Ok(self);
+        }
+        Ok(match self {
+            Self::Whole(bytes) => {
+                let (start, rest) = bytes.split_at(bytes.len().min(OVERHANG));
+                Self::streamed(decoding.text(start.to_vec(), rest)?, 0, spare)
+            }
+            Self::Streamed(Stream { reader, buffer, held, ended }) => {
+                let rest = if ended { Box::new(io::empty()) } else { reader };
+                Self::streamed(
+                    decoding.text(buffer[..held.end as usize].to_vec(), rest)?,
+                    0,
+                    buffer,
+                )
+            }
+        })
+    }
+
+    /// Settles the dialect from as much of the start as it takes.
+    pub fn head(&mut self, detector: &mut Detector) -> Result<Head, Stop> {
+        let mut wanted = SPAN + OVERHANG;
+        loop {
+            let (start, whole) = self.view(0, wanted)?;
+            match detector.detect(start, whole) {
+                Detection::Found(head) => return Ok(head),
+                Detection::NeedMore => wanted = 2 * start.len(),
+                Detection::NotData(what) => return Err(Stop::NotData(what)),
+                Detection::Failed(remark) => return Err(Stop::Failed(remark)),
+            }
+        }
+    }
+
+    /// Where the first line that starts within `range` starts, or the range's end if none does.
+    pub fn first_line_in(&mut self, range: Range<u64>, line_end: u8) -> io::Result<u64> {
+        let mut from = range.start - 1;
+        while from < range.end {
+            let (text, at_end) = self.view(from, SPAN + OVERHANG)?;
+            let text = &text[..text.len().min(SPAN + OVERHANG + 1)];
+            match memchr::memchr(line_end, text) {
+                Some(end) => return Ok(from + end as u64 + 1),
+                None if at_end && text.is_empty() => break,
+                None => from += text.len() as u64,
+            }
+        }
+        Ok(range.end)
+    }
+
+    /// The block whose first line starts at `start`. Empty at the end of the text.
+    pub fn block(&mut self, start: u64, line_end: u8) -> Result<&[u8], Stop> {
+        let in_span = SPAN - (start % SPAN as u64) as usize;
+        let mut wanted = in_span + OVERHANG;
+        let length = loop {
+            let (text, at_end) = self.view(start, wanted)?;
+            if text.len() < in_span {
+                break text.len();
+            }
+            let last_line =
+                memchr::memrchr(line_end, &text[..in_span - 1]).map_or(0, |end| end + 1);
+            let allowed = &text[last_line..text.len().min(last_line + LINE_BYTES + 1)];
+            match memchr::memchr(line_end, allowed) {
+                Some(end) => break last_line + end + 1,
+                None if allowed.len() > LINE_BYTES && last_line > 0 => break last_line,
+                None if allowed.len() > LINE_BYTES => {
+                    return Err(Stop::FailedAtNextLine(line_too_long()));
+                }
+                None if at_end => break text.len(),
+                None => wanted = 2 * text.len(),
+            }
+        };
+        Ok(&self.view(start, length)?.0[..length])
+    }
+
+    /// At least `wanted` bytes from `from` unless the text ends first, and whether that is all.
+    fn view(&mut self, from: u64, wanted: usize) -> io::Result<(&[u8], bool)> {
+        match self {
+            Self::Whole(text) => Ok((text.get(from as usize..).unwrap_or_default(), true)),
+            Self::Streamed(stream) => {
+                if !stream.ended && stream.held.end < from + wanted as u64 {
+                    stream.refill(from, wanted)?;
+                }
+                let at = |offset: u64| (offset - stream.held.start) as usize;
+                Ok((&stream.buffer[at(from)..at(stream.held.end)], stream.ended))
+            }
+        }
+    }
+}
+
+impl Stream<'_> {
+    fn refill(&mut self, from: u64, wanted: usize) -> io::Result<()> {
+        let kept = (from - self.held.start) as usize..(self.held.end - self.held.start) as usize;
+        let mut filled = kept.len();
+        self.buffer.copy_within(kept, 0);
+        if self.buffer.len() < wanted {
+            self.buffer.resize(wanted, 0);
+        }
+        while filled < wanted && !self.ended {
+            match self.reader.read(&mut self.buffer[filled..wanted]) {
+                Ok(count) => (filled, self.ended) = (filled + count, count == 0),
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+        self.held = from..from + filled as u64;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cuts(mut text: Text, range: Range<u64>) -> Vec<u64> {
+        let mut start =
+            if range.start == 0 { 0 } else { text.first_line_in(range.clone(), b'\n').unwrap() };
+        let mut cuts = Vec::new();
+        while start < range.end {
+            cuts.push(start);
+            start += text.block(start, b'\n').unwrap().len() as u64;
+        }
+        cuts
+    }
+
+    #[test]
+    fn blocks_start_at_the_first_line_of_each_span_however_the_text_is_read() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20 {
+            let (mut bytes, mut expected) = (Vec::new(), Vec::<u64>::new());
+            while bytes.len() < 6 * SPAN {
+                if expected.last().is_none_or(|&last| last as usize / SPAN < bytes.len() / SPAN) {
+                    expected.push(bytes.len() as u64);
+                }
+                let to_span_end = SPAN - bytes.len() % SPAN - 1;
+                let length = [0, 9, 5000, to_span_end, to_span_end + 1, 2 * SPAN][rng.usize(..6)];
+                bytes.resize(bytes.len() + length, b'1');
+                bytes.push(b'\n');
+            }
+            let (all, mut buffer) = (0..bytes.len() as u64, Vec::new());
+            assert_eq!(cuts(Text::Whole(&bytes), all.clone()), expected);
+            let in_parts = all.clone().step_by(SPAN).flat_map(|start| {
+                let offset = start.saturating_sub(1);
+                let text = Text::streamed(Box::new(&bytes[offset as usize..]), offset, &mut buffer);
+                cuts(text, start..all.end.min(start + SPAN as u64))
+            });
+            assert_eq!(in_parts.collect::<Vec<_>>(), expected);
+        }
+    }
+
+    #[test]
+    fn a_line_without_end_is_refused_after_the_lines_before_it() {
+        let mut buffer = Vec::new();
+        let mut text = Text::streamed(Box::new(b"1\n2\n".chain(io::repeat(b'3'))), 0, &mut buffer);
+        assert_eq!(text.block(0, b'\n').unwrap(), b"1\n2\n");
+        assert!(matches!(text.block(4, b'\n'), Err(Stop::FailedAtNextLine(_))));
+    }
+}
