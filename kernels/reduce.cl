@@ -1,0 +1,182 @@
+// Sums each strip with the steps and order of src/reduce/sums.rs, so that the bits are equal.
+// LANES neighbouring work-items take a strip, and meet in local memory to fold their lanes.
+
+// A running sum and the rounding errors it has shed.
+typedef real2 Sum;
+
+typedef struct {
+    real count, min, max, shift, scale;
+    Sum sum, squares, cubes, fourths;
+} Moments;
+
+// The rows that one work-item visits.
+#define EACH_ROW _Pragma("unroll 8") for (uint row = lane; row < rows; row += LANES)
+
+Sum add(Sum sum, Sum term) {
+    real total = sum.x + term.x;
+    real from_term = total - sum.x;
+    real error = (sum.x - (total - from_term)) + (term.x - from_term);
+    return (Sum)(total, sum.y + (error + term.y));
+}
+
+// Adding -0 changes nothing, so the compiler drops it.
+Sum add_term(Sum sum, real term) { return add(sum, (Sum)(term, (real)-0.0f)); }
+
+// Shows each lane's pair to the others of its strip. The whole group must call this together.
+__local const real2 *share(__local real2 *shared, real2 own) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    shared[get_local_id(0)] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return shared + get_local_id(0) / LANES * LANES;
+}
+
+Sum fold(__local real2 *shared, Sum own) {
+    __local const real2 *lanes = share(shared, own);
+    Sum sum = 0;
+    for (uint lane = 0; lane < LANES; lane++) sum = add(sum, lanes[lane]);
+    return sum;
+}
+
+// Orders numbers as integers, with -0 below 0.
+ordinal rank(real value) {
+    ordinal bits = as_ordinal(value);
+    return bits < 0 ? bits ^ (ordinal)((real_bits)-1 >> 1) : bits;
+}
+
+real2 widest(real2 range, real2 other) {
+    return (real2)(rank(other.x) < rank(range.x) ? other.x : range.x,
+                   rank(other.y) > rank(range.y) ? other.y : range.y);
+}
+
+// Over the rows where neither `values` nor `partner` is missing.
+Moments moments(__local real2 *shared, __global const real *values, __global const real *partner,
+                uint rows, bool spread, bool shape) {
+    uint lane = get_local_id(0) % LANES, count = 0;
+    real2 none = (real2)((real)INFINITY, (real)-INFINITY), range = none;
+    Sum sum = 0;
+    EACH_ROW {
+        real value = values[row];
+        bool present = !isnan(value) & !isnan(partner[row]);
+        count += present;
+        range = widest(range, present ? (real2)value : none);
+        sum = add_term(sum, present ? value : 0);
+    }
+    Moments result;
+    result.count = fold(shared, (Sum)((real)count, (real)0)).x;
+    result.sum = fold(shared, sum);
+    __local const real2 *ranges = share(shared, range);
+    for (uint other = 0; other < LANES; other++) range = widest(range, ranges[other]);
+    result.min = range.x;
+    result.max = range.y;
+    real mean = (result.sum.x + result.sum.y) / result.count;
+    real above_min = mean > range.x ? mean : range.x;
+    result.shift = above_min < range.y ? above_min : range.y;
+#if SINGLE_PRECISION
+    result.scale = ldexp(1.0f, -clamp(ilogb(range.y - range.x), -120, 120));
+#else
+    result.scale = 1;
+#endif
+
+    Sum squares = 0, cubes = 0, fourths = 0;
+    if (spread) {
+        EACH_ROW {
+            real value = values[row];
+            bool present = !isnan(value) & !isnan(partner[row]);
+            real deviation = present ? (value - result.shift) * result.scale : 0;
+            real square = deviation * deviation;
+            squares = add_term(squares, square);
+            if (shape) {
+                cubes = add_term(cubes, square * deviation);
+                fourths = add_term(fourths, square * square);
+            }
+        }
+    }
+    result.squares = fold(shared, squares);
+    result.cubes = fold(shared, cubes);
+    result.fourths = fold(shared, fourths);
+    return result;
+}
+
+__global real *put(__global real *out, real2 pair) {
+    out[0] = pair.x;
+    out[1] = pair.y;
+    return out + 2;
+}
+
+__global real *put_moments(__global real *out, const Moments *moments) {
+    *out++ = moments->count;
+    out = put(put(out, (real2)(moments->min, moments->max)), moments->sum);
+    out = put(out, (real2)(moments->shift, moments->scale));
+    return put(put(put(out, moments->squares), moments->cubes), moments->fourths);
+}
+
+// The nearest (axis, value) point from `row` on, going by `step`, that has both. Else NaN.
+real2 next_point(__global const real *values, __global const real *axis, uint rows, int row,
+                 int step) {
+    for (; row >= 0 && row < (int)rows; row += step) {
+        if (!isnan(values[row]) && !isnan(axis[row])) return (real2)(axis[row], values[row]);
+    }
+    return NAN;
+}
+
+// The axis values at the first rows that hold the least and the greatest value.
+real2 places(__local real2 *shared, __global const real *values, __global const real *axis,
+             uint rows, const Moments *of) {
+    uint lane = get_local_id(0) % LANES;
+    uint2 first = rows;
+    EACH_ROW {
+        if (as_ordinal(values[row]) == as_ordinal(of->min)) first.x = min(first.x, row);
+        if (as_ordinal(values[row]) == as_ordinal(of->max)) first.y = min(first.y, row);
+    }
+    __local const real2 *lanes = share(shared, (real2)((real)first.x, (real)first.y));
+    for (uint other = 0; other < LANES; other++) first = min(first, convert_uint2(lanes[other]));
+    return (real2)(first.x < rows ? axis[first.x] : 0, first.y < rows ? axis[first.y] : 0);
+}
+
+// Writes the first SUMS_LENGTH numbers of a `Sums` for each strip.
+__kernel void reduce_strips(BUFFERS) {
+    __local real2 shared[LARGEST_GROUP];
+    uint index = get_global_id(0) / LANES, lane = get_local_id(0) % LANES;
+    // Work-items past the last strip still have to reach every barrier.
+    bool spare = index >= HEADER->strip_count;
+    Strip strip = STRIPS[spare ? 0 : index];
+    uint rows = spare ? 0 : BLOCKS[strip.block].rows;
+    __global const real *values = work + HEADER->outputs_at + strip.output_at;
+    __global const real *axis = work + HEADER->outputs_at + strip.axis_at;
+
+    Moments all = moments(shared, values, values, rows, NEEDS_SPREAD, NEEDS_SHAPE);
+    real2 ends = 0, at_extremes = 0;
+#if NEEDS_ENDS
+    ends = (real2)(next_point(values, values, rows, 0, 1).y,
+                   next_point(values, values, rows, (int)rows - 1, -1).y);
+#endif
+#if NEEDS_PLACES
+    at_extremes = places(shared, values, axis, rows, &all);
+#endif
+#if NEEDS_CURVE
+    Moments t = moments(shared, axis, values, rows, true, false);
+    Moments y = moments(shared, values, axis, rows, true, false);
+    Sum products = 0, area = 0;
+    for (uint row = lane; row < rows; row += LANES) {
+        if (isnan(values[row]) || isnan(axis[row])) continue;
+        real product = ((axis[row] - t.shift) * t.scale) * ((values[row] - y.shift) * y.scale);
+        products = add_term(products, product);
+        real2 before = next_point(values, axis, rows, (int)row - 1, -1);
+        if (!isnan(before.x)) {
+            area = add_term(area, (axis[row] - before.x) * (values[row] + before.y));
+        }
+    }
+    products = fold(shared, products);
+    area = fold(shared, area);
+#endif
+
+    if (lane == 0 && !spare) {
+        __global real *out = work + HEADER->sums_at + SUMS_LENGTH * index;
+        out = put(put(put_moments(out, &all), ends), at_extremes);
+#if NEEDS_CURVE
+        out = put(put(put_moments(put_moments(out, &t), &y), products), area);
+        out = put(out, next_point(values, axis, rows, 0, 1));
+        put(out, next_point(values, axis, rows, (int)rows - 1, -1));
+#endif
+    }
+}

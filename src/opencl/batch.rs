@@ -1,0 +1,410 @@
+//! Blocks packed for the built-in kernels, and their results unpacked.
+//!
+//! The slot holds text or values. The tables say where everything is; `kernels/common.cl`
+//! declares the same records. The device's `work` buffer holds extents, sums, outputs and
+//! parsed values in that order, so that one download of its start fetches all that is wanted.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::builtin::Recipe;
+use super::memory::Slot;
+use crate::columns::{Columns, Precision};
+use crate::expr::Binding;
+use crate::reduce::{Bins, Sums};
+use crate::text::{Dialect, Extent, FieldKind, Separator};
+
+/// The most numbers that a batch may take on the device. It also keeps indices within 32 bits.
+const MOST_NUMBERS: usize = 1 << 24;
+const ANY_BLANK: u32 = 256;
+
+/// Offsets into the tables count words, and those into `work` count numbers.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Header {
+    pub block_count: u32,
+    pub strip_count: u32,
+    /// Columns that the device parses.
+    pub column_count: u32,
+    /// Work-items that share one block's rows.
+    pub items_each: u32,
+    blocks_at: u32,
+    strips_at: u32,
+    columns_at: u32,
+    lists_at: u32,
+    extents_at: u32,
+    sums_at: u32,
+    pub outputs_at: u32,
+    pub parsed_at: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+struct Block {
+    text_at: u32,
+    /// Without the last line's end. Zero for a block that the host parsed.
+    text_length: u32,
+    rows: u32,
+    /// Among the parsed values, or in the slot.
+    values_at: u32,
+    lines_at: u32,
+    syntax_at: u32,
+    inputs_at: u32,
+    first_row: [u32; 2],
+}
+
+/// One formula over one block.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct Strip {
+    block: u32,
+    formula: u32,
+    each: u32,
+    output_at: u32,
+    axis_at: u32,
+    edges_at: u32,
+    counts_at: u32,
+}
+
+/// What the kernels need to know of a block's file.
+#[derive(Clone, Copy)]
+pub(crate) struct Contents<'a> {
+    pub dialect: &'a Arc<Dialect>,
+    pub binding: &'a Binding,
+    /// One for each output, or none.
+    pub bins: &'a [Arc<Bins>],
+}
+
+/// Where a block went in its batch.
+#[derive(Clone, Debug)]
+pub(crate) struct Placed {
+    block: usize,
+    strips: Range<usize>,
+    columns: Range<usize>,
+    counts: Range<usize>,
+}
+
+/// Where one dialect's lists are.
+struct Listed {
+    dialect: Arc<Dialect>,
+    syntax_at: u32,
+    inputs_at: u32,
+    edges_at: Vec<u32>,
+}
+
+pub(crate) struct Batch {
+    pub(super) slot: Slot,
+    recipe: Recipe,
+    used: usize,
+    blocks: Vec<Block>,
+    strips: Vec<Strip>,
+    /// The block and the place of each column that the device parses.
+    columns: Vec<[u32; 2]>,
+    /// Starts with an empty list of bins, for strips that have none.
+    lists: Vec<u32>,
+    listed: Option<Listed>,
+    rows: usize,
+    pub(super) lines: usize,
+    pub(super) parsed: usize,
+    outputs: usize,
+    pub(super) bins: usize,
+    pub(super) numbers_back: Vec<f64>,
+    pub(super) counts_back: Vec<u32>,
+}
+
+/// What came back for one block. Parts that the recipe does not ask for are empty.
+pub(crate) struct BlockResults<'a> {
+    pub rows: usize,
+    pub extents: Vec<Extent>,
+    pub sums: Vec<Sums>,
+    pub counts: &'a [u32],
+    /// A column for each strip.
+    pub outputs: &'a [f64],
+}
+
+impl Batch {
+    pub(super) fn new(slot: Slot, recipe: Recipe) -> Self {
+        Self {
+            slot,
+            recipe,
+            used: 0,
+            blocks: Vec::new(),
+            strips: Vec::new(),
+            columns: Vec::new(),
+            lists: vec![0],
+            listed: None,
+            rows: 0,
+            lines: 0,
+            parsed: 0,
+            outputs: 0,
+            bins: 0,
+            numbers_back: Vec::new(),
+            counts_back: Vec::new(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    /// Kernels read the slot 16 bytes at a time.
+    pub(super) fn used_bytes(&self) -> usize {
+        self.used.next_multiple_of(16)
+    }
+
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.used_bytes() + bytes.next_multiple_of(16) <= self.slot.bytes().len()
+    }
+
+    /// Takes `bytes` of the slot, which must have room.
+    pub fn claim(&mut self, bytes: usize) -> Range<usize> {
+        let start = self.used_bytes();
+        self.used = start + bytes;
+        start..self.used
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.slot.bytes()
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.slot.bytes_mut()
+    }
+
+    fn numbers(&self) -> usize {
+        self.parsed + self.outputs + self.bins + self.strips.len() * self.recipe.sums_len()
+    }
+
+    /// Whether it is time to send this batch, even if its slot has room.
+    pub fn is_heavy(&self) -> bool {
+        self.numbers() > MOST_NUMBERS / 4
+    }
+
+    /// Whether any batch can take a block of this shape.
+    pub fn takes(recipe: &Recipe, contents: Contents, rows: usize) -> bool {
+        let strips = contents.binding.strips.len();
+        let bins: usize = contents.bins.iter().map(|bins| bins.edges().len()).sum();
+        let numbers =
+            rows * (contents.dialect.width() + strips) + strips * recipe.sums_len() + bins;
+        rows > 0 && strips > 0 && numbers <= MOST_NUMBERS
+    }
+
+    /// Adds a block whose text is in the slot: `rows` lines, without the last one's end.
+    pub fn add_text(&mut self, contents: Contents, text: Range<usize>, rows: usize) -> Placed {
+        let first_column = self.columns.len();
+        let block = Block {
+            text_at: text.start as u32,
+            text_length: text.len() as u32,
+            rows: rows as u32,
+            values_at: self.parsed as u32,
+            lines_at: self.lines as u32,
+            ..Block::default()
+        };
+        for _ in 0..contents.dialect.width() {
+            self.columns.push([self.blocks.len() as u32, self.parsed as u32]);
+            self.parsed += rows;
+        }
+        self.lines += rows + 1;
+        self.add(contents, block, first_column)
+    }
+
+    /// Adds a block that the host parsed. The slot must have room for its values as doubles.
+    pub fn add_values(&mut self, contents: Contents, values: &Columns, first_row: u64) -> Placed {
+        let size = self.recipe.number_bytes();
+        let place = self.claim(values.values().len() * size);
+        let block = Block {
+            rows: values.rows() as u32,
+            values_at: (place.start / size) as u32,
+            first_row: [first_row as u32, (first_row >> 32) as u32],
+            ..Block::default()
+        };
+        narrow(
+            values.values(),
+            self.recipe.arithmetic.precision,
+            &mut self.slot.bytes_mut()[place],
+        );
+        self.add(contents, block, self.columns.len())
+    }
+
+    fn add(&mut self, contents: Contents, block: Block, first_column: usize) -> Placed {
+        let listed = match self.listed.take() {
+            Some(listed) if Arc::ptr_eq(&listed.dialect, contents.dialect) => listed,
+            _ => self.list(contents),
+        };
+        let (rows, first_strip, first_bin) = (block.rows as usize, self.strips.len(), self.bins);
+        // The axis follows the outputs. Where there is none, no kernel reads it.
+        let axis_at = self.outputs + rows * contents.binding.outputs.len();
+        for (index, strip) in contents.binding.strips.iter().enumerate() {
+            self.strips.push(Strip {
+                block: self.blocks.len() as u32,
+                formula: strip.formula,
+                each: strip.each,
+                output_at: self.outputs as u32,
+                axis_at: axis_at as u32,
+                edges_at: listed.edges_at.get(index).copied().unwrap_or(0),
+                counts_at: self.bins as u32,
+            });
+            self.outputs += rows;
+            self.bins += contents.bins.get(index).map_or(0, |bins| bins.edges().len() - 1);
+        }
+        self.blocks.push(Block {
+            syntax_at: listed.syntax_at,
+            inputs_at: listed.inputs_at,
+            ..block
+        });
+        self.rows += rows;
+        self.listed = Some(listed);
+        Placed {
+            block: self.blocks.len() - 1,
+            strips: first_strip..self.strips.len(),
+            columns: first_column..self.columns.len(),
+            counts: first_bin..self.bins,
+        }
+    }
+
+    fn list(&mut self, Contents { dialect, binding, bins }: Contents) -> Listed {
+        let precision = self.recipe.arithmetic.precision;
+        let mut append = |words: &[u32], numbers: &[f64]| {
+            let at = self.lists.len();
+            self.lists.extend_from_slice(words);
+            self.lists.resize(at + words.len() + numbers.len() * self.recipe.number_bytes() / 4, 0);
+            narrow(
+                numbers,
+                precision,
+                bytemuck::cast_slice_mut(&mut self.lists[at + words.len()..]),
+            );
+            at as u32
+        };
+        Listed {
+            dialect: dialect.clone(),
+            syntax_at: append(&syntax(dialect), dialect.missing_numbers()),
+            inputs_at: append(&binding.inputs, &[]),
+            edges_at: bins
+                .iter()
+                .map(|bins| append(&[bins.edges().len() as u32 - 1], &bins.edges_for(precision)))
+                .collect(),
+        }
+    }
+
+    pub(super) fn header(&self) -> Header {
+        let words = |bytes: usize| bytes as u32 / 4;
+        let blocks_at = words(size_of::<Header>());
+        let strips_at = blocks_at + words(size_of_val(self.blocks.as_slice()));
+        let columns_at = strips_at + words(size_of_val(self.strips.as_slice()));
+        let sums_at = 4 * self.columns.len();
+        let outputs_at = sums_at + self.strips.len() * self.recipe.sums_len();
+        Header {
+            block_count: self.blocks.len() as u32,
+            strip_count: self.strips.len() as u32,
+            column_count: self.columns.len() as u32,
+            items_each: self
+                .rows
+                .div_ceil(self.blocks.len())
+                .min(self.outputs.div_ceil(self.strips.len())) as u32,
+            blocks_at,
+            strips_at,
+            columns_at,
+            lists_at: columns_at + words(size_of_val(self.columns.as_slice())),
+            extents_at: 0,
+            sums_at: sums_at as u32,
+            outputs_at: outputs_at as u32,
+            parsed_at: (outputs_at + self.outputs) as u32,
+        }
+    }
+
+    pub(super) fn tables(&self) -> Vec<u8> {
+        use bytemuck::{bytes_of, cast_slice};
+        let (header, lists) = (self.header(), cast_slice(&self.lists));
+        [
+            bytes_of(&header),
+            cast_slice(&self.blocks),
+            cast_slice(&self.strips),
+            cast_slice(&self.columns),
+            lists,
+        ]
+        .concat()
+    }
+
+    /// `None` if the kernels declined the block's text.
+    pub fn results(&self, placed: &Placed) -> Option<BlockResults<'_>> {
+        let (header, back) = (self.header(), self.numbers_back.as_slice());
+        let extents = &back.as_chunks::<4>().0[placed.columns.clone()];
+        if extents.first().is_some_and(|extent| extent[0].is_nan()) {
+            return None;
+        }
+        let length = self.recipe.sums_len();
+        let sums = placed.strips.clone().filter(|_| length > 0).map(|strip| {
+            let mut sums = Sums::default();
+            let numbers: &mut [f64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut sums));
+            numbers[..length]
+                .copy_from_slice(&back[header.sums_at as usize + strip * length..][..length]);
+            sums
+        });
+        let rows = self.blocks[placed.block].rows as usize;
+        let outputs_at = (header.outputs_at + self.strips[placed.strips.start].output_at) as usize;
+        Some(BlockResults {
+            rows,
+            extents: extents.iter().copied().map(Extent::from_ends).collect(),
+            sums: sums.collect(),
+            counts: &self.counts_back[placed.counts.clone()],
+            outputs: back
+                .get(outputs_at..outputs_at + rows * placed.strips.len())
+                .unwrap_or_default(),
+        })
+    }
+
+    /// The values and first row of a block that the host parsed, to compute it again.
+    pub fn values(&self, placed: &Placed, width: usize) -> (Columns, u64) {
+        let Block { rows, values_at, first_row: [low, high], .. } = self.blocks[placed.block];
+        let size = self.recipe.number_bytes();
+        let bytes = &self.slot.bytes()[values_at as usize * size..][..rows as usize * width * size];
+        let values = Columns::from_values(width, widen(bytes, self.recipe.arithmetic.precision));
+        (values, u64::from(high) << 32 | u64::from(low))
+    }
+}
+
+/// `Syntax` in `kernels/parse.cl`, and the kinds of the fields.
+fn syntax(dialect: &Dialect) -> Vec<u32> {
+    let delimiter = match dialect.separator {
+        Separator::Byte(delimiter) => delimiter.into(),
+        _ => ANY_BLANK,
+    };
+    let (fields, missing) = (dialect.fields.len() as u32, dialect.missing_numbers().len() as u32);
+    // Where rows have dates, a word in their place marks a title or a total.
+    let takes_words = dialect.is_inert_text(b"total");
+    let kinds = dialect.fields.iter().map(|field| match field.kind {
+        FieldKind::Number => 0,
+        FieldKind::Text if takes_words => 1,
+        FieldKind::Text => 3,
+        FieldKind::Empty => 2,
+    });
+    [delimiter, dialect.decimal.into(), dialect.line_end.into(), fields, missing]
+        .into_iter()
+        .chain(kinds)
+        .collect()
+}
+
+/// Writes numbers as the device stores them.
+pub(super) fn narrow(values: &[f64], precision: Precision, out: &mut [u8]) {
+    match precision {
+        Precision::F64 => out.copy_from_slice(bytemuck::cast_slice(values)),
+        Precision::F32 => {
+            for (bytes, &value) in out.as_chunks_mut().0.iter_mut().zip(values) {
+                *bytes = (value as f32).to_ne_bytes();
+            }
+        }
+    }
+}
+
+pub(super) fn widen(bytes: &[u8], precision: Precision) -> Vec<f64> {
+    match precision {
+        Precision::F64 => {
+            bytes.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect()
+        }
+        Precision::F32 => {
+            bytes.as_chunks().0.iter().map(|&bytes| f32::from_ne_bytes(bytes).into()).collect()
+        }
+    }
+}

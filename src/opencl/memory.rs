@@ -1,0 +1,187 @@
+//! Host memory that a device can be fed from, and the four ways of feeding it.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use memmap2::MmapMut;
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
+};
+use opencl3::types::CL_BLOCKING;
+
+use super::{DeviceInfo, During, Fault};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Transfer {
+    #[default]
+    Auto,
+    Pinned,
+    Pageable,
+    ZeroCopy,
+    Svm,
+}
+
+impl Transfer {
+    pub const NAMED: [(&str, Self); 5] = [
+        ("auto", Self::Auto),
+        ("pinned", Self::Pinned),
+        ("pageable", Self::Pageable),
+        ("zero-copy", Self::ZeroCopy),
+        ("svm", Self::Svm),
+    ];
+
+    /// Never `Auto`.
+    pub(super) fn for_device(self, info: &DeviceInfo) -> Result<Self, Fault> {
+        match self {
+            Self::Auto if info.shares_host_memory => Ok(Self::ZeroCopy),
+            Self::Auto => Ok(Self::Pinned),
+            Self::Svm if !info.has_svm => {
+                Err(format!("{} has no shared virtual memory; use --transfer pinned", info.name))
+            }
+            chosen => Ok(chosen),
+        }
+    }
+}
+
+/// A context, and a queue for mapping its memory.
+pub(super) struct Allocator {
+    pub queue: CommandQueue,
+    pub context: Context,
+}
+
+impl Allocator {
+    pub fn new(info: &DeviceInfo) -> Result<Arc<Self>, Fault> {
+        let context = Context::from_device(&info.device).during("make a context")?;
+        let queue = CommandQueue::create_default(&context, 0).during("make a queue")?;
+        Ok(Arc::new(Self { queue, context }))
+    }
+}
+
+/// Bytes that the host writes and a device reads.
+pub(crate) struct Slot {
+    start: *mut u8,
+    len: usize,
+    owner: Owner,
+    /// Which of the stage's devices it was made for.
+    pub(super) device: Option<usize>,
+}
+
+enum Owner {
+    Host {
+        _pages: MmapMut,
+    },
+    /// Mapped once. This is how NVIDIA hands out page-locked memory.
+    Pinned(Buffer<u8>, Arc<Allocator>),
+    /// Mapped except while kernels run.
+    Svm(Arc<Allocator>),
+}
+
+// SAFETY: a slot owns its bytes, and OpenCL's memory calls are thread-safe.
+unsafe impl Send for Slot {}
+
+impl Slot {
+    /// Page-aligned, as devices that read host memory in place want it.
+    pub(super) fn ordinary(len: usize) -> Result<Self, Fault> {
+        let mut pages =
+            MmapMut::map_anon(len).map_err(|cause| format!("cannot allocate a batch: {cause}"))?;
+        Ok(Self {
+            start: pages.as_mut_ptr(),
+            len,
+            owner: Owner::Host { _pages: pages },
+            device: None,
+        })
+    }
+
+    pub(super) fn new(
+        allocator: &Arc<Allocator>,
+        transfer: Transfer,
+        len: usize,
+    ) -> Result<Self, Fault> {
+        let Allocator { queue, context } = &**allocator;
+        match transfer {
+            // SAFETY: no host pointer is given, and the map blocks until `start` is valid.
+            Transfer::Pinned => unsafe {
+                let flags = CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR;
+                let buffer =
+                    Buffer::create(context, flags, len, ptr::null_mut()).during("pin memory")?;
+                let mut start = ptr::null_mut();
+                let access = CL_MAP_READ | CL_MAP_WRITE;
+                queue
+                    .enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, len, &mut start, &[])
+                    .during("map pinned memory")?;
+                Ok(Self {
+                    start: start.cast(),
+                    len,
+                    owner: Owner::Pinned(buffer, allocator.clone()),
+                    device: None,
+                })
+            },
+            Transfer::Svm => {
+                // SAFETY: the device was checked for SVM, and the slot frees what it gets.
+                let start =
+                    unsafe { cl3::memory::svm_alloc(context.get(), CL_MEM_READ_WRITE, len, 0) };
+                let start = start.during("allocate shared virtual memory")?.cast();
+                let mut slot =
+                    Self { start, len, owner: Owner::Svm(allocator.clone()), device: None };
+                slot.map_svm(queue)?;
+                Ok(slot)
+            }
+            _ => Self::ordinary(len),
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the owner keeps `len` bytes at `start` alive.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above, and a lane holds the slot for as long as a device uses it.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
+    }
+
+    pub(super) fn is_svm(&self) -> bool {
+        matches!(self.owner, Owner::Svm(_))
+    }
+
+    /// Gives shared virtual memory back to the host. Other slots never leave it.
+    pub(super) fn map_svm(&mut self, queue: &CommandQueue) -> Result<(), Fault> {
+        if self.is_svm() {
+            // SAFETY: the range is one SVM allocation of the queue's context.
+            let mapped = unsafe {
+                queue.enqueue_svm_map(
+                    CL_BLOCKING,
+                    CL_MAP_READ | CL_MAP_WRITE,
+                    self.bytes_mut(),
+                    &[],
+                )
+            };
+            mapped.during("map shared virtual memory")?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let start = self.start.cast::<c_void>();
+        // SAFETY: no command uses the slot any more. A failure here can only leak.
+        unsafe {
+            match &self.owner {
+                Owner::Host { .. } => {}
+                Owner::Pinned(buffer, allocator) => {
+                    let _ = allocator.queue.enqueue_unmap_mem_object(buffer.get(), start, &[]);
+                    let _ = allocator.queue.finish();
+                }
+                Owner::Svm(allocator) => {
+                    let _ = allocator.queue.enqueue_svm_unmap(self.bytes(), &[]);
+                    let _ = allocator.queue.finish();
+                    let _ = cl3::memory::svm_free(allocator.context.get(), start);
+                }
+            }
+        }
+    }
+}

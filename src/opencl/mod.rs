@@ -1,0 +1,41 @@
+//! The OpenCL engine. The library is loaded at run time, so everything else works without it.
+//!
+//! A worker fills a `Slot` and submits it to the `Stage`, which starts the devices on a thread
+//! of its own. Each device has several `Lane`s: threads with a queue each, which upload, run
+//! kernels and download one request at a time, so that neighbouring requests overlap.
+#![allow(unsafe_code)]
+
+mod batch;
+mod build;
+mod builtin;
+mod cache;
+mod discover;
+mod lane;
+mod memory;
+mod signature;
+mod stage;
+mod user_kernel;
+
+use opencl3::error_codes::ClError;
+
+pub(crate) use self::batch::{Batch, BlockResults, Contents, Placed};
+pub(crate) use self::builtin::Recipe;
+pub(crate) use self::discover::{Choice, DeviceInfo, INSTALL_HINT, check, discover};
+pub(crate) use self::memory::Transfer;
+pub(crate) use self::signature::Signature;
+pub(crate) use self::stage::{DeviceSettings, Kernels, Reply, Request, Stage, Status};
+pub(crate) use self::user_kernel::{KernelBatch, KernelSource};
+
+/// Why a device cannot do its work, in words for the user.
+pub(crate) type Fault = String;
+
+/// Names the call that failed.
+trait During<T> {
+    fn during(self, action: &str) -> Result<T, Fault>;
+}
+
+impl<T, E: Into<ClError>> During<T> for Result<T, E> {
+    fn during(self, action: &str) -> Result<T, Fault> {
+        self.map_err(|code| format!("OpenCL failed to {action}: {}", code.into()))
+    }
+}

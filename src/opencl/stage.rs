@@ -1,0 +1,429 @@
+//! The devices of one job: their start-up, their pools of slots and the channels that feed them.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
+
+use super::build::Builder;
+use super::builtin::{Builtin, Recipe};
+use super::lane::Lane;
+use super::memory::{Allocator, Slot, Transfer};
+use super::user_kernel::UserKernel;
+use super::{Batch, Choice, DeviceInfo, Fault, KernelBatch, KernelSource, Signature, discover};
+use crate::columns::{Columns, Precision};
+use crate::timeline::{self, Clock, Timeline};
+
+/// Enough to keep upload, kernels and download all busy, though a batch's sums take a while.
+const LANES_A_GPU: usize = 6;
+const LANES_A_CPU: usize = 2;
+
+#[derive(Clone, Debug)]
+pub(crate) struct DeviceSettings {
+    pub choice: Choice,
+    pub transfer: Transfer,
+    /// Zero leaves it to the driver.
+    pub work_group: Option<usize>,
+    pub cache: Option<PathBuf>,
+    /// The process is about to end, which frees everything sooner than the driver would.
+    pub leak: bool,
+    /// Every request after this many fails.
+    #[cfg(test)]
+    pub fail_after: Option<usize>,
+}
+
+impl Default for DeviceSettings {
+    fn default() -> Self {
+        Self {
+            choice: Choice::Best,
+            transfer: Transfer::Auto,
+            work_group: None,
+            cache: super::cache::default_directory(),
+            leak: false,
+            #[cfg(test)]
+            fail_after: None,
+        }
+    }
+}
+
+pub(crate) enum Kernels {
+    /// With the job's expressions as OpenCL C.
+    Builtin(Recipe, String),
+    /// With the values of parameters, and whether fast math is wanted.
+    User(KernelSource, Vec<(String, f64)>, bool),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Idle,
+    Starting,
+    Ready,
+    /// No device was asked for, and none is worth using.
+    Absent,
+    Failed(Fault),
+}
+
+pub(crate) enum Request {
+    Builtin(Box<Batch>),
+    User(KernelBatch),
+}
+
+pub(crate) struct Reply {
+    pub request: Request,
+    pub outcome: Result<(), Fault>,
+}
+
+type Order = (Request, Sender<Reply>);
+
+struct Device {
+    info: &'static DeviceInfo,
+    allocator: Arc<Allocator>,
+    transfer: Transfer,
+    orders: (Sender<Order>, Receiver<Order>),
+    free_slots: Mutex<Vec<Slot>>,
+    slots_out: AtomicUsize,
+}
+
+struct Started {
+    devices: Vec<Device>,
+    /// A user's kernel's signature and work-group size.
+    kernel: Option<(Arc<Signature>, usize)>,
+    at: Duration,
+}
+
+enum Runner {
+    Builtin(Box<Builtin>),
+    User(UserKernel),
+}
+
+pub(crate) struct Stage {
+    settings: DeviceSettings,
+    kernels: Kernels,
+    /// A device that is the CPU may be taken without being named.
+    takes_cpu: bool,
+    slot_bytes: usize,
+    timeline: Arc<Timeline>,
+    status: (Mutex<Status>, Condvar),
+    started: OnceLock<Started>,
+    /// For slots in ordinary memory, which any device can take.
+    orders: (Sender<Order>, Receiver<Order>),
+    /// Dropping the sender stops the lanes.
+    open: (Mutex<Option<Sender<()>>>, Receiver<()>),
+    lanes: Mutex<Vec<JoinHandle<()>>>,
+    #[cfg(test)]
+    served: AtomicUsize,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Stage {
+    /// Touches no driver until `start`. At most `backlog` requests wait for a device.
+    pub fn new(
+        settings: DeviceSettings,
+        kernels: Kernels,
+        takes_cpu: bool,
+        slot_bytes: usize,
+        backlog: usize,
+        timeline: Arc<Timeline>,
+    ) -> Arc<Self> {
+        let (open, closed) = unbounded();
+        Arc::new(Self {
+            settings,
+            kernels,
+            takes_cpu,
+            slot_bytes,
+            timeline,
+            status: (Mutex::new(Status::Idle), Condvar::new()),
+            started: OnceLock::new(),
+            orders: bounded(backlog),
+            open: (Mutex::new(Some(open)), closed),
+            lanes: Mutex::default(),
+            #[cfg(test)]
+            served: AtomicUsize::new(0),
+        })
+    }
+
+    pub fn status(&self) -> Status {
+        lock(&self.status.0).clone()
+    }
+
+    /// The status once start-up is over, or when `patience` has run out.
+    pub fn await_start(&self, patience: Duration) -> Status {
+        let (status, changed) = &self.status;
+        let waited = changed
+            .wait_timeout_while(lock(status), patience, |status| *status == Status::Starting);
+        waited.unwrap_or_else(PoisonError::into_inner).0.clone()
+    }
+
+    /// The first fault is the one that explains the rest.
+    fn set_status(&self, next: Status) {
+        let mut status = lock(&self.status.0);
+        if !matches!(*status, Status::Failed(_)) {
+            self.timeline.set_device_starting(next == Status::Starting);
+            *status = next;
+            self.status.1.notify_all();
+        }
+    }
+
+    /// When the devices became ready, since the job began.
+    pub fn ready_at(&self) -> Option<Duration> {
+        self.started.get().map(|started| started.at)
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = &'static DeviceInfo> {
+        self.started
+            .get()
+            .into_iter()
+            .flat_map(|started| &started.devices)
+            .map(|device| device.info)
+    }
+
+    pub fn signature(&self) -> Option<&Arc<Signature>> {
+        self.started.get()?.kernel.as_ref().map(|(signature, _)| signature)
+    }
+
+    /// Starts the devices in the background.
+    pub fn start(self: &Arc<Self>) {
+        self.set_status(Status::Starting);
+        let stage = self.clone();
+        thread::spawn(move || {
+            let opened =
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| stage.open_devices()));
+            match opened.unwrap_or_else(|_| Err("the OpenCL driver could not be started".into())) {
+                Ok(status) => stage.set_status(status),
+                Err(fault) => {
+                    stage.set_status(Status::Failed(fault.clone()));
+                    stage.serve(&stage.orders.1, |_| Err(fault.clone()));
+                }
+            }
+        });
+    }
+
+    fn open_devices(self: &Arc<Self>) -> Result<Status, Fault> {
+        let mut clock = self.timeline.clock("device start-up");
+        let needs_f64 = matches!(&self.kernels, Kernels::Builtin(recipe, _) if recipe.arithmetic.precision == Precision::F64);
+        let chosen = self.settings.choice.select(discover(), needs_f64, self.takes_cpu);
+        clock.lap(timeline::Stage::Discovery);
+        let (mut devices, mut lanes, mut kernel) = (Vec::new(), Vec::new(), None);
+        for (index, info) in chosen?.into_iter().enumerate() {
+            let transfer = self.settings.transfer.for_device(info)?;
+            let allocator = Allocator::new(info)?;
+            clock.lap(timeline::Stage::Context);
+            let builder = Builder {
+                context: &allocator.context,
+                info,
+                cache: self.settings.cache.as_deref(),
+            };
+            let runners = self.runners(&builder, &mut kernel)?;
+            clock.lap(timeline::Stage::Build);
+            for (number, runner) in runners.into_iter().enumerate() {
+                let lane_clock = self.timeline.clock(format!("queue {number} of device {index}"));
+                lanes.push((
+                    index,
+                    runner,
+                    Lane::new(allocator.clone(), transfer, lane_clock, self.timeline.is_on())?,
+                ));
+            }
+            clock.lap(timeline::Stage::Context);
+            let orders = bounded(self.orders.0.capacity().unwrap_or(1));
+            devices.push(Device {
+                info,
+                allocator,
+                transfer,
+                orders,
+                free_slots: Mutex::default(),
+                slots_out: 0.into(),
+            });
+        }
+        if devices.is_empty() {
+            return Ok(Status::Absent);
+        }
+        let started =
+            self.started.get_or_init(|| Started { devices, kernel, at: self.timeline.elapsed() });
+        lock(&self.lanes).extend(lanes.into_iter().map(|(index, runner, lane)| {
+            let (stage, own) = (self.clone(), started.devices[index].orders.1.clone());
+            thread::spawn(move || stage.run_lane(&own, runner, lane))
+        }));
+        Ok(Status::Ready)
+    }
+
+    fn runners(
+        &self,
+        builder: &Builder,
+        kernel: &mut Option<(Arc<Signature>, usize)>,
+    ) -> Result<Vec<Runner>, Fault> {
+        let (info, group) = (builder.info, self.settings.work_group);
+        let lanes = 0..if info.is_cpu { LANES_A_CPU } else { LANES_A_GPU };
+        match &self.kernels {
+            Kernels::Builtin(recipe, evaluate) => {
+                let (program, _) =
+                    builder.build(&recipe.source(evaluate), &recipe.options(info), |_| {
+                        Ok(String::new())
+                    })?;
+                lanes
+                    .map(|_| {
+                        Ok(Runner::Builtin(Box::new(Builtin::new(&program, *recipe, info, group)?)))
+                    })
+                    .collect()
+            }
+            Kernels::User(source, numbers, fast_math) => {
+                let (program, signature) = source.build(builder, numbers, *fast_math)?;
+                let signature = Arc::new(signature);
+                let runner = |_| {
+                    let runner = UserKernel::new(&program, signature.clone(), info, group)?;
+                    *kernel = Some((signature.clone(), runner.group()));
+                    Ok(Runner::User(runner))
+                };
+                lanes.map(runner).collect()
+            }
+        }
+    }
+
+    fn run_lane(&self, own: &Receiver<Order>, mut runner: Runner, mut lane: Lane) {
+        self.serve(own, |request| {
+            if let Status::Failed(fault) = self.status() {
+                return Err(fault);
+            }
+            #[cfg(test)]
+            if self
+                .settings
+                .fail_after
+                .is_some_and(|most| self.served.fetch_add(1, Ordering::Relaxed) >= most)
+            {
+                return Err("an injected failure".into());
+            }
+            match (&mut runner, request) {
+                (Runner::Builtin(kernels), Request::Builtin(batch)) => {
+                    kernels.run(&mut lane, batch)
+                }
+                (Runner::User(kernel), Request::User(batch)) => kernel.run(&mut lane, batch),
+                _ => unreachable!("a stage makes batches of its own kind only"),
+            }
+        });
+        lane.clock = Clock::off();
+        if self.leaks() {
+            std::mem::forget((runner, lane));
+        }
+    }
+
+    /// opencl3's destructors panic on an error, which a lost device would give them.
+    fn leaks(&self) -> bool {
+        self.settings.leak || matches!(self.status(), Status::Failed(_))
+    }
+
+    fn serve(&self, own: &Receiver<Order>, mut run: impl FnMut(&mut Request) -> Result<(), Fault>) {
+        loop {
+            let order = select_biased! {
+                recv(self.orders.1) -> order => order,
+                recv(own) -> order => order,
+                recv(self.open.1) -> _ => return,
+            };
+            let Ok((mut request, reply)) = order else { return };
+            let outcome = run(&mut request);
+            if let Err(fault) = &outcome {
+                self.set_status(Status::Failed(fault.clone()));
+            }
+            let _ = reply.send(Reply { request, outcome });
+        }
+    }
+
+    /// A slot of the least busy device. The pools grow on demand, since pinning memory is slow.
+    fn slot(&self, bytes: usize, clock: &mut Clock) -> Result<Slot, Fault> {
+        let devices =
+            self.started.get().into_iter().flat_map(|started| started.devices.iter().enumerate());
+        let least_busy = devices.min_by_key(|(_, device)| device.slots_out.load(Ordering::Relaxed));
+        let Some((index, device)) = least_busy.filter(|_| bytes <= self.slot_bytes) else {
+            return Slot::ordinary(bytes.max(self.slot_bytes).next_multiple_of(4096));
+        };
+        device.slots_out.fetch_add(1, Ordering::Relaxed);
+        if let Some(slot) = lock(&device.free_slots).pop() {
+            return Ok(slot);
+        }
+        clock.skip();
+        let made = Slot::new(&device.allocator, device.transfer, self.slot_bytes);
+        let mut slot = made.inspect_err(|fault| self.set_status(Status::Failed(fault.clone())))?;
+        clock.lap(timeline::Stage::Allocation);
+        slot.device = Some(index);
+        Ok(slot)
+    }
+
+    fn device_of(&self, slot: &Slot) -> Option<&Device> {
+        Some(&self.started.get()?.devices[slot.device?])
+    }
+
+    /// An empty batch with room for at least `bytes`.
+    pub fn batch(
+        &self,
+        recipe: Recipe,
+        bytes: usize,
+        clock: &mut Clock,
+    ) -> Result<Box<Batch>, Fault> {
+        Ok(Box::new(Batch::new(self.slot(bytes.next_multiple_of(16), clock)?, recipe)))
+    }
+
+    pub fn kernel_batch(
+        &self,
+        pieces: &[Columns],
+        clock: &mut Clock,
+    ) -> Result<KernelBatch, Fault> {
+        let (signature, group) = self
+            .started
+            .get()
+            .and_then(|started| started.kernel.as_ref())
+            .ok_or("no kernel was built")?;
+        KernelBatch::new(signature, *group, pieces, |bytes| self.slot(bytes, clock))
+    }
+
+    pub fn submit(&self, request: Request) -> Receiver<Reply> {
+        let (reply, ticket) = bounded(1);
+        let slot = match &request {
+            Request::Builtin(batch) => &batch.slot,
+            Request::User(batch) => &batch.slot,
+        };
+        let orders = self.device_of(slot).map_or(&self.orders.0, |device| &device.orders.0);
+        select_biased! {
+            recv(self.open.1) -> _ => {}
+            send(orders, (request, reply)) -> _ => {}
+        }
+        ticket
+    }
+
+    /// Waits for a reply. `None` if the job is over, and none will come.
+    pub fn await_reply(&self, ticket: &Receiver<Reply>) -> Option<Reply> {
+        select_biased! {
+            recv(ticket) -> reply => reply.ok(),
+            recv(self.open.1) -> _ => None,
+        }
+    }
+
+    pub fn recycle(&self, request: Request) {
+        let slot = match request {
+            Request::Builtin(batch) => batch.slot,
+            Request::User(batch) => batch.slot,
+        };
+        if let Some(device) = self.device_of(&slot) {
+            device.slots_out.fetch_sub(1, Ordering::Relaxed);
+            lock(&device.free_slots).push(slot);
+        }
+    }
+
+    /// Tells the lanes to stop. A start-up that is still going is left to end by itself.
+    pub fn close(self: &Arc<Self>) {
+        lock(&self.open.0).take();
+        if self.leaks() {
+            std::mem::forget(self.clone());
+        }
+    }
+
+    /// Waits for the lanes of a closed stage, so that their clocks are in the timeline.
+    pub fn join(&self) {
+        for lane in std::mem::take(&mut *lock(&self.lanes)) {
+            let _ = lane.join();
+        }
+    }
+}
