@@ -78,8 +78,6 @@ impl Columns {
         &mut self.storage[..self.width * self.rows]
     }
 
-    
-
     /// Keeps the rows whose entry in `keep` is true.
     pub fn retain_rows(&mut self, keep: &[bool]) {
         assert_eq!(keep.len(), self.rows);

@@ -45,6 +45,16 @@ impl<T: Pod> Spool<T> {
         file.write_all(bytemuck::cast_slice(&chunk)).map_err(failed)
     }
 
+    /// All the chunks, joined.
+    pub fn to_vec(&mut self) -> Result<Vec<T>> {
+        let mut all = Vec::with_capacity(self.len as usize);
+        self.replay(|chunk| {
+            all.extend_from_slice(chunk);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
     /// Visits every chunk, in the order pushed. May be called again.
     pub fn replay(&mut self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
         self.held.iter().try_for_each(|chunk| visit(chunk))?;

@@ -26,7 +26,7 @@ mod tests;
 #[cfg(any(test, fuzzing))]
 mod twin;
 
-pub(crate) use bind::{Binding, Output, Strip};
+pub(crate) use bind::{Binding, Output};
 pub(crate) use evaluator::Evaluator;
 pub(crate) use program::{Program, Spec};
 #[cfg(test)]

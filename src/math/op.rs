@@ -47,6 +47,7 @@ pub(crate) enum Op {
 
 impl Op {
     #[rustfmt::skip]
+    #[cfg(test)]
     pub const ALL: [Self; 36] = [
         Self::Neg, Self::Add, Self::Sub, Self::Mul, Self::Div, Self::Rem,
         Self::Pow, Self::Less, Self::LessEqual, Self::Greater, Self::GreaterEqual, Self::Equal,

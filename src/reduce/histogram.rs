@@ -1,7 +1,9 @@
 //! Equal bins with NumPy's edges. A value's bin follows from comparisons with the edges alone,
 //! so every engine finds the same one.
 
-pub(crate) const MOST_BINS: usize = 1_000_000;
+use crate::columns::Precision;
+
+pub(crate) const MOST_BINS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Bins {
@@ -21,6 +23,23 @@ impl Bins {
 
     pub fn edges(&self) -> &[f64] {
         &self.edges
+    }
+
+    /// Edges that numbers of this precision compare with as they do with the true ones.
+    pub fn edges_for(&self, precision: Precision) -> Vec<f64> {
+        let last = self.edges.len() - 1;
+        let narrowed = |(index, &edge): (usize, &f64)| {
+            let nearest = edge as f32;
+            f64::from(match f64::from(nearest) {
+                rounded if index < last && rounded < edge => nearest.next_up(),
+                rounded if index == last && rounded > edge => nearest.next_down(),
+                _ => nearest,
+            })
+        };
+        match precision {
+            Precision::F64 => self.edges.clone(),
+            Precision::F32 => self.edges.iter().enumerate().map(narrowed).collect(),
+        }
     }
 
     /// Adds the values to `counts`, a count for each bin. The last bin includes its upper edge.

@@ -1,5 +1,6 @@
 use super::*;
-use crate::expr::{Binding, Output, Strip};
+use crate::expr::bind::Strip;
+use crate::expr::{Binding, Output};
 
 fn bind(spec: &Spec, header: &str) -> Result<Binding, String> {
     Program::compile(spec).unwrap().bind(&fields(header))

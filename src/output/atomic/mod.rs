@@ -86,6 +86,13 @@ impl AtomicFile {
         self.stage == Stage::InPlace
     }
 
+    /// Writes out `contents`, so that a full disk shows before any other result is replaced.
+    pub fn write_whole(&mut self, contents: &[u8]) -> Result<()> {
+        self.write_all(contents)
+            .and_then(|()| self.flush())
+            .map_err(|cause| failed(&self.path, cause))
+    }
+
     /// Makes the contents durable, then gives them the file's name.
     pub fn commit(mut self) -> Result<()> {
         self.publish(true).map_err(|cause| failed(&self.path, cause))
@@ -158,7 +165,7 @@ impl Drop for AtomicFile {
 
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;
-    file.write_all(contents).map_err(|cause| failed(path, cause))?;
+    file.write_whole(contents)?;
     file.commit()
 }
 

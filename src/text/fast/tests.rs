@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::*;
-use crate::text::samples::{damage, random_file, awkward_number};
+use crate::text::samples::{awkward_number, damage, random_file};
 use crate::text::{Detection, Detector, ReadOptions, read_whole};
 
 fn assert_same_as_plain(bytes: &[u8], options: &ReadOptions, block_size: usize) {

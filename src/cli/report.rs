@@ -1,0 +1,47 @@
+//! `--report` and `--trace`, as JSON.
+
+use serde_json::{Map, Value, json};
+
+use super::console::label;
+use super::profile::Profile;
+use crate::error::Error;
+use crate::output::path_text;
+use crate::pipeline::{Problem, Report};
+use crate::timeline::Stage;
+
+pub(super) fn summary(report: &Report, profile: &Profile, error: Option<&Error>) -> String {
+    let mut seconds: Map<_, _> = Stage::ALL
+        .iter()
+        .map(|(stage, name)| (name.to_string(), profile.seconds(*stage).into()))
+        .collect();
+    seconds.insert("total".into(), profile.wall.into());
+    seconds.insert("device_start".into(), profile.device_ready_at.unwrap_or(0.0).into());
+    seconds.insert(
+        "parse_during_device_start".into(),
+        profile.seconds_during_start(Stage::Parse).into(),
+    );
+    let problem = |Problem { severity, file, line, message, .. }: &Problem| json!({ "level": label(*severity), "file": file.as_deref().map(path_text), "line": line, "message": message });
+    let summary = json!({
+        "files": { "ok": report.files_ok, "failed": report.files_failed, "skipped": report.files_skipped, "cached": report.files_cached },
+        "bytes": report.bytes,
+        "rows": { "cpu": report.rows_cpu, "opencl": report.rows_opencl, "parsed_on_device": report.rows_parsed_on_device },
+        "devices": report.devices,
+        "seconds": seconds,
+        "error": error.map(Error::to_string),
+        "problems": report.problems.iter().map(problem).collect::<Value>(),
+    });
+    format!("{summary:#}\n")
+}
+
+/// In the Trace Event Format, whose times are microseconds.
+pub(super) fn trace(profile: &Profile) -> String {
+    let events = (1..).zip(&profile.tracks).flat_map(|(thread, track)| {
+        let name = json!({ "ph": "M", "name": "thread_name", "pid": 1, "tid": thread, "args": { "name": track.name } });
+        let spans = track.spans.iter().map(move |span| {
+            let [start, length] = [span.start, span.length].map(|time| time.as_nanos() as f64 / 1e3);
+            json!({ "ph": "X", "name": span.stage.name(), "pid": 1, "tid": thread, "ts": start, "dur": length })
+        });
+        [name].into_iter().chain(spans).map(|event| event.to_string())
+    });
+    format!("{{\"traceEvents\":[\n{}\n]}}\n", events.collect::<Vec<_>>().join(",\n"))
+}

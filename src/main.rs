@@ -1,0 +1,5 @@
+//! The `floatmill` command.
+
+fn main() {
+    floatmill::run_command_line()
+}

@@ -1,0 +1,271 @@
+//! Decides whether a device is started, and which batches go to it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::report::{Problem, Progress};
+use super::work::{Goal, RowForm, Settings, Transform};
+use super::{Run, TICK};
+use crate::columns::Precision;
+use crate::error::{Error, Result};
+use crate::expr::Program;
+use crate::math::Arithmetic;
+use crate::opencl::{self, Choice, DeviceSettings, Kernels, Recipe, Stage, Status};
+use crate::remark::Remark;
+use crate::source::SPAN;
+
+/// What starting a GPU takes, and what leaving it adds to a process, with a margin for error.
+/// docs/performance.md has the measurements.
+const START_SECONDS: f64 = 0.4;
+const OVERHEAD_SECONDS: f64 = 0.35;
+/// A job's pace is not known before this.
+const FIRST_ESTIMATE: Duration = Duration::from_millis(40);
+/// Rough nanoseconds that the host spends on a value.
+const READ_COST: f64 = 4.0;
+const PARSE_COST: f64 = 4.0;
+const DELIVERY_COST: f64 = 20.0;
+/// A worker's batches that may be with a running device: one in work, and one waiting.
+const IN_FLIGHT: usize = 2;
+const MOST_RUN_AHEAD_BYTES: usize = 128 << 20;
+
+/// Where a job computes. The results are the same bits either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The CPU, joined by a GPU when the job is long enough to repay starting it.
+    #[default]
+    Auto,
+    /// The CPU alone. OpenCL is never loaded.
+    Cpu,
+    /// The best OpenCL device. The job fails if there is none.
+    OpenCl,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Parse {
+    #[default]
+    Auto,
+    Host,
+    Device,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct EngineSettings {
+    pub engine: Engine,
+    pub parse: Parse,
+    pub fast_math: bool,
+    pub device: DeviceSettings,
+    /// Start the device before any file is read, as a measure of what overlapping gains.
+    pub serial_start: bool,
+    /// Makes `auto` start a device at once and treat it as a GPU, so that any device can test it.
+    pub eager: bool,
+}
+
+impl Settings {
+    /// Whether results may depend on where they are computed.
+    pub fn is_inexact(&self) -> bool {
+        self.read.precision == Precision::F32
+            || self.engine.fast_math
+            || matches!(self.transform, Some(Transform::Kernel(_)))
+    }
+
+    /// An inexact job cannot be shared, so `auto` is settled before it starts.
+    pub fn chosen_engine(&self) -> Engine {
+        let asks_for_device = matches!(self.transform, Some(Transform::Kernel(_)))
+            || self.engine.device.choice != Choice::Best;
+        match self.engine.engine {
+            Engine::Auto if self.engine.parse == Parse::Device => Engine::OpenCl,
+            Engine::Auto if self.is_inexact() && asks_for_device => Engine::OpenCl,
+            Engine::Auto if self.is_inexact() => Engine::Cpu,
+            engine => engine,
+        }
+    }
+}
+
+/// What a worker does with its next blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Route {
+    Cpu,
+    /// Parse them, and send the values to the device.
+    Values,
+    /// Send the text.
+    Text,
+}
+
+pub(super) struct Offload {
+    pub stage: Arc<Stage>,
+    pub recipe: Recipe,
+    /// Its failure ends the job.
+    pub required: bool,
+    runs_user_kernel: bool,
+    is_eager: bool,
+    parse: Parse,
+    /// The part of the CPU's work that a device would take over.
+    share: f64,
+    /// A worker's batches that may wait for a device that is still starting.
+    run_ahead: usize,
+}
+
+impl Offload {
+    pub fn new(
+        settings: &Settings,
+        goal: &Goal,
+        program: &Program,
+        whole_files: bool,
+        run: &mut Run,
+    ) -> Result<Option<Self>> {
+        let (options, engine) = (&settings.engine, settings.chosen_engine());
+        let required = engine == Engine::OpenCl;
+        let arithmetic =
+            Arithmetic { precision: settings.read.precision, fast_math: options.fast_math };
+        let recipe = Recipe {
+            arithmetic,
+            needs: goal.needs,
+            histogram: goal.bins.is_some(),
+            outputs: goal.rows.is_some(),
+        };
+        if settings.is_inexact() && options.device.choice == Choice::All {
+            return Err(Error::Usage(
+                "--precision f32, --fast-math and --kernel run on one device: drop --device all"
+                    .into(),
+            ));
+        }
+        let kernels = match &settings.transform {
+            Some(Transform::Kernel(_)) if !required => {
+                return Err(Error::Usage("--kernel needs OpenCL: drop --engine cpu".into()));
+            }
+            Some(Transform::Kernel(source)) => {
+                Kernels::User(source.clone(), settings.spec.params.clone(), options.fast_math)
+            }
+            None if engine != Engine::Cpu && !whole_files => {
+                Kernels::Builtin(recipe, program.opencl_source(arithmetic))
+            }
+            _ if required => {
+                opencl::check(&options.device.choice).map_err(Error::Device)?;
+                let note = "quantiles, spectra, whole-file terms and closures run on the CPU, so no device was used";
+                run.remark(Problem::new(None, Remark::note("engine", note)));
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        };
+        let runs_user_kernel = matches!(kernels, Kernels::User(..));
+        let run_ahead = (MOST_RUN_AHEAD_BYTES.min(settings.memory / 4)
+            / settings.batch_bytes
+            / settings.threads)
+            .clamp(1, 64);
+        let slot_bytes = (settings.batch_bytes + 2 * SPAN).next_multiple_of(4096);
+        let backlog = settings.threads * (run_ahead + IN_FLIGHT);
+        let delivery =
+            if matches!(goal.rows, None | Some(RowForm::Sample)) { 0.0 } else { DELIVERY_COST };
+        let movable = program.cost()
+            + if program.uses_row() || options.parse == Parse::Host || delivery > 0.0 {
+                0.0
+            } else {
+                PARSE_COST
+            };
+        let offload = Self {
+            stage: Stage::new(
+                options.device.clone(),
+                kernels,
+                required || options.eager,
+                slot_bytes,
+                backlog,
+                run.timeline.clone(),
+            ),
+            recipe,
+            required,
+            runs_user_kernel,
+            is_eager: options.eager,
+            // Under `auto` the parser depends on timing, and a declined block is computed on the CPU.
+            parse: if settings.is_inexact() && options.parse == Parse::Auto {
+                Parse::Host
+            } else {
+                options.parse
+            },
+            share: (movable - delivery / 4.0).max(0.0)
+                / (program.cost() + READ_COST + PARSE_COST + delivery),
+            run_ahead,
+        };
+        if required || options.eager {
+            offload.stage.start();
+        }
+        // A kernel's signature decides the columns, so nothing can be done without it.
+        if (runs_user_kernel || options.serial_start)
+            && let Err(error) = offload.await_start(run)
+        {
+            return offload.close(Err(error), run).map(|()| None);
+        }
+        Ok(Some(offload))
+    }
+
+    fn await_start(&self, run: &Run) -> Result<()> {
+        while self.stage.await_start(TICK) == Status::Starting {
+            run.check_cancelled()?;
+        }
+        self.check()
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.stage.status() {
+            Status::Failed(fault) if self.required => Err(Error::Device(fault)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Starts the device once the rest of the job is likely to repay that.
+    pub fn review(&self, progress: &Progress) -> Result<()> {
+        let gain = (progress.seconds_left() - START_SECONDS) * self.share;
+        if progress.elapsed >= FIRST_ESTIMATE
+            && gain > OVERHEAD_SECONDS
+            && self.stage.status() == Status::Idle
+        {
+            self.stage.start();
+        }
+        self.check()
+    }
+
+    /// `in_flight` is how many of the worker's batches the device has.
+    pub fn route(&self, in_flight: usize) -> Route {
+        match self.stage.status() {
+            _ if self.runs_user_kernel => Route::Cpu,
+            Status::Ready if !self.required && in_flight >= IN_FLIGHT => Route::Cpu,
+            Status::Ready | Status::Starting if self.required && self.parse == Parse::Device => {
+                Route::Text
+            }
+            Status::Ready if self.parse != Parse::Host && self.parsing_pays() => Route::Text,
+            Status::Ready => Route::Values,
+            Status::Starting if self.required => Route::Values,
+            _ => Route::Cpu,
+        }
+    }
+
+    /// A device that is the CPU parses more slowly than the host does.
+    fn parsing_pays(&self) -> bool {
+        self.is_eager || self.stage.devices().any(|info| !info.is_cpu)
+    }
+
+    /// A worker with this many batches out must wait for the oldest.
+    pub fn most_in_flight(&self) -> usize {
+        match self.stage.status() {
+            Status::Starting => self.run_ahead,
+            _ => IN_FLIGHT + usize::from(!self.required),
+        }
+    }
+
+    pub fn close(&self, outcome: Result<()>, run: &mut Run) -> Result<()> {
+        let outcome =
+            outcome.and_then(|()| if self.required { self.await_start(run) } else { Ok(()) });
+        self.stage.close();
+        if outcome.is_ok() {
+            self.stage.join();
+        }
+        run.report.devices = self.stage.devices().map(|info| info.name.clone()).collect();
+        run.report.device_ready_at = self.stage.ready_at();
+        if let (false, Status::Failed(fault)) = (self.required, self.stage.status()) {
+            let message =
+                format!("{fault}. The CPU did the work instead; --engine cpu skips the attempt");
+            run.remark(Problem::new(None, Remark::warning("device", message)));
+        }
+        outcome
+    }
+}

@@ -1,0 +1,170 @@
+//! What a job did, while it runs and after.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::merge::{FileResult, Outcome};
+use crate::output::{path_text, printable};
+use crate::remark::{Level, Remark};
+
+/// How much a [`Problem`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Something ordinary was done, such as skipping a preamble.
+    Note,
+    /// The result may not be what was meant.
+    Warning,
+    /// The file was left out whole.
+    Error,
+}
+
+/// Something to say about a file, or about the job. It displays as `file:line: message`, with
+/// control characters escaped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The file concerned, if any.
+    pub file: Option<PathBuf>,
+    /// The line concerned, from 1.
+    pub line: Option<u64>,
+    /// The cause and, where there is one, the command-line flag that helps.
+    pub message: String,
+    pub(crate) kind: Cow<'static, str>,
+}
+
+impl Problem {
+    pub(crate) fn new(file: Option<&Path>, Remark { level, kind, line, message }: Remark) -> Self {
+        let severity = match level {
+            Level::Note => Severity::Note,
+            Level::Warning => Severity::Warning,
+            Level::Error => Severity::Error,
+        };
+        Self { severity, file: file.map(Path::to_owned), line, message, kind }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(file) = &self.file {
+            let line = self.line.map_or(String::new(), |line| format!(":{line}"));
+            write!(out, "{}{line}: ", printable(&path_text(file)))?;
+        }
+        out.write_str(&printable(&self.message))
+    }
+}
+
+/// What a finished job read, and what went wrong.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Files that are in the result.
+    pub files_ok: u64,
+    /// Files left out because of an error.
+    pub files_failed: u64,
+    /// Files met on a walk that are not data, such as pictures.
+    pub files_skipped: u64,
+    /// The size of the files read, as stored.
+    pub bytes: u64,
+    /// Rows computed on the CPU.
+    pub rows_cpu: u64,
+    /// Rows computed on an OpenCL device.
+    pub rows_opencl: u64,
+    /// Errors, warnings and notes, in file order.
+    pub problems: Vec<Problem>,
+    /// Among `files_ok`.
+    pub(crate) files_cached: u64,
+    pub(crate) rows_parsed_on_device: u64,
+    /// Files that exist and could be data, whether or not this run was to read them.
+    pub(crate) files_matched: u64,
+    pub(crate) devices: Vec<String>,
+    pub(crate) device_ready_at: Option<Duration>,
+}
+
+impl Report {
+    pub(crate) fn count(&mut self, result: &FileResult) {
+        *match result.outcome {
+            Outcome::Ok => &mut self.files_ok,
+            Outcome::Failed | Outcome::Unreachable => &mut self.files_failed,
+            Outcome::Skipped | Outcome::Postponed => &mut self.files_skipped,
+        } += 1;
+        self.files_cached += u64::from(result.cached);
+        self.files_matched +=
+            u64::from(!matches!(result.outcome, Outcome::Skipped | Outcome::Unreachable));
+    }
+
+    pub(super) fn add_pass(&mut self, tally: &Tally) {
+        self.bytes += tally.bytes_read.get();
+        self.rows_cpu += tally.rows_cpu.get();
+        self.rows_opencl += tally.rows_opencl.get();
+        self.rows_parsed_on_device += tally.rows_parsed_on_device.get();
+        self.files_matched += tally.other_shards.get();
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Ordering::Relaxed);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Added to once a batch, not once a file, so that threads do not fight over it.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub files_found: Counter,
+    pub files_examined: Counter,
+    /// Of the examined files that are to be read.
+    pub bytes_examined: Counter,
+    pub bytes_read: Counter,
+    pub rows_cpu: Counter,
+    pub rows_opencl: Counter,
+    pub rows_parsed_on_device: Counter,
+    pub other_shards: Counter,
+}
+
+impl Tally {
+    pub fn progress(&self, report: &Report, elapsed: Duration) -> Progress {
+        let (found, bytes_done) = (self.files_found.get(), self.bytes_read.get());
+        let mean_size = self.bytes_examined.get() as f64 / self.files_examined.get().max(1) as f64;
+        Progress {
+            files_done: report.files_ok + report.files_failed + report.files_skipped,
+            files_found: found,
+            bytes_done,
+            bytes_expected: bytes_done.max((mean_size * found as f64) as u64),
+            elapsed,
+        }
+    }
+}
+
+/// The totals grow while the walk goes on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Progress {
+    pub files_done: u64,
+    pub files_found: u64,
+    pub bytes_done: u64,
+    pub bytes_expected: u64,
+    pub elapsed: Duration,
+}
+
+impl Progress {
+    /// At the pace so far. Zero until a few batches give one.
+    pub fn seconds_left(&self) -> f64 {
+        if self.bytes_done < self.bytes_expected.min(1 << 20) || self.bytes_done == 0 {
+            return 0.0;
+        }
+        self.elapsed.as_secs_f64() * (self.bytes_expected - self.bytes_done) as f64
+            / self.bytes_done as f64
+    }
+}

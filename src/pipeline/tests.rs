@@ -1,0 +1,358 @@
+//! Holds every way of running a job to the bits and messages of one CPU thread.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use fastrand::Rng;
+use tempfile::TempDir;
+
+use super::*;
+use crate::columns::Precision;
+use crate::expr::random_expression;
+use crate::isa::Isa;
+use crate::math::awkward_values;
+use crate::opencl::{Choice, Transfer, discover};
+use crate::reduce::{Bins, Needs, Partial};
+use crate::source::{Io, SPAN};
+use crate::task::Plan;
+use crate::text::samples::{awkward_number, damage, random_file};
+use crate::timeline::Detail;
+
+const EVERYTHING: Needs =
+    Needs { spread: true, shape: true, ends: true, places: true, curve: true };
+
+/// Says so, past the harness's capture, when there is no device to test.
+fn has_device() -> bool {
+    if discover().is_empty() {
+        assert!(std::env::var_os("FLOATMILL_REQUIRE_OPENCL").is_none(), "no OpenCL device");
+        let _ = writeln!(std::io::stderr(), "skipped: this test needs an OpenCL device");
+    }
+    !discover().is_empty()
+}
+
+/// All that a file yields. NaNs differ in their payload, which no output shows.
+#[derive(Debug, PartialEq)]
+struct Yield {
+    problems: Vec<String>,
+    partials: String,
+    counts: Vec<u64>,
+    values: Vec<u64>,
+}
+
+fn bits(value: f64) -> u64 {
+    if value.is_nan() { f64::NAN } else { value }.to_bits()
+}
+
+fn try_run(plan: &Plan, goal: &Goal) -> Result<(Vec<Yield>, Report)> {
+    let (mut yields, mut observer) = (Vec::new(), ());
+    let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, Arc::default());
+    let mut collect = |result: &mut FileResult, rows: &mut Rows| {
+        let problems = result
+            .remarks
+            .iter()
+            .map(|remark| Problem::new(Some(&result.source.path), remark.clone()).to_string())
+            .collect();
+        let partials: &[Partial] = if result.is_ok() { &result.partials } else { &[] };
+        yields.push(Yield {
+            problems,
+            partials: format!("{partials:?} of {}", if result.is_ok() { result.rows } else { 0 }),
+            counts: if result.is_ok() { result.counts.clone() } else { Vec::new() },
+            values: rows
+                .values
+                .to_vec()?
+                .into_iter()
+                .filter(|_| result.is_ok())
+                .map(bits)
+                .collect(),
+        });
+        Ok(())
+    };
+    plan.read(&mut run, goal.clone(), &mut collect)?;
+    Ok((yields, run.report))
+}
+
+fn plan_for(folder: &Path, expressions: &[&str]) -> Plan {
+    let mut plan = Plan::default();
+    plan.selection.paths = vec![folder.to_owned()];
+    plan.settings.spec.expressions = expressions.iter().map(|text| text.to_string()).collect();
+    plan
+}
+
+fn on_device(plan: &Plan, parse: Parse) -> Plan {
+    let mut plan = plan.clone();
+    (plan.settings.engine.engine, plan.settings.engine.parse) = (Engine::OpenCl, parse);
+    plan
+}
+
+/// Returns the plan's report.
+fn assert_same_as_one_cpu_thread(plan: &Plan, goal: &Goal) -> Report {
+    let mut plain = plan.clone();
+    plain.settings = Settings {
+        engine: EngineSettings::default(),
+        threads: 1,
+        io: Io::Read,
+        isa: Isa::available()[0],
+        batch_bytes: 64 << 20,
+        ..plain.settings
+    };
+    plain.settings.engine.engine = Engine::Cpu;
+    let (expected, _) = try_run(&plain, goal).unwrap();
+    let (found, report) = try_run(plan, goal).unwrap();
+    assert_eq!(found.len(), expected.len());
+    for (file, (found, expected)) in found.iter().zip(&expected).enumerate() {
+        assert_eq!(
+            (&found.problems, &found.partials, &found.counts),
+            (&expected.problems, &expected.partials, &expected.counts),
+            "file {file}"
+        );
+        assert_eq!(found.values.len(), expected.values.len(), "file {file}");
+        let differs = found.values.iter().zip(&expected.values).position(|(a, b)| a != b);
+        assert_eq!(
+            differs.map(|at| (at, f64::from_bits(found.values[at]))),
+            differs.map(|at| (at, f64::from_bits(expected.values[at]))),
+            "file {file}"
+        );
+        assert_eq!(differs, None, "file {file}");
+    }
+    report
+}
+
+fn full_goal() -> Goal {
+    let bins = Arc::new(Bins::new(7, -500.0, 900.0).unwrap());
+    Goal {
+        needs: Some(EVERYTHING),
+        bins: Some(Arc::new(move |_| bins.clone())),
+        rows: Some(RowForm::Values),
+        whole_file: None,
+    }
+}
+
+fn folder_of(files: impl IntoIterator<Item = impl AsRef<[u8]>>) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, bytes) in files.into_iter().enumerate() {
+        fs::write(folder.path().join(number.to_string()), bytes).unwrap();
+    }
+    folder
+}
+
+/// Small files, and large ones with gaps, a sentinel, a footer and a late fault.
+fn assorted_files() -> TempDir {
+    let mut rng = Rng::with_seed(1);
+    let mut table = |bytes: usize| {
+        let mut text = String::from("t,a,b\n");
+        while text.len() < bytes {
+            let b =
+                if rng.u8(..20) == 0 { String::new() } else { format!("{:e}", rng.f64() * 1e3) };
+            text += &format!("{},{:.3},{b}\n", text.len(), 1e3 - rng.f64() * 2e3);
+        }
+        text
+    };
+    let mut files: Vec<String> = [0, 10, 100, 5000, SPAN, 3 * SPAN, 700].map(&mut table).into();
+    files.push(table(2 * SPAN) + "1,-99999,2\n\nend of run\n");
+    files.push(table(3 * SPAN) + "1,oops,2\n3,4,5\n");
+    files.push(table(300).replace('\n', "\r\n") + "\r\n\r\n");
+    folder_of(files)
+}
+
+fn filtered_plan(folder: &TempDir) -> Plan {
+    let mut plan = plan_for(folder.path(), &["each * 0.7", "a * b + t"]);
+    (plan.settings.spec.filter, plan.settings.spec.axis) =
+        (Some("a > -900".into()), Some("t / 3".into()));
+    plan
+}
+
+#[test]
+fn threads_batches_reads_and_instruction_sets_change_nothing() {
+    let folder = assorted_files();
+    let mut rng = Rng::with_seed(1);
+    let plans = [
+        filtered_plan(&folder),
+        plan_for(folder.path(), &["a * row"]),
+        plan_for(folder.path(), &["cumsum(a) - mean(b)"]),
+    ];
+    for (mut plan, isa) in plans
+        .into_iter()
+        .flat_map(|plan| Isa::available().into_iter().map(move |isa| (plan.clone(), isa)))
+    {
+        let settings = &mut plan.settings;
+        (settings.isa, settings.threads, settings.memory) =
+            (isa, rng.usize(2..6), [1 << 16, 1 << 30][rng.usize(..2)]);
+        (settings.io, settings.batch_bytes) =
+            ([Io::Read, Io::Mmap][rng.usize(..2)], [1, 3000, SPAN][rng.usize(..3)]);
+        let report = assert_same_as_one_cpu_thread(&plan, &full_goal());
+        assert_eq!((report.files_ok, report.files_failed), (9, 1));
+    }
+}
+
+#[test]
+fn opencl_gives_the_same_bits_by_every_parser_and_transfer() {
+    if !has_device() {
+        return;
+    }
+    let folder = assorted_files();
+    let transfers = Transfer::NAMED.into_iter().map(|(_, transfer)| transfer);
+    let transfers =
+        transfers.filter(|&transfer| transfer != Transfer::Svm || discover()[0].has_svm);
+    for (round, transfer) in transfers.enumerate() {
+        for parse in [Parse::Host, Parse::Device] {
+            let mut plan = on_device(&filtered_plan(&folder), parse);
+            (plan.settings.engine.device.transfer, plan.settings.engine.serial_start) =
+                (transfer, transfer != Transfer::Auto);
+            plan.settings.batch_bytes = [4 << 20, SPAN, 1000][round % 3];
+            let report = assert_same_as_one_cpu_thread(&plan, &full_goal());
+            assert!(report.rows_opencl > 2 * report.rows_cpu, "{transfer:?} {parse:?} {report:?}");
+            assert_eq!(report.rows_parsed_on_device > 0, parse == Parse::Device);
+        }
+    }
+}
+
+#[test]
+fn opencl_counts_rows_across_the_parts_of_a_file_at_any_work_group_size() {
+    if !has_device() {
+        return;
+    }
+    let folder = assorted_files();
+    for work_group in [None, Some(0), Some(3)] {
+        let mut plan = on_device(&plan_for(folder.path(), &["a * row"]), Parse::Auto);
+        (plan.settings.batch_bytes, plan.settings.engine.device.work_group) = (SPAN, work_group);
+        assert_eq!(
+            assert_same_as_one_cpu_thread(
+                &plan,
+                &Goal { needs: Some(Needs::SPREAD), ..Goal::default() }
+            )
+            .rows_cpu,
+            0
+        );
+    }
+}
+
+#[test]
+fn opencl_gives_the_same_bits_for_every_function() {
+    if !has_device() {
+        return;
+    }
+    let mut rng = Rng::with_seed(1);
+    let columns = [(); 3].map(|()| awkward_values(&mut rng, 6000));
+    let rows = (0..6000)
+        .map(|row| format!("{:e} {:e} {:e}\n", columns[0][row], columns[1][row], columns[2][row]));
+    let folder = folder_of(["1.5 2.5 3.5\n".to_owned() + &rows.collect::<String>()]);
+    let unary = "- not abs sqrt floor ceil round isnan exp log log2 log10 sin cos tan tanh"
+        .split(' ')
+        .map(|name| format!("{name}(x)"));
+    let operators =
+        "+ - * / % ^ < <= > >= == != and or".split(' ').map(|operator| format!("x {operator} y"));
+    let binary = "min max pow atan2 hypot".split(' ').map(|name| format!("{name}(x, y)"));
+    let others = ["if(x, y, z)", "clamp(x, y, z)", "x * y + z"].map(String::from);
+    let random = (0..12).map(|number| format!("r{number} = {}", random_expression(&mut rng, 3)));
+    let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Host);
+    plan.settings.spec.expressions =
+        unary.chain(operators).chain(binary).chain(others).chain(random).collect();
+    let goal = Goal { needs: Some(Needs::SPREAD), rows: Some(RowForm::Values), ..Goal::default() };
+    assert_eq!(assert_same_as_one_cpu_thread(&plan, &goal).rows_opencl, 6001);
+}
+
+#[test]
+fn opencl_parses_numbers_of_every_shape_to_the_hosts_bits() {
+    if !has_device() {
+        return;
+    }
+    let mut rng = Rng::with_seed(1);
+    // Short files, since one undecided number sends its whole block to the host.
+    let folder = folder_of((0..1500).map(|_| {
+        (0..20).fold("0.5".to_owned(), |text, _| text + "\n" + &awkward_number(&mut rng))
+    }));
+    for precision in [Precision::F64, Precision::F32] {
+        let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Device);
+        plan.settings.read.precision = precision;
+        let report = assert_same_as_one_cpu_thread(
+            &plan,
+            &Goal { rows: Some(RowForm::Values), ..Goal::default() },
+        );
+        assert!(report.rows_parsed_on_device > report.rows_cpu, "{precision:?} {report:?}");
+    }
+}
+
+#[test]
+fn opencl_reads_or_declines_random_dialects_whole_or_damaged() {
+    if !has_device() {
+        return;
+    }
+    let mut rng = Rng::with_seed(1);
+    let files = (0..1200).map(|number| {
+        let mut bytes = random_file(&mut rng).bytes;
+        if number % 2 == 1 {
+            damage(&mut rng, &mut bytes);
+        }
+        bytes
+    });
+    let folder = folder_of(files);
+    for missing in [vec![], vec!["-999".to_owned(), "7".to_owned()]] {
+        let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Device);
+        plan.settings.read.missing = missing;
+        let report = assert_same_as_one_cpu_thread(
+            &plan,
+            &Goal { rows: Some(RowForm::Values), ..Goal::default() },
+        );
+        assert!(report.rows_parsed_on_device > 1000, "{}", report.rows_parsed_on_device);
+    }
+}
+
+#[test]
+fn opencl_devices_share_a_job() {
+    if !has_device() {
+        return;
+    }
+    let folder = assorted_files();
+    let mut plan = on_device(&filtered_plan(&folder), Parse::Device);
+    (
+        plan.settings.engine.device.choice,
+        plan.settings.engine.serial_start,
+        plan.settings.batch_bytes,
+    ) = (Choice::All, true, 1000);
+    assert_eq!(assert_same_as_one_cpu_thread(&plan, &full_goal()).devices.len(), discover().len());
+}
+
+#[test]
+fn opencl_failures_lose_no_row_under_auto_and_end_a_job_that_requires_the_device() {
+    if !has_device() {
+        return;
+    }
+    let folder = assorted_files();
+    for (fail_after, parse) in
+        [(0, Parse::Host), (2, Parse::Host), (0, Parse::Auto), (3, Parse::Auto)]
+    {
+        let mut plan = filtered_plan(&folder);
+        plan.settings.batch_bytes = 1000;
+        let engine = &mut plan.settings.engine;
+        (engine.eager, engine.serial_start, engine.parse, engine.device.fail_after) =
+            (true, true, parse, Some(fail_after));
+        let report = assert_same_as_one_cpu_thread(&plan, &full_goal());
+        assert_eq!(
+            report.problems.iter().filter(|problem| problem.message.contains("injected")).count(),
+            1
+        );
+        assert_eq!(report.rows_opencl > 0, fail_after > 0);
+        assert!(matches!(try_run(&on_device(&plan, parse), &full_goal()), Err(Error::Device(_))));
+    }
+}
+
+#[test]
+fn a_device_that_is_missing_or_still_starting_costs_auto_nothing() {
+    let folder = assorted_files();
+    for (choice, serial_start) in [(Choice::parse("no such device"), true), (Choice::Best, false)] {
+        let mut plan = plan_for(folder.path(), &["a"]);
+        let engine = &mut plan.settings.engine;
+        (engine.eager, engine.serial_start, engine.device.choice) = (true, serial_start, choice);
+        let report = assert_same_as_one_cpu_thread(
+            &plan,
+            &Goal { needs: Some(Needs::SPREAD), ..Goal::default() },
+        );
+        assert!(
+            !serial_start
+                || report.problems.iter().any(
+                    |problem| problem.kind == "device" && problem.severity == Severity::Warning
+                )
+        );
+    }
+}
