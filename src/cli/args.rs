@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::bench::BenchArgs;
 use super::flags::{JobFlags, OutputFlags, ReadFlags, ReportFlags};
 use super::values;
 use crate::reduce::spectrum::Window;
@@ -58,6 +59,8 @@ pub(super) enum Command {
     Inspect(InspectArgs),
     /// Every OpenCL device, or what to install
     Devices(OutputFlags),
+    /// Where the time goes on this machine, and when the GPU pays
+    Bench(BenchArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page

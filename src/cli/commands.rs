@@ -21,7 +21,7 @@ pub(super) fn table_writer(output: &OutputFlags) -> Result<TableWriter> {
     TableWriter::create(&destination, format)
 }
 
-fn plot_file(path: &Option<PathBuf>) -> Result<Option<AtomicFile>> {
+pub(super) fn plot_file(path: &Option<PathBuf>) -> Result<Option<AtomicFile>> {
     if path
         .as_ref()
         .and_then(|path| path.extension())

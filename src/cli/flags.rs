@@ -18,7 +18,7 @@ use crate::task::{Plan, read_numbers};
 use crate::text::Separator;
 use crate::text::limits::LINE_BYTES;
 
-const MOST_THREADS: usize = 1024;
+pub(super) const MOST_THREADS: usize = 1024;
 
 #[derive(Args)]
 pub(super) struct JobFlags {

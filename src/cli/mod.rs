@@ -1,6 +1,7 @@
 //! The command line: flags in; messages, progress and an exit code out. Nothing imports it.
 
 mod args;
+mod bench;
 mod commands;
 mod console;
 mod devices;
@@ -33,6 +34,7 @@ pub fn main() -> ! {
         Command::Hist(args) => commands::hist(args),
         Command::Inspect(args) => commands::inspect(args),
         Command::Devices(args) => devices::list(&args),
+        Command::Bench(args) => bench::run(args),
         Command::Completions { shell } => generated(|out| {
             clap_complete::generate(shell, &mut Cli::command(), "floatmill", out);
             Ok(())

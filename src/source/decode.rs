@@ -27,11 +27,7 @@ impl Decoding {
     }
 
     /// The text of a file whose bytes are `start` and then `rest`.
-    pub(super) fn text<'a>(
-        &self,
-        start: Vec<u8>,
-        rest: impl Read + 'a,
-    ) -> io::Result<Box<dyn Read + 'a>> {
+    pub fn text<'a>(&self, start: Vec<u8>, rest: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
         let gzip = start.starts_with(GZIP);
         let zstd = start.starts_with(ZSTD) || start.starts_with(PARALLEL_ZSTD);
         let raw = Cursor::new(start).chain(rest);

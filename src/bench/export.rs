@@ -1,0 +1,178 @@
+//! The results for programs, and as a picture.
+
+use serde_json::{Map, Value, json};
+
+use super::Results;
+use super::figures::{Experiment, Figure, Row, Spread};
+use crate::error::Result;
+use crate::output::{Cell, Kind, Panel, Series, TableWriter, chart_svg};
+
+const COLUMNS: [(&str, Kind); 9] = [
+    ("experiment", Kind::Text),
+    ("case", Kind::Text),
+    ("bytes", Kind::Count),
+    ("figure", Kind::Text),
+    ("unit", Kind::Text),
+    ("median", Kind::Number),
+    ("min", Kind::Number),
+    ("max", Kind::Number),
+    ("runs", Kind::Count),
+];
+
+impl Results {
+    pub fn json(&self) -> String {
+        let figure = |Figure { name, unit, spread: Spread { median, min, max, runs } }: &Figure| {
+            (
+                name.to_string(),
+                json!({ "unit": unit.name(), "median": median, "min": min, "max": max, "runs": runs }),
+            )
+        };
+        let row = |Row { case, bytes, figures }: &Row| json!({ "case": case, "bytes": bytes, "figures": figures.iter().map(figure).collect::<Map<_, _>>() });
+        let experiment = |Experiment { name, subject, rows, conclusion, left_out }: &Experiment| {
+            let rows: Value = rows.iter().map(row).collect();
+            json!({ "name": name, "subject": subject, "rows": rows, "conclusion": conclusion, "left_out": left_out })
+        };
+        let document = json!({
+            "device": self.device.map(|info| json!({ "name": info.name, "platform": info.platform, "driver": info.driver })),
+            "threads": self.threads,
+            "data": self.data,
+            "experiments": self.experiments.iter().map(experiment).collect::<Value>(),
+        });
+        format!("{document:#}\n")
+    }
+
+    /// A row for each figure.
+    pub fn write_rows(&self, mut writer: TableWriter) -> Result<()> {
+        writer.header(&COLUMNS.map(|(name, kind)| (name.to_owned(), kind)))?;
+        for experiment in &self.experiments {
+            for row in &experiment.rows {
+                for Figure { name, unit, spread } in &row.figures {
+                    writer.row(&[
+                        Cell::Text(experiment.name),
+                        Cell::Text(&row.case),
+                        Cell::Count(row.bytes),
+                        Cell::Text(name),
+                        Cell::Text(unit.name()),
+                        Cell::Number(spread.median),
+                        Cell::Number(spread.min),
+                        Cell::Number(spread.max),
+                        Cell::Count(spread.runs as u64),
+                    ])?;
+                }
+            }
+        }
+        writer.finish()
+    }
+
+    pub fn svg(&self) -> String {
+        let panels = self.experiments.iter().flat_map(panels);
+        let has_points = |panel: &Panel| panel.series.iter().any(|series| !series.x.is_empty());
+        chart_svg(&panels.filter(has_points).collect::<Vec<_>>())
+    }
+}
+
+fn panels(experiment: &Experiment) -> Vec<Panel> {
+    let rate = |row: &Row| Some(scaled(row.figure("rate")?, 1e-9));
+    let stages = ["marshal", "upload", "kernel", "download"];
+    match experiment.name {
+        "transfer" => vec![by_size(experiment, "transfer", "GB/s", rate)],
+        "marshal" => vec![
+            by_size(
+                experiment,
+                "marshal: the device against the CPU engine",
+                "times as fast, once started",
+                speed_up,
+            ),
+            curves(experiment, "marshal: stages at each load's largest size", &stages),
+        ],
+        "work-group" => vec![curves(experiment, "work-group size", &["kernel"])],
+        "precision" => vec![
+            dots(experiment, "precision: computing", "seconds", "compute"),
+            dots(
+                experiment,
+                "precision: error, where there is any",
+                "largest relative error",
+                "relative error",
+            ),
+        ],
+        name => vec![dots(experiment, name, "seconds", "time")],
+    }
+}
+
+fn scaled(figure: &Figure, factor: f64) -> Spread {
+    let Spread { median, min, max, runs } = figure.spread;
+    Spread { median: median * factor, min: min * factor, max: max * factor, runs }
+}
+
+fn speed_up(row: &Row) -> Option<Spread> {
+    let (cpu, device) = (row.figure("cpu")?.spread, row.figure("device")?.spread);
+    Some(Spread {
+        median: cpu.median / device.median,
+        min: cpu.min / device.max,
+        max: cpu.max / device.min,
+        ..device
+    })
+}
+
+fn series(label: &str, points: impl Iterator<Item = (f64, Spread)>) -> Series {
+    let (x, (y, band)) =
+        points.map(|(x, spread)| (x, (spread.median, (spread.min, spread.max)))).collect();
+    Series { label: label.into(), x, y, band: Some(band) }
+}
+
+/// The rows of each case.
+fn cases(experiment: &Experiment) -> impl Iterator<Item = &[Row]> {
+    experiment.rows.chunk_by(|a, b| a.case == b.case)
+}
+
+/// A curve for each case.
+fn by_size(
+    experiment: &Experiment,
+    title: &str,
+    y_label: &str,
+    y: impl Fn(&Row) -> Option<Spread>,
+) -> Panel {
+    let point = |row: &Row| Some((row.bytes as f64 / f64::from(1 << 20), y(row)?));
+    Panel {
+        title: title.into(),
+        x_label: "MiB".into(),
+        y_label: y_label.into(),
+        log_x: true,
+        log_y: true,
+        series: cases(experiment)
+            .map(|rows| series(&rows[0].case, rows.iter().filter_map(point)))
+            .collect(),
+        ..Panel::default()
+    }
+}
+
+/// The cases side by side, each at its largest size.
+fn by_case(experiment: &Experiment, title: &str, y_label: &str, series: Vec<Series>) -> Panel {
+    let tick_names = cases(experiment).map(|rows| rows[0].case.clone()).collect();
+    Panel {
+        title: title.into(),
+        y_label: y_label.into(),
+        log_y: true,
+        tick_names,
+        series,
+        ..Panel::default()
+    }
+}
+
+fn points<'a>(experiment: &'a Experiment, figure: &'a str) -> impl Iterator<Item = (f64, Spread)> {
+    let point =
+        move |(at, rows): (u32, &[Row])| Some((f64::from(at), rows.last()?.figure(figure)?.spread));
+    // A logarithmic axis has no place for zero.
+    (0..).zip(cases(experiment)).filter_map(point).filter(|(_, spread)| spread.min > 0.0)
+}
+
+/// For cases that have an order.
+fn curves(experiment: &Experiment, title: &str, times: &[&str]) -> Panel {
+    let curve = |name: &&str| series(name, points(experiment, name));
+    by_case(experiment, title, "seconds", times.iter().map(curve).collect())
+}
+
+fn dots(experiment: &Experiment, title: &str, y_label: &str, figure: &str) -> Panel {
+    let dots = points(experiment, figure).map(|point| series("", std::iter::once(point)));
+    by_case(experiment, title, y_label, dots.collect())
+}
