@@ -1,0 +1,69 @@
+//! Runs the commands in the manual, and checks what it says of their results.
+
+use std::fs;
+
+use crate::support::{Scratch, assert_close, has_opencl, repository};
+
+/// Runs each `sh` block of a page, in one directory.
+fn follow(page: &str) -> Scratch {
+    let (scratch, text) = (Scratch::like_checkout(), fs::read_to_string(repository(page)).unwrap());
+    let blocks: Vec<_> = text.split("```").filter_map(|part| part.strip_prefix("sh\n")).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        scratch.run(block).clean();
+    }
+    scratch
+}
+
+#[test]
+fn the_main_job_is_clean_on_the_test_data() {
+    let ran = Scratch::like_checkout().run("floatmill stats testdata/ -e 'x * 2000'").clean();
+    assert_eq!(ran.numbers("missing"), [0.0; 22]);
+}
+
+#[test]
+fn the_cookbook_gives_what_it_promises() {
+    let scratch = follow("docs/cookbook.md");
+    let saved = |name: &str| scratch.run(&format!("cat {name}")).clean();
+
+    let features = saved("features.csv");
+    let days: Vec<_> = (1..=10).map(|day| format!("testdata/bearing/day{day}.csv")).collect();
+    assert_eq!(features.column("file"), days);
+    assert_eq!(features.numbers("vertical_peak_freq"), [30.0; 10]);
+    let kurtosis = features.numbers("horizontal_kurtosis");
+    assert!(kurtosis[..5].iter().all(|&value| value < -1.0) && kurtosis[9] > 5.0);
+    assert!(features.numbers("horizontal_band:500-700")[4..].is_sorted());
+    assert!(scratch.read("wear.svg").contains("kurtosis"));
+
+    let spectrum = saved("spectrum.csv");
+    assert_eq!(spectrum.numbers("wavelength_mean")[82], 532.0);
+    assert_close(&spectrum.numbers("counts_mean")[82..83], &[1000.0], 20.0);
+    assert!(scratch.read("spectrum.svg").contains("counts"));
+    assert_close(&saved("peaks.csv").numbers("argmax"), &[532.0; 5], 2.0);
+
+    let array = fs::read(scratch.path("gestures.npy")).unwrap();
+    let (header, values) = array.split_at(array.len() - 4 * 64 * 3 * 4);
+    let header = String::from_utf8_lossy(header);
+    assert!(header.contains("<f4") && header.contains("(4, 64, 3)"), "{header}");
+    let squares = values.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).powi(2));
+    assert_close(&[squares.sum::<f32>().into()], &[4.0 * 63.0 * 3.0], 0.01);
+    assert_eq!(saved("gestures.csv").numbers("count"), [64.0; 4]);
+
+    let runs = saved("runs.csv");
+    assert_eq!(runs.numbers("count"), [400.0; 3]);
+    assert_close(&runs.numbers("mean"), &[-4200.0; 3], 1.5);
+    assert_close(&runs.numbers("slope"), &[0.0; 3], 0.01);
+    assert_close(&saved("pooled.csv").numbers("mean"), &[-4200.0, 300.0], 1.0);
+}
+
+#[test]
+fn the_commands_on_statistics_run() {
+    follow("docs/statistics.md");
+}
+
+#[test]
+fn opencl_commands_on_kernels_run() {
+    if has_opencl() {
+        assert_eq!(follow("docs/kernels.md").list("sums").len(), 10);
+    }
+}

@@ -1,0 +1,19 @@
+//! Drives the real binary as a user would, through a shell.
+//!
+//! `FLOATMILL_BIN` names another binary to test. Files of the repository are found from the
+//! current directory. Tests that need a device have `opencl` in their name.
+#![cfg(unix)]
+
+mod cache;
+mod decoding;
+mod docs;
+mod engines;
+mod failures;
+mod kernels;
+mod library;
+mod limits;
+mod output;
+mod repeatable;
+mod reports;
+mod sources;
+mod support;
