@@ -36,6 +36,7 @@ mod remark;
 mod slurm;
 mod source;
 mod spool;
+mod state;
 mod task;
 mod text;
 mod timeline;

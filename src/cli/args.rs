@@ -31,6 +31,12 @@ Examples:
   floatmill map data/ -e '(x - mean(x)) / sd(x)' -o scaled.npz
   floatmill map pairs/ --kernel add.cl -o sums/";
 
+const MERGE_EXAMPLES: &str = "\
+Example:
+  floatmill stats data/ --shard 0/2 --state 0.state -o /dev/null
+  floatmill stats data/ --shard 1/2 --state 1.state -o /dev/null
+  floatmill merge 0.state 1.state -o out.csv";
+
 const GROUPS: [(&str, GroupBy); 4] =
     [("file", GroupBy::File), ("dir", GroupBy::Dir), ("all", GroupBy::All), ("row", GroupBy::Row)];
 
@@ -61,6 +67,15 @@ pub(super) enum Command {
     Devices(OutputFlags),
     /// Where the time goes on this machine, and when the GPU pays
     Bench(BenchArgs),
+    /// One result from the shards of a job
+    #[command(after_help = MERGE_EXAMPLES)]
+    Merge(super::merge::MergeArgs),
+    /// Run a job as a Slurm array
+    #[cfg(unix)]
+    #[command(
+        after_help = "Example:\n  floatmill submit --shards 16 --work-dir work/ --sbatch=--time=30 -- stats data/ -o out.csv"
+    )]
+    Submit(super::submit::SubmitArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page

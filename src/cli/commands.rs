@@ -12,7 +12,10 @@ use crate::output::{
     AtomicFile, Destination, Format, MapWriter, TableWriter, histogram_bars, histogram_svg,
 };
 use crate::pipeline::{Consumer, Engine, Run};
-use crate::task::{Hist, HistRequest, Inspection, Map, Stats, StatsRequest, StatsTable, Summary};
+use crate::state::Task;
+use crate::task::{
+    Hist, HistRequest, Inspection, Map, Plan, Stats, StatsRequest, StatsTable, Summary,
+};
 
 const BARS_WIDTH: usize = 80;
 
@@ -32,24 +35,31 @@ pub(super) fn plot_file(path: &Option<PathBuf>) -> Result<Option<AtomicFile>> {
     path.as_deref().map(AtomicFile::create).transpose()
 }
 
+impl StatsArgs {
+    pub fn plan(&self) -> Result<(Plan, StatsRequest)> {
+        let mut plan = self.job.plan(&self.plot)?;
+        plan.settings.spec.axis.clone_from(&self.axis);
+        let request = StatsRequest {
+            rate: self.rate,
+            window: self.window,
+            matches_columns: self.wide || self.plot.is_some(),
+            ..StatsRequest::new(&self.stats, self.by)?
+        };
+        Ok((plan, request))
+    }
+
+    pub fn table<'a>(&self, request: &'a StatsRequest) -> Result<StatsTable<'a>> {
+        StatsTable::new(request, table_writer(&self.job.output)?, self.wide, plot_file(&self.plot)?)
+    }
+}
+
 pub(super) fn stats(args: StatsArgs) -> Result<Exit> {
-    let mut plan = args.job.plan(&args.plot)?;
-    plan.settings.spec.axis = args.axis;
-    let request = StatsRequest {
-        rate: args.rate,
-        window: args.window,
-        matches_columns: args.wide || args.plot.is_some(),
-        ..StatsRequest::new(&args.stats, args.by)?
-    };
-    let table = StatsTable::new(
-        &request,
-        table_writer(&args.job.output)?,
-        args.wide,
-        plot_file(&args.plot)?,
-    )?;
+    let (plan, request) = args.plan()?;
+    let reader = args.job.reader(&plan, || Task::stats(&request, args.wide))?;
+    let table = args.table(&request)?;
     runner::run(&args.job.report, |run| {
         write_stats(run, &request, table, plan.settings.memory, |run, stats| {
-            plan.read(run, request.goal(), stats)
+            reader.read(run, request.goal(), stats)
         })
     })
 }
@@ -74,24 +84,32 @@ pub(super) fn map(args: MapArgs) -> Result<Exit> {
     // Checked before a directory is made for the outputs.
     plan.settings.program(false)?;
     let (destination, format) = args.job.output.resolve(Format::Csv)?;
+    let reader = args.job.reader(&plan, || Task::map(&destination, format))?;
     let is_one_table = format != Format::Npz && !matches!(destination, Destination::Directory(_));
     let mut map = Map::new(
         MapWriter::create(&destination, format, plan.settings.read.precision, args.stack)?,
         is_one_table,
     );
     runner::run(&args.job.report, |run| {
-        plan.read(run, map.goal(), &mut map)?;
+        reader.read(run, map.goal(), &mut map)?;
         run.deliver(|| map.writer.finish())
     })
 }
 
+impl HistArgs {
+    pub fn request(&self) -> HistRequest {
+        HistRequest { bins: self.bins, range: self.range, by: self.by }
+    }
+}
+
 pub(super) fn hist(args: HistArgs) -> Result<Exit> {
     let plan = args.job.plan(&args.plot)?;
-    let mut hist = Hist::new(HistRequest { bins: args.bins, range: args.range, by: args.by })?;
+    let mut hist = Hist::new(args.request())?;
+    let reader = args.job.reader(&plan, || Task::hist(args.request()))?;
     let outputs = HistOutputs::open(&args.job.output, &args.plot)?;
     runner::run(&args.job.report, |run| {
         if args.range.is_some() {
-            plan.read(run, hist.goal(), &mut hist)
+            reader.read(run, hist.goal(), &mut hist)
         } else {
             hist.read_twice(&plan, run)
         }?;

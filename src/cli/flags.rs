@@ -14,6 +14,7 @@ use crate::opencl::{Choice, KernelSource, Transfer};
 use crate::output::{Destination, Format, path_text};
 use crate::pipeline::{Engine, OnError, Parse, Transform};
 use crate::source::{Io, Shard, read_list, read_text};
+use crate::state::{Reader, Resumable, Task};
 use crate::task::{Plan, read_numbers};
 use crate::text::Separator;
 use crate::text::limits::LINE_BYTES;
@@ -174,12 +175,18 @@ struct EngineFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Schedules")]
 struct ScheduleFlags {
+    /// Keep each file's result here, so that the next run reads only new and changed files
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
     /// Leave files modified within this time, such as 30s, for the next run
     #[arg(long, value_name = "DURATION", value_parser = values::duration, hide_short_help = true)]
     settle: Option<Duration>,
     /// Take only share I of N of the files, with I from 0
     #[arg(long, value_name = "I/N", value_parser = values::shard, hide_short_help = true)]
     shard: Option<Shard>,
+    /// How `submit` tells its shards what the rest of the job writes
+    #[arg(long, value_name = "PATH", hide = true)]
+    not_input: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -297,9 +304,27 @@ impl ReadFlags {
 }
 
 impl JobFlags {
+    /// `task` is asked for only if there is a state, as it fails for jobs that cannot have one.
+    pub fn reader<'a>(
+        &'a self,
+        plan: &'a Plan,
+        task: impl FnOnce() -> Result<Task>,
+    ) -> Result<Reader<'a>> {
+        Ok(match &self.schedule.state {
+            Some(state) => Reader::Resuming(Resumable::new(plan, task()?)?, state),
+            None => Reader::Fresh(plan),
+        })
+    }
+
     pub fn plan(&self, plot: &Option<PathBuf>) -> Result<Plan> {
-        let mut plan =
-            self.read.plan([&self.output.output, &self.report.report, &self.report.trace, plot])?;
+        let mut plan = self.read.plan([
+            &self.output.output,
+            &self.report.report,
+            &self.report.trace,
+            &self.schedule.state,
+            plot,
+        ])?;
+        plan.selection.own.extend_from_slice(&self.schedule.not_input);
         (plan.selection.settle, plan.selection.shard) = (self.schedule.settle, self.schedule.shard);
         self.engine.apply(&mut plan)?;
         self.work.apply(&mut plan)?;

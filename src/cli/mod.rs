@@ -6,9 +6,12 @@ mod commands;
 mod console;
 mod devices;
 mod flags;
+mod merge;
 mod profile;
 mod report;
 mod runner;
+#[cfg(unix)]
+mod submit;
 mod values;
 
 use std::io::{self, Write};
@@ -35,6 +38,9 @@ pub fn main() -> ! {
         Command::Inspect(args) => commands::inspect(args),
         Command::Devices(args) => devices::list(&args),
         Command::Bench(args) => bench::run(args),
+        Command::Merge(args) => merge::merge(&args),
+        #[cfg(unix)]
+        Command::Submit(args) => submit::submit(args),
         Command::Completions { shell } => generated(|out| {
             clap_complete::generate(shell, &mut Cli::command(), "floatmill", out);
             Ok(())

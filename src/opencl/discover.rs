@@ -69,6 +69,12 @@ fn describe(platform: Platform, device: Device) -> Option<DeviceInfo> {
     })
 }
 
+/// Names the device that a job would run on, with its driver.
+pub(crate) fn identify(choice: &Choice, needs_f64: bool) -> Result<String, Fault> {
+    let name = |info: &DeviceInfo| format!("{}: {} ({})", info.platform, info.name, info.driver);
+    Ok(choice.select(discover(), needs_f64, true)?.into_iter().map(name).collect())
+}
+
 /// Fails as a job would that needed the device.
 pub(crate) fn check(choice: &Choice) -> Result<(), Fault> {
     choice.select(discover(), false, true).map(drop)

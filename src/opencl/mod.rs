@@ -21,7 +21,7 @@ use opencl3::error_codes::ClError;
 
 pub(crate) use self::batch::{Batch, BlockResults, Contents, Placed};
 pub(crate) use self::builtin::Recipe;
-pub(crate) use self::discover::{Choice, DeviceInfo, INSTALL_HINT, check, discover};
+pub(crate) use self::discover::{Choice, DeviceInfo, INSTALL_HINT, check, discover, identify};
 pub(crate) use self::memory::Transfer;
 pub(crate) use self::probe::{Probe, Timing, index_of};
 pub(crate) use self::signature::Signature;

@@ -21,6 +21,14 @@ pub(crate) fn mirrored_path(directory: &Path, relative: &Path, format: Format) -
     directory.join(name)
 }
 
+/// Makes the outputs that have been written to `directory` durable.
+pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
+    if system::SYNCS_FILE_SYSTEMS {
+        system::sync_file_system(directory).map_err(|cause| failed(directory, cause))?;
+    }
+    Ok(())
+}
+
 pub(super) struct Tree {
     root: PathBuf,
     /// The last folder written to. Files come folder by folder.
@@ -50,7 +58,7 @@ impl Tree {
 
     pub fn sync(&mut self) -> Result<()> {
         if self.unsynced {
-            system::sync_file_system(&self.root).map_err(|cause| failed(&self.root, cause))?;
+            sync_directory(&self.root)?;
             self.unsynced = false;
         }
         Ok(())

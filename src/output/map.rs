@@ -98,14 +98,6 @@ impl MapWriter {
         }
     }
 
-    /// Makes the files that were added to a directory durable.
-    pub fn sync(&mut self) -> Result<()> {
-        match &mut self.target {
-            Target::Single(_) => Ok(()),
-            Target::Tree(tree) => tree.sync(),
-        }
-    }
-
     pub fn finish(self) -> Result<()> {
         match self.target {
             Target::Single(single) => single.finish(),

@@ -62,15 +62,15 @@ pub struct Submission {
     pub task_args: Vec<OsString>,
     /// Flags for `floatmill merge`.
     pub merge_args: Vec<OsString>,
-    /// The shards that still have to run.
+    /// The shards that have to run: at least one.
     pub missing: Vec<u32>,
 }
 
 /// The jobs that Slurm accepted.
 #[derive(Clone, Debug)]
 pub struct Submitted {
-    /// The array of shards, unless none was missing.
-    pub array: Option<JobId>,
+    /// The array of shards.
+    pub array: JobId,
     /// The merge.
     pub merge: JobId,
     /// The shards' messages, as a pattern with `*` for the shard.
@@ -137,27 +137,27 @@ impl Submission {
             let path = shell::quote(work.join(name));
             format!("# {path}\n{script}\n# submitted with\nsbatch {}\n", shell::join(&args))
         };
-        let mut text = String::new();
-        let array = (!self.missing.is_empty()).then(JobId::placeholder);
-        if array.is_some() {
-            let script = script::shard(self, &here, &work);
-            text += &part(SHARD_SCRIPT, script, options::array(self, &work));
-            text.push('\n');
-        }
-        let args = options::merge(self, &work, array.as_ref(), Gpus::Dropped);
-        Ok(text + &part(MERGE_SCRIPT, script::merge(self, &here, &work), args))
+        let array =
+            part(SHARD_SCRIPT, script::shard(self, &here, &work), options::array(self, &work));
+        let args = options::merge(self, &work, &JobId::placeholder(), Gpus::Dropped);
+        Ok(array + "\n" + &part(MERGE_SCRIPT, script::merge(self, &here, &work), args))
     }
 
-    /// Queues the missing shards and the merge.
-    pub fn submit(&self) -> Result<Submitted> {
-        self.submit_with(&Client::system())
+    /// Queues the missing shards and the merge. `first` runs once nothing else uses the states.
+    pub fn submit(&self, first: impl FnOnce() -> Result<()>) -> Result<Submitted> {
+        self.submit_with(&Client::system(), first)
     }
 
-    fn submit_with(&self, client: &Client) -> Result<Submitted> {
+    fn submit_with(
+        &self,
+        client: &Client,
+        first: impl FnOnce() -> Result<()>,
+    ) -> Result<Submitted> {
         let (here, work) = self.prepare()?;
         fs::create_dir_all(&work).map_err(cannot("create", &work))?;
         let _only_submitter = lock(&work)?;
         ensure_idle_with(client, &self.work_dir)?;
+        first()?;
 
         write(&work.join(SHARD_SCRIPT), &script::shard(self, &here, &work))?;
         write(&work.join(MERGE_SCRIPT), &script::merge(self, &here, &work))?;
@@ -190,19 +190,15 @@ impl Submission {
         client: &Client,
         work: &Path,
         queued: &mut Vec<JobId>,
-    ) -> Result<(Option<JobId>, JobId)> {
+    ) -> Result<(JobId, JobId)> {
         let mut record = |job: JobId| {
             queued.push(job.clone());
             let lines: String = queued.iter().map(|job| job.to_record() + "\n").collect();
             write(&work.join(JOBS), &lines).map(|()| job)
         };
-        let array = if self.missing.is_empty() {
-            None
-        } else {
-            Some(record(client.submit("the shards", &options::array(self, work))?)?)
-        };
-        let [lean, full] = [Gpus::Dropped, Gpus::Kept]
-            .map(|gpus| options::merge(self, work, array.as_ref(), gpus));
+        let array = record(client.submit("the shards", &options::array(self, work))?)?;
+        let [lean, full] =
+            [Gpus::Dropped, Gpus::Kept].map(|gpus| options::merge(self, work, &array, gpus));
         let merge = match client.submit("the merge", &lean) {
             // Some partitions admit only jobs that ask for a GPU.
             Err(_) if lean != full => client.submit("the merge", &full),
@@ -213,12 +209,6 @@ impl Submission {
 
     /// Checks the submission, and returns the current and the work directory as absolute paths.
     fn prepare(&self) -> Result<(PathBuf, PathBuf)> {
-        if self.shards == 0 {
-            return Err(Error::Usage("--shards must be at least 1".into()));
-        }
-        if self.job_args.is_empty() {
-            return Err(Error::Usage("name the job after `--`, as in `-- stats data/`".into()));
-        }
         options::check(&self.sbatch_args)?;
         let here = env::current_dir().map_err(cannot("find", Path::new(".")))?;
         let work = here.join(&self.work_dir).components().collect();

@@ -65,21 +65,14 @@ pub(super) fn array(job: &Submission, work: &Path) -> Vec<OsString> {
 }
 
 /// The arguments that submit the merge, to run once every task of `array` has ended, well or not.
-pub(super) fn merge(
-    job: &Submission,
-    work: &Path,
-    array: Option<&JobId>,
-    gpus: Gpus,
-) -> Vec<OsString> {
+pub(super) fn merge(job: &Submission, work: &Path, array: &JobId, gpus: Gpus) -> Vec<OsString> {
     let mut args = vec!["--job-name=floatmill-merge".into()];
     args.extend(match gpus {
         Gpus::Dropped => without_gpus(&job.sbatch_args),
         Gpus::Kept => job.sbatch_args.clone(),
     });
-    if let Some(array) = array {
-        args.push(format!("--dependency=afterany:{array}").into());
-        args.extend(array.cluster_option().map(OsString::from));
-    }
+    args.push(format!("--dependency=afterany:{array}").into());
+    args.extend(array.cluster_option().map(OsString::from));
     args.extend(ending(work, MERGE_SCRIPT));
     args
 }

@@ -91,7 +91,7 @@ impl Fixture {
     }
 
     fn submit(&self) -> Result<Submitted> {
-        self.job.submit_with(&self.slurm())
+        self.job.submit_with(&self.slurm(), || Ok(()))
     }
 
     fn set(&self, name: &str, text: &str) {
@@ -178,7 +178,7 @@ fn the_merge_follows_the_missing_shards_without_their_gpus() {
     fixture.job.sbatch_args = words("--gres=gpu:1 -p fast -G 2 -G2 --mem-per-gpu 1G --time=5");
     let submitted = fixture.submit().unwrap();
     assert_eq!(
-        (submitted.array, Some(submitted.merge)),
+        (Some(submitted.array), Some(submitted.merge)),
         (JobId::parse("101"), JobId::parse("102"))
     );
     let calls = fixture.calls();
@@ -199,16 +199,8 @@ fn the_merge_keeps_its_gpu_where_it_must() {
 fn the_merge_goes_to_the_cluster_of_the_array() {
     let array = JobId::parse("7;north").unwrap();
     assert_eq!(JobId::parse(&array.to_record()).as_ref(), Some(&array));
-    let args = options::merge(&Fixture::new().job, Path::new("/w"), Some(&array), Gpus::Dropped);
+    let args = options::merge(&Fixture::new().job, Path::new("/w"), &array, Gpus::Dropped);
     assert_eq!(args[1..3], words("--dependency=afterany:7 --clusters=north"));
-}
-
-#[test]
-fn with_nothing_missing_only_the_merge_runs() {
-    let mut fixture = Fixture::new();
-    fixture.job.missing.clear();
-    assert_eq!(fixture.submit().unwrap().array, None);
-    assert!(matches!(&fixture.calls()[..], [merge] if !merge.contains("--dependency")));
 }
 
 #[test]
@@ -225,7 +217,7 @@ fn a_missing_sbatch_is_named() {
     let fixture = Fixture::new();
     let nowhere = fixture.here.clone();
     let client = Client { command: Box::new(move |name| Command::new(nowhere.join(name))) };
-    let error = fixture.job.submit_with(&client).unwrap_err().to_string();
+    let error = fixture.job.submit_with(&client, || Ok(())).unwrap_err().to_string();
     assert!(error.starts_with("sbatch could not submit the shards: it is not on the PATH"));
 }
 

@@ -18,7 +18,7 @@ pub(crate) use self::blocks::{SPAN, Stop, Text};
 pub(crate) use self::decode::Decoding;
 pub(crate) use self::open::{Io, Opened, changed, read_into};
 pub(crate) use self::order::natural_key;
-pub(crate) use self::select::{Selection, Selector, Shard, read_list, read_text};
+pub(crate) use self::select::{Selection, Selector, Shard, path_from_bytes, read_list, read_text};
 pub(crate) use self::walk::walk;
 use crate::output::path_text;
 use crate::remark::Remark;

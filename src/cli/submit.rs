@@ -1,0 +1,221 @@
+//! `floatmill submit`: checks a job here, then has Slurm run its shards and their merge.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches};
+
+use super::args::{Cli, Command};
+use super::commands::HistOutputs;
+use super::{Exit, console, print, values};
+use crate::error::{Error, Result};
+use crate::output::{AtomicFile, Format, path_text, printable};
+use crate::slurm::{self, Submission, Submitted};
+use crate::state::{Resumable, Task, mark_unfinished, refuse_stream};
+use crate::task::{Hist, Plan};
+
+/// The merge names every state on one command line, which the kernel limits.
+const MOST_SHARDS: usize = 10_000;
+
+/// The job's flags that cannot be submitted, and why.
+const REFUSED: [(&str, &str); 3] = [
+    ("state", "each shard keeps its own in --work-dir"),
+    ("shard", "--shards splits the job"),
+    ("trace", "all shards would write the one file; --profile goes to their logs"),
+];
+
+#[derive(Args)]
+pub(super) struct SubmitArgs {
+    /// How many array tasks share the files
+    #[arg(long, value_name = "N", value_parser = values::count_up_to(MOST_SHARDS))]
+    shards: usize,
+    /// Where states, scripts and logs go, on a file system that the nodes share
+    #[arg(long, value_name = "DIR")]
+    work_dir: PathBuf,
+    /// An argument for sbatch, as in --sbatch=--time=30; repeatable
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    sbatch: Vec<OsString>,
+    /// Wait for the merge, print its output and exit with its code
+    #[arg(long)]
+    wait: bool,
+    /// Print the scripts and the sbatch commands, and submit nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// stats, hist or map, and its arguments
+    #[arg(value_name = "JOB", last = true, required = true)]
+    job: Vec<OsString>,
+}
+
+pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
+    let (mut cli, shards) = (Cli::command(), args.shards as u32);
+    let line = [OsString::from("floatmill")].into_iter().chain(args.job);
+    let matches = cli.try_get_matches_from_mut(line).unwrap_or_else(|error| error.exit());
+    let (name, given) = matches.subcommand().ok_or_else(not_a_job)?;
+    let flags = cli.find_subcommand(name).ok_or_else(not_a_job)?.get_arguments();
+    let mut submission = Submission {
+        program: std::env::current_exe()
+            .map_err(|cause| Error::io("cannot find the floatmill executable", cause))?,
+        shards,
+        sbatch_args: args.sbatch,
+        job_args: vec![name.into()],
+        task_args: vec![flag("not-input", args.work_dir.as_os_str())],
+        merge_args: Vec::new(),
+        missing: Vec::new(),
+        work_dir: args.work_dir,
+    };
+    share_out(flags, given, name == "map", &mut submission)?;
+    let job = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let (mut plan, task) = check(job.command)?;
+    plan.selection.own.push(submission.work_dir.clone());
+    let job = Resumable::new(&plan, task)?;
+
+    if !args.dry_run {
+        slurm::ensure_idle(&submission.work_dir)?;
+    }
+    let states: Vec<_> =
+        (0..shards).map(|at| slurm::state_path(&submission.work_dir, at)).collect();
+    submission.missing = job.unfinished(&states)?;
+    if submission.missing.is_empty() {
+        // The last run is complete, so this is a new one.
+        submission.missing.extend(0..shards);
+    }
+    if args.dry_run {
+        return print(submission.describe()?.as_bytes()).map(|()| Exit::Done);
+    }
+    // Otherwise a task that dies before it opens its state would pass for done, with old results.
+    let reopen = |&shard: &u32| mark_unfinished(&states[shard as usize]);
+    let submitted = submission.submit(|| submission.missing.iter().try_for_each(reopen))?;
+    if args.wait { wait(&submitted) } else { announce(&submission, &submitted) }
+}
+
+fn not_a_job() -> Error {
+    Error::Usage("only stats, hist and map can be submitted".into())
+}
+
+fn flag(name: &str, value: &OsStr) -> OsString {
+    let mut flag = OsString::from(format!("--{name}="));
+    flag.push(value);
+    flag
+}
+
+/// Writes out the parsed arguments again, each for the shards or for the merge. Going by the
+/// parser's own view spares knowing which of `-qo x`, `-e -o` and `-- -o` holds a flag.
+fn share_out<'a>(
+    arguments: impl Iterator<Item = &'a Arg>,
+    given: &ArgMatches,
+    is_map: bool,
+    job: &mut Submission,
+) -> Result<()> {
+    let mut paths = vec![OsString::from("--")];
+    for argument in arguments {
+        let id = argument.get_id().as_str();
+        if given.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let values: Vec<_> = given.get_raw(id).into_iter().flatten().collect();
+        let Some(name) = argument.get_long() else {
+            values.iter().try_for_each(|path| require_stored(path.as_ref()))?;
+            paths.extend(values.into_iter().map(OsString::from));
+            continue;
+        };
+        if let Some((_, reason)) = REFUSED.iter().find(|(refused, _)| *refused == name) {
+            return Err(Error::Usage(format!("a submitted job cannot have --{name}: {reason}")));
+        }
+        let words: Vec<_> = match argument.get_action().takes_values() {
+            true => values.iter().map(|value| flag(name, value)).collect(),
+            false => vec![format!("--{name}").into()],
+        };
+        match name {
+            "output" | "format" if is_map => job.job_args.extend(words),
+            "format" | "wide" | "quiet" => job.merge_args.extend(words),
+            "output" | "plot" | "report" => {
+                job.task_args.extend(values.iter().map(|path| flag("not-input", path)));
+                job.merge_args.extend(words);
+            }
+            "files-from" | "kernel" => {
+                values.iter().try_for_each(|path| require_stored(path.as_ref()))?;
+                job.job_args.extend(words);
+            }
+            _ => job.job_args.extend(words),
+        }
+    }
+    if !is_map {
+        job.task_args.push("--output=/dev/null".into());
+    }
+    job.job_args.extend(paths);
+    Ok(())
+}
+
+/// A node cannot read this process's pipes.
+fn require_stored(path: &Path) -> Result<()> {
+    let is_special = path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    if is_special || path == Path::new("-") { Err(refuse_stream(path)) } else { Ok(()) }
+}
+
+/// Finds now what would otherwise fail after a wait in the queue. Outputs are opened and dropped,
+/// which leaves nothing behind.
+fn check(command: Command) -> Result<(Plan, Task)> {
+    let (plan, task, job) = match command {
+        Command::Stats(args) => {
+            let (plan, request) = args.plan()?;
+            args.table(&request)?;
+            // The layout is the merge's business.
+            (plan, Task::stats(&request, false)?, args.job)
+        }
+        Command::Hist(args) => {
+            Hist::new(args.request())?;
+            HistOutputs::open(&args.job.output, &args.plot)?;
+            (args.job.plan(&args.plot)?, Task::hist(args.request())?, args.job)
+        }
+        Command::Map(args) if args.stack => {
+            return Err(Error::Usage("--stack makes one array, which shards cannot share".into()));
+        }
+        Command::Map(args) => {
+            let (destination, format) = args.job.output.resolve(Format::Csv)?;
+            (args.job.plan(&None)?, Task::map(&destination, format)?, args.job)
+        }
+        _ => return Err(not_a_job()),
+    };
+    job.report.report.as_deref().map(AtomicFile::create).transpose()?;
+    Ok((plan, task))
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path_text(path)).into_owned()
+}
+
+fn announce(submission: &Submission, submitted: &Submitted) -> Result<Exit> {
+    let Submitted { array, merge, shard_logs, merge_log, merge_output, .. } = submitted;
+    let text = format!(
+        "job {array}: {} of {} shards, messages in {}\n\
+         job {merge}: the merge, messages in {}, standard output in {}\n",
+        submission.missing.len(),
+        submission.shards,
+        shown(shard_logs),
+        shown(merge_log),
+        shown(merge_output),
+    );
+    print(text.as_bytes()).map(|()| Exit::Done)
+}
+
+fn wait(submitted: &Submitted) -> Result<Exit> {
+    let finished = submitted.wait()?;
+    console::print(&finished.messages);
+    let output = &submitted.merge_output;
+    File::open(output)
+        .and_then(|mut file| io::copy(&mut file, &mut io::stdout()))
+        .and_then(|_| io::stdout().flush())
+        .map_err(|cause| Error::io(format!("cannot print {}", path_text(output)), cause))?;
+    match finished.code {
+        0 => Ok(Exit::Done),
+        1 => Ok(Exit::SomeFilesFailed),
+        _ => Err(Error::State(format!(
+            "the job gave no result; see {} and {}, then submit again to run what is missing",
+            path_text(&submitted.shard_logs),
+            path_text(&submitted.slurm_log),
+        ))),
+    }
+}

@@ -1,0 +1,123 @@
+//! What a state knew when the run began, in a form that answers without a query.
+
+use std::collections::HashMap;
+use std::fs;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use super::job::Task;
+use super::record::{STAMP_BYTES, stamp_bytes};
+use super::store::{Store, Stored};
+use crate::error::Result;
+use crate::output::mirrored_path;
+use crate::pipeline::{FileResult, Outcome, Recall};
+use crate::source::{Origin, Source, Stamp};
+
+/// Results past this many bytes stay on disk until their turn.
+const MOST_HELD_BYTES: usize = 16 << 20;
+
+pub(super) struct Index {
+    task: Task,
+    hashers: [RandomState; 2],
+    /// By 128 bits of hash of the stamp and the relative path, so that its size is fixed.
+    entries: HashMap<[u64; 2], Entry>,
+    held: Vec<u8>,
+    /// Of every row, reusable or not.
+    pub ids: Vec<i64>,
+}
+
+pub(super) struct Entry {
+    /// Its place in `ids`.
+    pub number: usize,
+    is_ok: bool,
+    is_live: bool,
+    /// Hashes of where the file stood among the inputs, and of its output's stamp.
+    position: u64,
+    output: u64,
+    /// The start and end of its result in `held`.
+    held: Option<(u32, u32)>,
+}
+
+impl Index {
+    pub fn new(task: Task) -> Self {
+        let hashers = Default::default();
+        Self { task, hashers, entries: HashMap::new(), held: Vec::new(), ids: Vec::new() }
+    }
+
+    pub fn load(&mut self, store: &Store) -> Result<()> {
+        store.scan(|stored| {
+            self.add(&stored);
+            self.ids.push(stored.id);
+            Ok(())
+        })
+    }
+
+    fn add(&mut self, Stored { is_live, record, .. }: &Stored) {
+        let Some((stamp, output)) = record.stamps.split_first_chunk() else { return };
+        let (source, start) = (record.source(), self.held.len());
+        let held = (start + record.result.len() <= MOST_HELD_BYTES).then(|| {
+            self.held.extend_from_slice(&record.result);
+            (start as u32, self.held.len() as u32)
+        });
+        let entry = Entry {
+            number: self.ids.len(),
+            is_ok: record.outcome == Outcome::Ok,
+            is_live: *is_live,
+            position: self.position(&source),
+            output: self.hashers[0].hash_one(output),
+            held,
+        };
+        self.entries.insert(self.key(&source, stamp), entry);
+    }
+
+    /// A file that is not data fails if it was named, and is skipped if it was not.
+    fn key(&self, source: &Source, stamp: &[u8; STAMP_BYTES]) -> [u64; 2] {
+        let identity = (stamp, source.named, source.relative().as_os_str());
+        self.hashers.each_ref().map(|hasher| hasher.hash_one(identity))
+    }
+
+    fn position(&self, source: &Source) -> u64 {
+        self.hashers[0].hash_one((source.root, source.path.as_os_str()))
+    }
+
+    pub fn find(&self, source: &Source) -> Option<&Entry> {
+        self.entries.get(&self.key(source, &stamp_bytes(source.stamp()?)))
+    }
+
+    pub fn held(&self, entry: &Entry) -> Option<&[u8]> {
+        entry.held.map(|(start, end)| &self.held[start as usize..end as usize])
+    }
+
+    /// Whether the row still says where the file stands, as a merge needs it to.
+    pub fn is_in_place(&self, entry: &Entry, source: &Source) -> bool {
+        entry.is_live && entry.position == self.position(source)
+    }
+
+    /// The size and time of what `map` wrote for a file: empty where nothing is written, and
+    /// `None` if it is gone.
+    pub fn output_stamp(&self, source: &Source, is_ok: bool) -> Option<Vec<u8>> {
+        let (Task::Map { directory, format }, true) = (&self.task, is_ok) else {
+            return Some(Vec::new());
+        };
+        let metadata = fs::metadata(mirrored_path(directory, source.relative(), *format)).ok()?;
+        Some(stamp_bytes(&Stamp::of(&metadata))[..16].to_vec())
+    }
+}
+
+impl Recall for Index {
+    /// Gives only the outcome. The rest is decoded when the file's turn comes, so that results do
+    /// not pile up behind a long file.
+    fn recall(&self, source: &Arc<Source>) -> Option<FileResult> {
+        if matches!(source.origin, Origin::Pipe) {
+            // Its turn ends the job. Opening it might wait for ever.
+            return Some(FileResult::new(source.clone(), Outcome::Failed, Vec::new()));
+        }
+        let entry = self.find(source)?;
+        let output = self.output_stamp(source, entry.is_ok)?;
+        let outcome = if entry.is_ok { Outcome::Ok } else { Outcome::Skipped };
+        (self.hashers[0].hash_one(output.as_slice()) == entry.output).then(|| FileResult {
+            cached: true,
+            ..FileResult::new(source.clone(), outcome, Vec::new())
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! Puts the rows of a job's shards back in the order of an unsharded run.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, params};
+
+use super::job::{Job, Task};
+use super::record::{Record, decode, outcome_name};
+use super::store::{Access, RECORD_COLUMNS, Store, record_of};
+use crate::error::{Error, Result};
+use crate::output::path_text;
+use crate::pipeline::{Consumer, FileResult, Outcome, Rows, Run};
+use crate::source::{Shard, natural_key};
+
+/// A message names this many faults, and counts the rest.
+const MOST_NAMED: usize = 10;
+
+/// Every shard of one job, checked and finished.
+pub(crate) struct Shards {
+    pub task: Task,
+    /// A nameless database that SQLite spills to disk and sorts there. So neither the rows nor the
+    /// open states, of which there may be thousands, have to be held all at once.
+    rows: Connection,
+}
+
+/// The states seen so far.
+#[derive(Default)]
+struct Roll<'a> {
+    first: Option<(&'a Path, Job)>,
+    present: BTreeMap<u32, &'a Path>,
+    faults: Vec<String>,
+}
+
+impl Shards {
+    pub fn gather(paths: &[PathBuf], run: &Run) -> Result<Self> {
+        let rows = Connection::open("").map_err(cannot_sort)?;
+        let table = format!("BEGIN; CREATE TABLE files ({RECORD_COLUMNS}, key)");
+        rows.execute_batch(&table).map_err(cannot_sort)?;
+        let mut roll = Roll::default();
+        for path in paths {
+            run.check_cancelled()?;
+            match Store::open(path, Access::Read) {
+                Ok(store) => {
+                    roll.call(path, &store);
+                    if roll.faults.is_empty() {
+                        copy_rows(&store, &rows)?;
+                    }
+                }
+                Err(error) => roll.faults.push(error.to_string()),
+            }
+        }
+        Ok(Self { task: roll.close()?, rows })
+    }
+
+    /// Gives each file's result to `consumer`, as `Plan::read` would have.
+    pub fn replay(&self, run: &mut Run, consumer: &mut dyn Consumer) -> Result<()> {
+        let query = format!("SELECT {RECORD_COLUMNS} FROM files ORDER BY root, key");
+        let mut statement = self.rows.prepare(&query).map_err(cannot_sort)?;
+        let mut last_unreachable = None;
+        for record in statement.query_map([], record_of).map_err(cannot_sort)? {
+            run.check_cancelled()?;
+            let record = record.map_err(cannot_sort)?;
+            // Every shard reports a path that cannot be listed.
+            if record.outcome == Outcome::Unreachable {
+                let place = Some((record.root, record.path()));
+                if std::mem::replace(&mut last_unreachable, place) == last_unreachable {
+                    continue;
+                }
+            }
+            let mut result = result_of(&record)?;
+            consumer.file(&mut result, &mut Rows::new(0))?;
+            run.account(&mut result);
+        }
+        if run.report.files_matched == 0 {
+            return Err(Error::Usage("no shard found a file of numbers".into()));
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Roll<'a> {
+    fn call(&mut self, path: &'a Path, store: &Store) {
+        let name = path_text(path);
+        let Some(job) = &store.job else {
+            return self.faults.push(format!("{name} is unfinished: its run ended as it began"));
+        };
+        let Shard { index, count } = job.shard;
+        if !store.is_finished() {
+            self.present.entry(index).or_insert(path);
+            return self.faults.push(format!("shard {index}/{count} ({name}) is unfinished"));
+        }
+        let (first_path, first) = self.first.get_or_insert_with(|| (path, job.clone()));
+        let differences = first.differences(job).join(", ");
+        let earlier = self.present.insert(index, path);
+        if !differences.is_empty() {
+            let first = path_text(first_path);
+            self.faults.push(format!("{name} is of another job than {first} ({differences})"));
+        } else if let Some(earlier) = earlier.map(path_text) {
+            self.faults.push(format!("shard {index}/{count} is given twice: {earlier} and {name}"));
+        }
+    }
+
+    fn close(self) -> Result<Task> {
+        let Self { first, present, mut faults } = self;
+        let count = first.as_ref().map_or(0, |(_, job)| job.shard.count);
+        let absent = (0..count).filter(|index| !present.contains_key(index));
+        let total = faults.len() + count as usize - present.range(..count).count();
+        let named = absent.map(|index| format!("shard {index}/{count} is missing"));
+        faults = named.take(MOST_NAMED).chain(faults).take(MOST_NAMED).collect();
+        if total > MOST_NAMED {
+            faults.push(format!("and {} more", total - MOST_NAMED));
+        }
+        match first {
+            Some((path, job)) if faults.is_empty() => job.task().ok_or_else(|| {
+                let name = path_text(path);
+                Error::State(format!("{name} is of a job that only a newer floatmill can merge"))
+            }),
+            _ => Err(Error::State(format!("cannot merge: {}", faults.join("; ")))),
+        }
+    }
+}
+
+fn copy_rows(store: &Store, rows: &Connection) -> Result<()> {
+    let insert = rows.prepare("INSERT INTO files VALUES (?, ?, ?, ?, ?, x'', ?, ?)");
+    let mut insert = insert.map_err(cannot_sort)?;
+    store.scan(|stored| {
+        if !stored.is_live {
+            return Ok(());
+        }
+        let Record { root, path, depth, named, outcome, result, .. } = &stored.record;
+        let (outcome, key) = (outcome_name(*outcome), walk_order(&stored.record.path()));
+        let values = params![root, path, depth, named, outcome, result, key];
+        insert.execute(values).map(drop).map_err(cannot_sort)
+    })
+}
+
+/// Bytes that sort the paths below one root as the walk meets them.
+fn walk_order(path: &Path) -> Vec<u8> {
+    path.iter().map(natural_key).collect::<Vec<_>>().join(&0)
+}
+
+fn result_of(record: &Record) -> Result<FileResult> {
+    let mut result = FileResult::new(record.source().into(), record.outcome, Vec::new());
+    result.cached = result.is_ok();
+    match decode(&record.result, &mut result) {
+        Some(()) => Ok(result),
+        None => Err(Error::State(format!("the result of {} is damaged", result.source.shown()))),
+    }
+}
+
+fn cannot_sort(fault: rusqlite::Error) -> Error {
+    Error::io("cannot sort the shards in a temporary file (set TMPDIR)", io::Error::other(fault))
+}
