@@ -43,7 +43,7 @@ submit() {
     output=$1
     shift
     "$floatmill" submit --shards 4 --work-dir="$work" "$@" -- \
-        stats -e "$expression" "./$data" -o "./$output"
+        stats -e "$expression" "./$data" --output="$output"
 }
 
 equals_unsharded() {
@@ -92,48 +92,81 @@ a_bad_file_does_not_block_the_merge() {
     [ -e "./$work/slurm.log" ] || fail "Slurm's log went elsewhere"
 }
 
-# While shard 1 starts, the program is one that hangs, so the kill cannot come too late.
-kill_shard_1() {
-    mv "$floatmill" "$floatmill.real"
-    printf '#!/bin/sh\n: >started\nexec sleep 600\n' >"$floatmill"
-    chmod +x "$floatmill"
-    scontrol release "${array}_1"
-    await test -e started
-    scancel "${array}_1"
-    mv "$floatmill.real" "$floatmill"
+# add_endless_file SHARD: gives that shard a last file of 17 GB, so that no kill comes too late.
+add_endless_file() {
+    number=0
+    until [ $((0x$(printf 'z%d.csv.gz' $number | sha256sum | cut -c1-8) % 4)) = "$1" ]; do
+        number=$((number + 1))
+    done
+    yes 1,2 | head -c 16777216 | gzip >rows.gz
+    for _ in $(seq 10); do
+        cat rows.gz rows.gz >twice.gz && mv twice.gz rows.gz
+    done
+    head -n 1 "./$data/r1.csv" | gzip | cat - rows.gz >"./$data/z$number.csv.gz"
 }
 
-a_killed_shard_is_named_and_redone() {
+# Rows have reached the state, and the journal's header is blank again.
+has_committed() {
+    grep -aqs 'r[0-9]*\.csv' "$1" && cmp -s -n 8 "$1-journal" /dev/zero
+}
+
+lock_holder() {
+    awk -v inode="$(stat -c %i "$1")" '$6 ~ ":" inode "$" { print $5; exit }' /proc/locks
+}
+
+killed_shards_are_named_and_carry_on() {
     work=killed
-    exits 2 submit resumed.csv --sbatch=--hold --wait &
+    add_endless_file 1
+    add_endless_file 2
+    exits 2 submit resumed.csv --wait &
     waiting=$!
-    await awk 'END { exit NR != 2 }' killed/jobs 2>/dev/null
-    { read -r array && read -r merge; } <killed/jobs
+    await has_committed killed/shard-1.state
+    await has_committed killed/shard-2.state
 
     code=0
     submit resumed.csv 2>second || code=$?
     [ $code = 2 ] && grep -q 'queued or running' second || fail "a second submission was let in"
 
-    kill_shard_1
-    scontrol release "${array}_0,${array}_2,${array}_3,$merge"
+    # One dies as if out of memory, and the other as if out of time.
+    kill -KILL "$(lock_holder killed/shard-1.state)"
+    scancel "$(head -n 1 killed/jobs)_2"
     wait $waiting
-    says 'shard[ -]1'
+    says 'shard 1/4 .* is unfinished; shard 2/4 .* is unfinished'
+    says 'see killed/shard-\*.log'
     [ ! -e resumed.csv ] || fail "an incomplete result was written"
 
-    rm killed/shard-*.log
-    exits 0 submit resumed.csv --wait
-    [ "$(echo killed/shard-*.log)" = killed/shard-1.log ] || fail "finished shards ran again"
-    equals_unsharded resumed.csv
+    rm "./$data"/z*.gz killed/shard-*.log
+    cp killed/shard-1.state copy.state
+    "$floatmill" stats -e "$expression" "./$data" --shard 1/4 --state copy.state --report copy.json >/dev/null
+    grep -q '"cached": [1-9]' copy.json || fail "the killed shard kept nothing"
 
-    rm killed/shard-1.log resumed.csv
     exits 0 submit resumed.csv --wait
-    [ ! -e killed/shard-1.log ] || fail "a shard ran though none was missing"
+    [ "$(echo killed/shard-*.log)" = 'killed/shard-1.log killed/shard-2.log' ] || fail "finished shards ran again"
     equals_unsharded resumed.csv
+}
+
+the_next_night_finds_new_files() {
+    work=killed
+    cp "./$data/r1.csv" "./$data/r41.csv"
+    "$floatmill" stats -e "$expression" "./$data" >unsharded.csv
+    exits 0 submit - --wait >printed.csv
+    equals_unsharded printed.csv
+    [ -z "$(cat killed/shard-?.log messages)" ] || fail "a clean run was not silent"
+}
+
+a_shard_that_never_starts_does_not_pass_for_done() {
+    work=killed
+    exits 0 submit stale.csv --sbatch=--hold >/dev/null
+    { read -r array && read -r merge; } <killed/jobs
+    scancel "${array}_3"
+    scontrol release "${array}_0,${array}_1,${array}_2,$merge"
+    await queue_lacks
+    grep -q 'shard 3/4 .* is unfinished' killed/merge.log && [ ! -e stale.csv ] || fail "old results were merged"
 }
 
 the_merge_asks_for_no_gpu() {
     work=gpu
-    exits 0 submit gpu.csv --sbatch=--gres=gpu:1 --sbatch=--hold
+    exits 0 submit gpu.csv --sbatch=--gres=gpu:1 --sbatch=--hold >/dev/null
     { read -r array && read -r merge; } <gpu/jobs
     squeue --noheader --jobs="$array" --format=%b | grep -q gpu || fail "the shards have no GPU"
     ! squeue --noheader --jobs="$merge" --format=%b | grep -q gpu || fail "the merge has a GPU"
@@ -153,7 +186,8 @@ cd "${floatmill%/*}"
 make_data
 
 for test in a_dry_run_does_nothing a_refusal_is_passed_on awkward_names_survive \
-    a_bad_file_does_not_block_the_merge a_killed_shard_is_named_and_redone \
+    a_bad_file_does_not_block_the_merge killed_shards_are_named_and_carry_on \
+    the_next_night_finds_new_files a_shard_that_never_starts_does_not_pass_for_done \
     the_merge_asks_for_no_gpu; do
     $test
     echo "ok: $test"
