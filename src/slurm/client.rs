@@ -21,7 +21,7 @@ const NOT_FOR_SBATCH: [&str; 7] = [
 
 /// A job that Slurm accepted. It displays as its number.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct JobId {
+pub(crate) struct JobId {
     number: String,
     /// Known only when the job went to a cluster chosen with `--clusters`.
     cluster: Option<String>,

@@ -28,7 +28,7 @@ use std::{env, io, thread};
 
 use crate::error::{Error, Result};
 use client::Client;
-pub use client::JobId;
+pub(crate) use client::JobId;
 use options::Gpus;
 
 const SHARD_SCRIPT: &str = "shard.sh";
@@ -47,7 +47,7 @@ const QUEUE_FAILURES: u32 = 10;
 
 /// A job to be split into shards and run on Slurm, in the current directory.
 #[derive(Clone, Debug)]
-pub struct Submission {
+pub(crate) struct Submission {
     /// The floatmill executable, at a path that the nodes see too.
     pub program: PathBuf,
     /// How many shards the job has in all.
@@ -68,7 +68,7 @@ pub struct Submission {
 
 /// The jobs that Slurm accepted.
 #[derive(Clone, Debug)]
-pub struct Submitted {
+pub(crate) struct Submitted {
     /// The array of shards.
     pub array: JobId,
     /// The merge.
@@ -86,7 +86,7 @@ pub struct Submitted {
 
 /// How the merge ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finished {
+pub(crate) struct Finished {
     /// Its exit code: 0, 1 or 2.
     pub code: u8,
     /// What it wrote to standard error.
@@ -94,7 +94,7 @@ pub struct Finished {
 }
 
 /// Where a shard keeps its results.
-pub fn state_path(work_dir: &Path, shard: u32) -> PathBuf {
+pub(crate) fn state_path(work_dir: &Path, shard: u32) -> PathBuf {
     work_dir.join(state_name(shard))
 }
 
@@ -107,7 +107,7 @@ fn log_name(shard: impl Display) -> String {
 }
 
 /// Fails while jobs submitted from `work_dir` are queued or running, and so may write its states.
-pub fn ensure_idle(work_dir: &Path) -> Result<()> {
+pub(crate) fn ensure_idle(work_dir: &Path) -> Result<()> {
     ensure_idle_with(&Client::system(), work_dir)
 }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
@@ -168,7 +169,9 @@ fn a_changed_kernel_or_parameter_file_starts_afresh() {
         folder.write("w.txt", weight);
         let first = folder.run(&format!("{job} --state job.state"));
         if first.err.contains("no OpenCL device was found") {
-            return eprintln!("skipped: this machine has no OpenCL device");
+            assert!(std::env::var_os("FLOATMILL_REQUIRE_OPENCL").is_none(), "{}", first.err);
+            // The harness would swallow `eprintln!`.
+            return io::stderr().write_all(b"skipped: this test needs an OpenCL device\n").unwrap();
         }
         assert_eq!(first, folder.run(job).exits(0));
     }
