@@ -70,7 +70,7 @@ fn first_device() -> Option<Value> {
             "there is no OpenCL device"
         );
         // Past the harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: this test needs an OpenCL device").unwrap();
+        std::io::stderr().write_all(b"skipped: this test needs an OpenCL device\n").unwrap();
     }
     device
 }
@@ -92,9 +92,9 @@ fn experiments(document: &Value) -> &[Value; 6] {
     assert_eq!(experiments.each_ref().map(|found| found["name"].as_str().unwrap()), EXPERIMENTS);
     for row in experiments.iter().flat_map(|experiment| items(&experiment["rows"])) {
         for figure in row["figures"].as_object().unwrap().values() {
-            let [min, median, max] =
-                ["min", "median", "max"].map(|key| figure[key].as_f64().unwrap());
-            assert!(min <= median && median <= max && figure["runs"].as_u64() > Some(0), "{row}");
+            let [low, median, high] =
+                ["low", "median", "high"].map(|key| figure[key].as_f64().unwrap());
+            assert!(low <= median && median <= high && figure["runs"].as_u64() > Some(0), "{row}");
         }
     }
     experiments
@@ -137,7 +137,7 @@ fn on_an_opencl_device_every_experiment_runs_and_concludes() {
 
     let largest = |experiment: &Value, case: &str, figure: &str| {
         let row = items(&experiment["rows"]).iter().find(|row| row["case"] == case).unwrap();
-        row["figures"][figure]["max"].as_f64().unwrap()
+        row["figures"][figure]["high"].as_f64().unwrap()
     };
     assert_eq!(largest(parsing, "host parses", "parsed on device"), 0.0);
     assert_eq!(largest(parsing, "device parses", "parsed on device"), 1.0);
@@ -198,7 +198,7 @@ mod with_no_device {
     #[test]
     fn csv_has_a_row_for_each_figure_and_warns_of_what_is_missing() {
         let (rows, warnings) = finish(Place::new().bench_with_no_device(&["--format", "csv"]), 0);
-        assert!(rows.starts_with("experiment,case,bytes,figure,unit,median,min,max,runs\n"));
+        assert!(rows.starts_with("experiment,case,bytes,figure,unit,median,low,high,runs\n"));
         assert!(rows.contains("\nparsing,CPU engine,") && rows.contains(",rate,B/s,"));
         assert!(warnings.contains("warning: transfer: left out all of it (no OpenCL device"));
     }

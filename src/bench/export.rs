@@ -14,19 +14,20 @@ const COLUMNS: [(&str, Kind); 9] = [
     ("figure", Kind::Text),
     ("unit", Kind::Text),
     ("median", Kind::Number),
-    ("min", Kind::Number),
-    ("max", Kind::Number),
+    ("low", Kind::Number),
+    ("high", Kind::Number),
     ("runs", Kind::Count),
 ];
 
 impl Results {
     pub fn json(&self) -> String {
-        let figure = |Figure { name, unit, spread: Spread { median, min, max, runs } }: &Figure| {
-            (
-                name.to_string(),
-                json!({ "unit": unit.name(), "median": median, "min": min, "max": max, "runs": runs }),
-            )
-        };
+        let figure =
+            |Figure { name, unit, spread: Spread { median, low, high, runs } }: &Figure| {
+                (
+                    name.to_string(),
+                    json!({ "unit": unit.name(), "median": median, "low": low, "high": high, "runs": runs }),
+                )
+            };
         let row = |Row { case, bytes, figures }: &Row| json!({ "case": case, "bytes": bytes, "figures": figures.iter().map(figure).collect::<Map<_, _>>() });
         let experiment = |Experiment { name, subject, rows, conclusion, left_out }: &Experiment| {
             let rows: Value = rows.iter().map(row).collect();
@@ -54,8 +55,8 @@ impl Results {
                         Cell::Text(name),
                         Cell::Text(unit.name()),
                         Cell::Number(spread.median),
-                        Cell::Number(spread.min),
-                        Cell::Number(spread.max),
+                        Cell::Number(spread.low),
+                        Cell::Number(spread.high),
                         Cell::Count(spread.runs as u64),
                     ])?;
                 }
@@ -83,7 +84,7 @@ fn panels(experiment: &Experiment) -> Vec<Panel> {
                 "times as fast, once started",
                 speed_up,
             ),
-            curves(experiment, "marshal: stages at each load's largest size", &stages),
+            curves(experiment, "marshal: stages, at each load's largest size", &stages),
         ],
         "work-group" => vec![curves(experiment, "work-group size", &["kernel"])],
         "precision" => vec![
@@ -100,23 +101,23 @@ fn panels(experiment: &Experiment) -> Vec<Panel> {
 }
 
 fn scaled(figure: &Figure, factor: f64) -> Spread {
-    let Spread { median, min, max, runs } = figure.spread;
-    Spread { median: median * factor, min: min * factor, max: max * factor, runs }
+    let Spread { median, low, high, runs } = figure.spread;
+    Spread { median: median * factor, low: low * factor, high: high * factor, runs }
 }
 
 fn speed_up(row: &Row) -> Option<Spread> {
     let (cpu, device) = (row.figure("cpu")?.spread, row.figure("device")?.spread);
     Some(Spread {
         median: cpu.median / device.median,
-        min: cpu.min / device.max,
-        max: cpu.max / device.min,
+        low: cpu.low / device.high,
+        high: cpu.high / device.low,
         ..device
     })
 }
 
 fn series(label: &str, points: impl Iterator<Item = (f64, Spread)>) -> Series {
     let (x, (y, band)) =
-        points.map(|(x, spread)| (x, (spread.median, (spread.min, spread.max)))).collect();
+        points.map(|(x, spread)| (x, (spread.median, (spread.low, spread.high)))).collect();
     Series { label: label.into(), x, y, band: Some(band) }
 }
 
@@ -159,20 +160,32 @@ fn by_case(experiment: &Experiment, title: &str, y_label: &str, series: Vec<Seri
     }
 }
 
-fn points<'a>(experiment: &'a Experiment, figure: &'a str) -> impl Iterator<Item = (f64, Spread)> {
-    let point =
-        move |(at, rows): (u32, &[Row])| Some((f64::from(at), rows.last()?.figure(figure)?.spread));
+fn points(
+    experiment: &Experiment,
+    y: impl Fn(&Row) -> Option<Spread>,
+) -> impl Iterator<Item = (f64, Spread)> {
+    let point = move |(at, rows): (u32, &[Row])| Some((f64::from(at), y(rows.last()?)?));
     // A logarithmic axis has no place for zero.
-    (0..).zip(cases(experiment)).filter_map(point).filter(|(_, spread)| spread.min > 0.0)
+    (0..).zip(cases(experiment)).filter_map(point).filter(|(_, spread)| spread.low > 0.0)
 }
 
-/// For cases that have an order.
+/// For cases that have an order. Their sizes may differ, so times are for equal amounts.
 fn curves(experiment: &Experiment, title: &str, times: &[&str]) -> Panel {
-    let curve = |name: &&str| series(name, points(experiment, name));
-    by_case(experiment, title, "seconds", times.iter().map(curve).collect())
+    let curve = |name: &&str| {
+        series(
+            name,
+            points(experiment, |row| Some(scaled(row.figure(name)?, 1e9 / row.bytes as f64))),
+        )
+    };
+    by_case(experiment, title, "seconds for a GB", times.iter().map(curve).collect())
 }
 
 fn dots(experiment: &Experiment, title: &str, y_label: &str, figure: &str) -> Panel {
-    let dots = points(experiment, figure).map(|point| series("", std::iter::once(point)));
-    by_case(experiment, title, y_label, dots.collect())
+    let points = points(experiment, |row| Some(row.figure(figure)?.spread));
+    by_case(
+        experiment,
+        title,
+        y_label,
+        points.map(|point| series("", std::iter::once(point))).collect(),
+    )
 }

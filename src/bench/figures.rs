@@ -57,8 +57,9 @@ fn scaled(value: f64, step: f64, units: &[&str]) -> String {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Spread {
     pub median: f64,
-    pub min: f64,
-    pub max: f64,
+    /// The ends once the lowest and the highest quarter of the runs are set aside.
+    pub low: f64,
+    pub high: f64,
     pub runs: usize,
 }
 
@@ -69,12 +70,12 @@ impl Spread {
         sorted.sort_by(f64::total_cmp);
         let runs = sorted.len();
         let median = sorted[(runs - 1) / 2].midpoint(sorted[runs / 2]);
-        Self { median, min: sorted[0], max: sorted[runs - 1], runs }
+        Self { median, low: sorted[runs / 4], high: sorted[runs - 1 - runs / 4], runs }
     }
 
-    /// How `self` compares with `other`, both times. Ranges that overlap show no difference.
+    /// How `self` compares with `other`, both times. Spreads that overlap show no difference.
     pub fn against(&self, other: &Self) -> String {
-        if self.min <= other.max && other.min <= self.max {
+        if self.low <= other.high && other.low <= self.high {
             "within the spread of".into()
         } else if self.median < other.median {
             format!("{} times as fast as", rounded(other.median / self.median))
@@ -115,9 +116,9 @@ impl Row {
 
     /// Adds the rate at which the row's bytes pass in `time`.
     pub fn rate(self, time: Spread) -> Self {
-        let [median, min, max] =
-            [time.median, time.max, time.min].map(|time| self.bytes as f64 / time);
-        self.with("rate", Unit::BytesASecond, Spread { median, min, max, ..time })
+        let [median, low, high] =
+            [time.median, time.high, time.low].map(|time| self.bytes as f64 / time);
+        self.with("rate", Unit::BytesASecond, Spread { median, low, high, ..time })
     }
 
     pub fn figure(&self, name: &str) -> Option<&Figure> {
@@ -150,13 +151,19 @@ mod tests {
     fn the_median_of_an_even_number_lies_between_two() {
         assert_eq!(
             Spread::of([9.0, 1.0, 2.0]),
-            Spread { median: 2.0, min: 1.0, max: 9.0, runs: 3 }
+            Spread { median: 2.0, low: 1.0, high: 9.0, runs: 3 }
         );
         assert_eq!(Spread::of([9.0, 1.0, 2.0, 4.0]).median, 3.0);
     }
 
     #[test]
-    fn only_ranges_apart_are_called_different() {
+    fn one_disturbed_run_among_several_does_not_widen_the_spread() {
+        let Spread { low, high, .. } = Spread::of([2.0, 3.0, 500.0, 4.0, 1.0]);
+        assert_eq!((low, high), (2.0, 4.0));
+    }
+
+    #[test]
+    fn only_spreads_apart_are_called_different() {
         let [fast, near, slow] = [[1.0, 3.0], [2.5, 9.0], [7.0, 9.0]].map(Spread::of);
         assert_eq!(fast.against(&near), "within the spread of");
         assert_eq!(fast.against(&slow), "4.00 times as fast as");

@@ -93,7 +93,7 @@ impl Job<'_> {
                 .with("absolute error", Unit::Number, spread(&runs, |(_, errors)| errors.absolute))
                 .with("relative error", Unit::Number, relative),
         );
-        Ok(Finding { case, compute, relative_error: relative.max })
+        Ok(Finding { case, compute, relative_error: relative.median })
     }
 }
 

@@ -23,7 +23,7 @@ impl fmt::Display for Results {
         writeln!(out, "Threads: {}\nData:    {}", self.threads, self.data)?;
         writeln!(
             out,
-            "Figures are medians, ± half the range of the runs. Every run's result was checked."
+            "Figures are medians ± half the spread between the quartiles. Every run's result is checked."
         )?;
         self.experiments.iter().try_for_each(|experiment| experiment.fmt(out))
     }
@@ -55,14 +55,14 @@ impl fmt::Display for Experiment {
 fn cells(row: &Row, names: &[&str]) -> Vec<String> {
     let cell = |name: &&str| {
         let Some(Figure { unit, spread, .. }) = row.figure(name) else { return "-".into() };
-        let Spread { median, min, max, runs } = *spread;
+        let Spread { median, low, high, runs } = *spread;
         let shown = unit.show(median);
         if *name != row.figures[0].name && !MAIN_FIGURES.contains(name) {
             shown
         } else if runs == 1 {
             format!("{shown} once")
         } else {
-            format!("{shown} {:>4}", format!("±{:.0}%", 50.0 * (max - min) / median))
+            format!("{shown} {:>4}", format!("±{:.0}%", 50.0 * (high - low) / median))
         }
     };
     [row.case.clone(), size(row.bytes as f64)].into_iter().chain(names.iter().map(cell)).collect()
