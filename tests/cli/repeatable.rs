@@ -37,6 +37,10 @@ fn assert_alike(scratch: &Scratch, job: &str, ways: &[&str]) {
     for way in ways {
         let found = run(way);
         assert_eq!(found.err, expected.err, "{job}: {way}");
+        if way.contains("--parse device") {
+            let rows = &scratch.json("report.json")["rows"];
+            assert!(rows["parsed_on_device"].as_u64().unwrap() > 22_000, "{job}: {way}: {rows}");
+        }
         let differing = found.out.lines().zip(expected.out.lines()).find(|(a, b)| a != b);
         assert!(found.bytes == expected.bytes, "{job}: {way}: {differing:?}");
     }
@@ -63,13 +67,15 @@ fn threads_batches_reading_and_instruction_sets_change_no_byte() {
     }
 }
 
-const ON_DEVICE: [&str; 2] =
-    ["$job --engine opencl --parse host", "$job --engine opencl --parse device --batch-size 64K"];
+const ON_DEVICE: [&str; 2] = [
+    "$job --engine opencl --parse host",
+    "$job --engine opencl --parse device --batch-size 64K --report report.json",
+];
 
 #[test]
 fn opencl_gives_the_same_statistics() {
     if has_opencl() {
-        let job = format!("stats d -s {MERGED} --axis y --where 'x < 90 and row != 3'");
+        let job = format!("stats d -s {MERGED} --axis y --where 'x < 90'");
         assert_alike(&mixed_files(), &job, &ON_DEVICE);
     }
 }
