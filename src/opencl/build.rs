@@ -26,6 +26,8 @@ impl Builder<'_> {
         describe: impl FnOnce(&Program) -> Result<String, Fault>,
     ) -> Result<(Program, String), Fault> {
         let DeviceInfo { platform, name, version, driver, device, .. } = self.info;
+        // Some compilers count their warnings on the process's standard error.
+        let options: &str = &format!("{options} -w");
         let key = [source, options, platform, name, version, driver];
         // An included file could change unseen.
         let entry =

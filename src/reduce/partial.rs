@@ -205,7 +205,7 @@ impl Partial {
     }
 
     /// The largest magnitude.
-    pub fn peak(&self) -> f64 {
+    fn peak(&self) -> f64 {
         self.unless_empty(self.min.abs().max(self.max.abs()))
     }
 
@@ -214,6 +214,12 @@ impl Partial {
             return self.peak();
         }
         (self.mean() * self.mean() + self.moment(2)).sqrt()
+    }
+
+    /// Undefined, rather than 0 or infinite, where the squares overflowed or vanished.
+    pub fn crest(&self) -> f64 {
+        let crest = self.peak() / self.rms();
+        if crest.is_normal() { crest } else { f64::NAN }
     }
 
     pub fn skew(&self) -> f64 {
@@ -239,7 +245,7 @@ impl Partial {
 
     pub fn correlation(&self) -> f64 {
         let Curve { tt, yy, ty, .. } = self.curve;
-        if tt.value() == 0.0 || yy.value() == 0.0 {
+        if !tt.value().is_normal() || !yy.value().is_normal() {
             return f64::NAN;
         }
         (ty.value() / tt.value().sqrt() / yy.value().sqrt()).clamp(-1.0, 1.0)
@@ -293,6 +299,6 @@ impl Curve {
     }
 
     fn slope(&self) -> Wide {
-        if self.tt.value() == 0.0 { Wide::from(f64::NAN) } else { self.ty / self.tt }
+        if self.tt.value().is_normal() { self.ty / self.tt } else { Wide::from(f64::NAN) }
     }
 }

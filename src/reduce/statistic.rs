@@ -142,7 +142,7 @@ impl Merged {
             Self::Max => partial.max(),
             Self::Rms => partial.rms(),
             Self::Ptp => partial.max() - partial.min(),
-            Self::Crest => partial.peak() / partial.rms(),
+            Self::Crest => partial.crest(),
             Self::Skew => partial.skew(),
             Self::Kurtosis => partial.kurtosis(),
             Self::First => partial.first(),

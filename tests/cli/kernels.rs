@@ -105,11 +105,25 @@ fn opencl_build_errors_have_the_users_line_numbers() {
 }
 
 #[test]
+fn opencl_compiler_warnings_leave_a_run_silent() {
+    if has_opencl() {
+        let scratch = Scratch::with(&[("file", "1\n")]);
+        let source = "__kernel void k(__global const float *a, __global float *b) {\
+            int i = get_global_id(0); a[i] == 1; b[i] = a[i]; }";
+        scratch.write("k.cl", source);
+        let job = "POCL_KERNEL_CACHE=0 FLOATMILL_CACHE_DIR=cache floatmill map file --kernel k.cl";
+        scratch.run(job).clean().prints("file,b\nfile,1.0\n");
+    }
+}
+
+#[test]
 fn opencl_says_what_a_kernel_or_a_file_lacks() {
     let Some(inputs) = Inputs::new() else { return };
     inputs.scratch.write("mute.cl", "__kernel void mute(__global const float *a) {}");
     inputs.scratch.run("floatmill map d --kernel mute.cl").exits(2).says("no writable pointer");
     inputs.run("map", "add", "--engine cpu").exits(2).says("--kernel needs OpenCL");
     inputs.scratch.write("d/narrow", "1\n");
-    inputs.run("stats", "add", "").exits(1).says("error: d/narrow");
+    inputs.scratch.write("d/pair", "1 2\n");
+    let ran = inputs.run("stats", "add", "").exits(1).says("error: d/narrow").says("--columns");
+    ran.lists(&["d/2", "d/pair"]);
 }

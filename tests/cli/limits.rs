@@ -32,6 +32,16 @@ fn each_limit_is_refused_by_name() {
 }
 
 #[test]
+fn ratios_of_squares_that_leave_the_range_of_floats_are_undefined() {
+    for exponent in [200, -200] {
+        let text = format!("1e{exponent}\n-1e{exponent}\n3e{exponent}\n");
+        let ran = Scratch::with(&[("file", &text)])
+            .run("floatmill stats file -q --by all --axis x -s crest,skew,kurtosis,corr,slope");
+        ran.clean().prints("column,crest,skew,kurtosis,corr,slope\nc1,,,,,\n");
+    }
+}
+
+#[test]
 fn little_memory_changes_no_result() {
     let scratch = Scratch::with(&[("d/a", &table(1, 30_000, 2)), ("d/b", &table(2, 9_001, 2))]);
     for job in [

@@ -59,10 +59,10 @@ fn outputs_that_would_share_a_name_are_exit_2() {
 
 #[test]
 fn a_spreadsheet_finds_no_formula_in_csv() {
-    let scratch = Scratch::with(&[("=1+1", "@sum,+x\n-1.0,2.0\n")]);
-    scratch.run("floatmill map =1+1").clean().prints("file,'@sum,'+x\n'=1+1,-1.0,2.0\n");
+    let scratch = Scratch::with(&[("=1+1", "+x,@sum\n-1.0,2.0\n")]);
+    scratch.run("floatmill map =1+1").clean().prints("file,'+x,'@sum\n'=1+1,-1.0,2.0\n");
     let stats = scratch.run("floatmill stats =1+1 -s min").clean();
-    stats.prints("file,column,min\n'=1+1,'@sum,-1.0\n'=1+1,'+x,2.0\n");
+    stats.prints("file,column,min\n'=1+1,'+x,-1.0\n'=1+1,'@sum,2.0\n");
 }
 
 #[test]
