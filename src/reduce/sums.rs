@@ -154,54 +154,85 @@ impl LaneSums {
     }
 }
 
-/// Visits the values a row of lanes at a time, the last row filled up with NaN.
+/// Visits the values a row of lanes at a time, and says whether the row may hold NaN. The last
+/// row is filled up with NaN.
 #[inline(always)]
-fn by_lanes(values: &[f64], mut visit: impl FnMut(&[f64; LANES])) {
+fn by_lanes(values: &[f64], has_gaps: bool, mut visit: impl FnMut(&[f64; LANES], bool)) {
     let (whole, rest) = values.as_chunks();
-    for row in whole {
-        visit(row);
+    if has_gaps {
+        for row in whole {
+            visit(row, true);
+        }
+    } else {
+        for row in whole {
+            visit(row, false);
+        }
     }
     if !rest.is_empty() {
-        let mut row = [f64::NAN; LANES];
-        row[..rest.len()].copy_from_slice(rest);
-        visit(&row);
+        visit(&filled_up(rest), true);
     }
 }
 
+// Inlined, its branches talk the compiler out of vectorising the loop before it.
+#[inline(never)]
+fn filled_up(rest: &[f64]) -> [f64; LANES] {
+    std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f64::NAN))
+}
+
+/// The extremes that each lane has seen. A NaN changes neither.
+#[derive(Clone, Copy)]
+struct LaneExtremes {
+    min: [f64; LANES],
+    max: [f64; LANES],
+}
+
 #[inline(always)]
-fn or_zero(value: f64, result: f64) -> f64 {
-    if value.is_nan() { 0.0 } else { result }
+fn lesser(a: f64, b: f64) -> f64 {
+    if b < a { b } else { a }
+}
+
+#[inline(always)]
+fn greater(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
+impl LaneExtremes {
+    const NONE: Self = Self { min: [f64::INFINITY; LANES], max: [f64::NEG_INFINITY; LANES] };
+
+    #[inline(always)]
+    fn add(&mut self, row: &[f64; LANES]) {
+        self.min = std::array::from_fn(|lane| lesser(self.min[lane], row[lane]));
+        self.max = std::array::from_fn(|lane| greater(self.max[lane], row[lane]));
+    }
+
+    /// Comparisons cannot tell the zeros apart, so an extreme of zero is looked up again.
+    fn fold(&self, isa: Isa, values: &[f64]) -> (f64, f64) {
+        let signed = |extreme: f64, zero: f64| {
+            let is_zero = |value: &f64| value.to_bits() == zero.to_bits();
+            if extreme == 0.0 && count_where(isa, values, is_zero) > 0 { zero } else { extreme }
+        };
+        let min = self.min.into_iter().fold(f64::INFINITY, lesser);
+        let max = self.max.into_iter().fold(f64::NEG_INFINITY, greater);
+        (signed(min, -0.0), signed(max, 0.0))
+    }
 }
 
 /// The least and greatest value, with -0 below 0. With no values they are inf and -inf.
 pub(crate) fn extremes(isa: Isa, values: &[f64]) -> (f64, f64) {
-    let lesser = |a: f64, b: f64| if b < a { b } else { a };
-    let greater = |a: f64, b: f64| if b > a { b } else { a };
-    let (mut mins, mut maxes) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-    isa.vectorised(
+    let lanes = isa.vectorised(
         #[inline(always)]
         || {
-            let (mut low, mut high) = (mins, maxes);
+            let mut lanes = LaneExtremes::NONE;
             by_lanes(
                 values,
+                false,
                 #[inline(always)]
-                |row| {
-                    for lane in 0..LANES {
-                        low[lane] = lesser(low[lane], row[lane]);
-                        high[lane] = greater(high[lane], row[lane]);
-                    }
-                },
+                |row, _| lanes.add(row),
             );
-            (mins, maxes) = (low, high);
+            lanes
         },
     );
-    let signed = |extreme: f64, zero: f64| {
-        let is_zero = |value: &f64| value.to_bits() == zero.to_bits();
-        if extreme == 0.0 && count_where(isa, values, is_zero) > 0 { zero } else { extreme }
-    };
-    let min = mins.into_iter().fold(f64::INFINITY, lesser);
-    let max = maxes.into_iter().fold(f64::NEG_INFINITY, greater);
-    (signed(min, -0.0), signed(max, 0.0))
+    lanes.fold(isa, values)
 }
 
 /// How many values are not missing.
@@ -216,32 +247,51 @@ fn count_where(isa: Isa, values: &[f64], test: impl Fn(&f64) -> bool) -> usize {
     )
 }
 
-/// The compensated sum of `term(value)` over the values that are not missing.
-fn sum_of(isa: Isa, values: &[f64], term: impl Fn(f64) -> f64) -> Sum {
-    let mut result = LaneSums::default();
-    isa.vectorised(
+/// The compensated sum of `term(value)` over the values, and their extremes if `RANGED`. Unless
+/// `has_gaps` is set, a missing value may make the sum NaN.
+fn sum_of<const RANGED: bool>(
+    isa: Isa,
+    values: &[f64],
+    has_gaps: bool,
+    term: impl Fn(f64) -> f64,
+) -> (Sum, LaneExtremes) {
+    let (sums, range) = isa.vectorised(
         #[inline(always)]
         || {
-            let mut sums = LaneSums::default();
+            let (mut sums, mut range) = (LaneSums::default(), LaneExtremes::NONE);
             by_lanes(
                 values,
+                has_gaps,
                 #[inline(always)]
-                |row| {
+                |row, has_gaps| {
                     for (lane, &value) in row.iter().enumerate() {
-                        sums.add_to(lane, or_zero(value, term(value)));
+                        sums.add_to(
+                            lane,
+                            if has_gaps && value.is_nan() { 0.0 } else { term(value) },
+                        );
+                    }
+                    if RANGED {
+                        range.add(row);
                     }
                 },
             );
-            result = sums;
+            (sums, range)
         },
     );
-    result.fold()
+    (sums.fold(), range)
 }
 
 fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
-    let count = count_present(isa, values) as f64;
-    let (min, max) = extremes(isa, values);
-    let sum = sum_of(isa, values, |value| value);
+    // Most columns have no gaps, and a sum that ignores them shows whether that is so.
+    let mut has_gaps = values.last().is_some_and(|value| value.is_nan());
+    let (mut sum, range) = sum_of::<true>(isa, values, has_gaps, |value| value);
+    if sum[0].is_nan() && !has_gaps {
+        has_gaps = true;
+        sum = sum_of::<false>(isa, values, true, |value| value).0;
+    }
+    let has_gaps = has_gaps || values.as_chunks::<LANES>().1.iter().any(|value| value.is_nan());
+    let count = if has_gaps { count_present(isa, values) } else { values.len() } as f64;
+    let (min, max) = range.fold(isa, values);
     // Held within the extremes, the shift of a constant series is that constant.
     let mean = (sum[0] + sum[1]) / count;
     let above_min = if mean > min { mean } else { min };
@@ -249,11 +299,74 @@ fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
     let square = |value: f64| (value - shift) * (value - shift);
     let mut powers = [[0.0; 2]; 3];
     if needs.spread {
-        powers[0] = sum_of(isa, values, square);
+        powers[0] = sum_of::<false>(isa, values, has_gaps, square).0;
     }
     if needs.shape {
-        powers[1] = sum_of(isa, values, |value| square(value) * (value - shift));
-        powers[2] = sum_of(isa, values, |value| square(value) * square(value));
+        powers[1] =
+            sum_of::<false>(isa, values, has_gaps, |value| square(value) * (value - shift)).0;
+        powers[2] = sum_of::<false>(isa, values, has_gaps, |value| square(value) * square(value)).0;
     }
     Moments { count, min, max, sum, shift, scale: 1.0, powers }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::awkward_values;
+
+    /// The definition, one value at a time.
+    fn plain_sum(values: &[f64], term: impl Fn(f64) -> f64) -> Sum {
+        let mut sums = LaneSums::default();
+        for (row, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+            sums.add_to(row % LANES, term(value));
+        }
+        sums.fold()
+    }
+
+    #[test]
+    fn every_instruction_set_sums_as_the_definition_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for round in 0..600 {
+            let length = rng.usize(1..70);
+            let mut values: Vec<f64> = match round % 3 {
+                0 => awkward_values(&mut rng, 500).split_off(500 - length),
+                1 => (0..length).map(|_| [0.0, -0.0, 1.0][rng.usize(..3)]).collect(),
+                _ => (0..length).map(|_| rng.f64() - 0.5).collect(),
+            };
+            for _ in 0..rng.usize(..3) {
+                values[rng.usize(..length)] = f64::NAN;
+            }
+            let present = || values.iter().copied().filter(|value| !value.is_nan());
+            for isa in Isa::available() {
+                let found = moments(isa, Needs::SPREAD, &values);
+                let squares =
+                    plain_sum(&values, |value| (value - found.shift) * (value - found.shift));
+                let min = present().min_by(f64::total_cmp).unwrap_or(f64::INFINITY);
+                let max = present().max_by(f64::total_cmp).unwrap_or(f64::NEG_INFINITY);
+                assert_eq!(
+                    format!(
+                        "{:?}",
+                        (
+                            found.count,
+                            found.min,
+                            found.max,
+                            widen(found.sum),
+                            widen(found.powers[0])
+                        )
+                    ),
+                    format!(
+                        "{:?}",
+                        (
+                            present().count() as f64,
+                            min,
+                            max,
+                            widen(plain_sum(&values, |value| value)),
+                            widen(squares)
+                        )
+                    ),
+                    "{values:?}"
+                );
+            }
+        }
+    }
 }

@@ -44,22 +44,23 @@ pub(crate) struct Extent {
 
 fn is_usual(value: f64) -> bool {
     // Small positive nines are ordinary percentages and counts.
-    let ordinary = (-98.0..998.0).contains(&value);
-    !ordinary
-        && USUAL_SENTINELS
-            .iter()
-            .any(|&usual| value.abs() == usual || value.abs() == f64::from(usual as f32))
+    let is_ordinary = (-98.0..998.0).contains(&value);
+    let is_it = |found: bool, &usual: &f64| {
+        found | (value.abs() == usual) | (value.abs() == f64::from(usual as f32))
+    };
+    !is_ordinary && USUAL_SENTINELS.iter().fold(false, is_it)
 }
 
 impl Extent {
     pub fn of(isa: Isa, values: &[f64]) -> Self {
         let (min, max) = extremes(isa, values);
-        let next = |first: f64, sign: f64| {
-            let others =
-                values.iter().map(|value| value * sign).filter(|&value| value > first * sign);
-            is_usual(first).then(|| others.fold(f64::INFINITY, f64::min)).unwrap_or(f64::INFINITY)
-        };
-        Self { least: [min, next(min, 1.0)], greatest: [-max, next(max, -1.0)] }
+        let mut extent = Self { least: [min, f64::INFINITY], greatest: [-max, f64::INFINITY] };
+        if min < max && (is_usual(min) || is_usual(max)) {
+            let inner = |&value: &f64| if value == min || value == max { f64::NAN } else { value };
+            let (low, high) = extremes(isa, &values.iter().map(inner).collect::<Vec<_>>());
+            (extent.least[1], extent.greatest[1]) = (low.min(max), -high.max(min));
+        }
+        extent
     }
 
     /// From the least two values and the negated greatest two, as the device finds them.

@@ -27,8 +27,6 @@ pub(crate) use dialect::{Dialect, Field, FieldKind, ReadOptions, Separator};
 pub(crate) use extent::{Extent, sentinel_warning};
 pub(crate) use fast::{Reader, powers};
 pub(crate) use judge::{BlockNotes, Judge};
-pub(crate) use limits::{COLUMNS, LINE_BYTES, TOKEN_BYTES, line_too_long};
 pub(crate) use line::{Line, read_plain};
-pub(crate) use reject::Reject;
 #[cfg(any(test, fuzzing))]
-pub(crate) use whole::{Reading, read_whole};
+pub(crate) use whole::read_whole;

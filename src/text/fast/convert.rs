@@ -5,7 +5,7 @@
 
 use super::grid::Tokens;
 use super::powers::{PAIR_REACH, PAIRS};
-use super::vector::{Words, repeated};
+use super::vector::{IN_ORDER, Words, repeated};
 
 /// How many bytes before a token's end are loaded.
 const WINDOW: usize = 32;
@@ -13,10 +13,11 @@ const WINDOW: usize = 32;
 const LONG_STRETCH: usize = 32;
 const SIGN_BIT: u64 = 1 << 63;
 
-/// Converts what it can of one column, and lists the rows that it declined.
+/// Converts what it can of one column, and lists the rows that it declined. The three ways are
+/// tried from the cheapest on; the two shorter ones take `Wide` lanes at a time.
 #[inline(always)]
-pub(super) fn column<V: Words>(
-    tokens: &Tokens,
+pub(super) fn column<V: Words, Wide: Words>(
+    tokens: Tokens,
     point: u8,
     out: &mut [u64],
     declined: &mut Vec<u32>,
@@ -29,31 +30,39 @@ pub(super) fn column<V: Words>(
         return;
     }
     declined.extend(0..first as u32);
-    // The last register overlaps the one before it rather than run past the end.
-    let last = rows - V::LANES;
     let mut next = first;
     while next < rows {
-        while next < rows {
-            let row = next.min(last);
-            // SAFETY: the rows exist, and from `first` on their tokens end past the window.
-            let (words, length) =
-                unsafe { (words_before::<V>(tokens, row, 0), lengths(tokens, row)) };
-            let (values, bad) = short(words, length, point);
-            if bad.nonzero_lanes() != 0 {
-                break;
-            }
-            values.store(&mut out[row..]);
-            next = row + V::LANES;
+        if rows - first >= Wide::LANES {
+            let fixed = Fixed::<Wide>::like(tokens.text(next), point);
+            // SAFETY: from `first` on, tokens end past the window.
+            next = unsafe {
+                // The same call twice, so that the compiler makes a loop for each kind of stride.
+                #[allow(clippy::if_same_then_else)]
+                let next = if tokens.are_adjacent() {
+                    fixed.take(tokens, next, out)
+                } else {
+                    fixed.take(tokens, next, out)
+                };
+                while_it_takes::<Wide>(
+                    tokens,
+                    next,
+                    out,
+                    IN_ORDER,
+                    #[inline(always)]
+                    |words, length| short(words, length, point),
+                )
+            };
         }
         let stretch_end = rows.min(next + LONG_STRETCH * V::LANES);
         while next < stretch_end {
-            let row = next.min(last);
-            // SAFETY: as above.
+            // The last register overlaps the one before it rather than run past the end.
+            let row = next.min(rows - V::LANES);
+            // SAFETY: as above, and the rows exist.
             let ([w0, w1], [w2, w3], length) = unsafe {
                 (
-                    words_before::<V>(tokens, row, 0),
-                    words_before(tokens, row, 16),
-                    lengths(tokens, row),
+                    tokens.words::<V>(row, 0, IN_ORDER),
+                    tokens.words(row, 16, IN_ORDER),
+                    tokens.lengths(row),
                 )
             };
             let (values, bad) = long([w0, w1, w2, w3], length, point);
@@ -68,25 +77,95 @@ pub(super) fn column<V: Words>(
     }
 }
 
-/// The two words that end `back` bytes before each token's end.
+/// Converts from row `next` on until `convert` declines a token. Returns the first row not done.
 ///
 /// # Safety
-/// `LANES` rows from `row` must exist, with tokens that end at least `back + 16` bytes in.
+/// The last `LANES` rows and all from `next` on must have tokens that end past the window.
 #[inline(always)]
-unsafe fn words_before<V: Words>(tokens: &Tokens, row: usize, back: usize) -> [V; 2] {
-    // SAFETY: the caller's promise, and no token ends past the text.
-    let [earlier, later] =
-        unsafe { V::load_pairs(|lane| tokens.end_address(row + lane).sub(back + 16)) };
-    [later, earlier]
+unsafe fn while_it_takes<V: Words>(
+    tokens: Tokens,
+    mut next: usize,
+    out: &mut [u64],
+    order: [u8; 16],
+    convert: impl Fn([V; 2], V) -> (V, V),
+) -> usize {
+    while next < tokens.rows() {
+        let row = next.min(tokens.rows() - V::LANES);
+        // SAFETY: the caller's promise.
+        let (values, bad) = unsafe { convert(tokens.words(row, 0, order), tokens.lengths(row)) };
+        if bad.nonzero_lanes() != 0 {
+            break;
+        }
+        values.store(&mut out[row..]);
+        next = row + V::LANES;
+    }
+    next
 }
 
-/// # Safety
-/// `LANES` rows from `row` must exist.
-#[inline(always)]
-unsafe fn lengths<V: Words>(tokens: &Tokens, row: usize) -> V {
-    // SAFETY: the caller's promise.
-    let edges = V::from_fn(|lane| unsafe { tokens.edge_pair(row + lane) });
-    (edges >> V::splat(32)) - (edges & V::splat(u32::MAX.into())) - V::splat(tokens.slack())
+/// Integers, or numbers with a fixed count of decimals, as most programs print them: up to 15
+/// digits and a minus. The point need not be found, so one shuffle moves it to the first byte.
+struct Fixed<V> {
+    order: [u8; 16],
+    /// 1 if there is a point, and a mask for its byte.
+    points: V,
+    point_byte: V,
+    /// What the first word holds for the number zero, and how far each byte may differ from it.
+    zeros: V,
+    limits: V,
+    least_digits: V,
+    power: V,
+}
+
+impl<V: Words> Fixed<V> {
+    #[inline(always)]
+    fn like(token: &[u8], point: u8) -> Self {
+        let decimals = token.iter().rev().take(16).position(|&byte| byte == point);
+        let (mut order, points) = (IN_ORDER, u64::from(decimals.is_some()));
+        if let Some(decimals) = decimals {
+            order[..16 - decimals].rotate_right(1);
+        }
+        Self {
+            order,
+            points: V::splat(points),
+            point_byte: V::splat(points * 0xff),
+            zeros: V::splat(repeated(b'0') << 8 | u64::from(point)),
+            limits: V::splat(repeated(9) << 8),
+            least_digits: V::splat(decimals.unwrap_or(0).max(1) as u64),
+            power: V::splat(decimals.unwrap_or(0) as u64).small_power_of_ten(),
+        }
+    }
+
+    /// # Safety
+    /// As for `while_it_takes`.
+    #[inline(always)]
+    unsafe fn take(&self, tokens: Tokens, next: usize, out: &mut [u64]) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            while_it_takes(
+                tokens,
+                next,
+                out,
+                self.order,
+                #[inline(always)]
+                |words, length| self.convert(words, length - self.points),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn convert(&self, words: [V; 2], length: V) -> (V, V) {
+        let splat = V::splat;
+        let minus = (first_byte(words, length) & splat(0xff)).equals(splat(b'-'.into()));
+        let count = length + minus;
+        let low = (words[0] ^ splat(repeated(b'0'))) & last_bytes(count, 0);
+        let high = (words[1] ^ self.zeros) & (last_bytes(count, 1) | self.point_byte);
+        let bad = low.bytes_less_or_zero(splat(repeated(9)))
+            | high.bytes_less_or_zero(self.limits)
+            | self.least_digits.exceeds(count)
+            | length >> splat(4);
+        let digits = eight_digits(high).times_u32(100_000_000) + eight_digits(low);
+        (to_float(digits).float_div(self.power) | minus << splat(63), bad)
+    }
 }
 
 /// Up to 16 bytes with no exponent. Digits and power are both exact doubles, so one division
@@ -124,8 +203,9 @@ fn long<V: Words>(words: [V; 4], length: V, point: u8) -> (V, V) {
     let mut indices = [0; 8];
     index.without(out_of_reach).store(&mut indices);
     // SAFETY: every index was just brought into range.
-    let [power, power_low] =
-        unsafe { V::load_pairs(|lane| PAIRS.as_ptr().add(indices[lane] as usize).cast()) };
+    let [power, power_low] = unsafe {
+        V::load_pairs(|lane| PAIRS.as_ptr().add(indices[lane] as usize).cast(), IN_ORDER)
+    };
 
     let product = digits.float_mul(power);
     let error = digits.float_mul_add(power, product ^ splat(SIGN_BIT));
@@ -157,6 +237,22 @@ fn signs<V: Words>(word: V) -> (V, V) {
     (minus, minus | byte.equals(V::splat(b'+'.into())))
 }
 
+/// The first of the last `length` bytes, in the lowest byte.
+#[inline(always)]
+fn first_byte<V: Words, const WORDS: usize>(words: [V; WORDS], length: V) -> V {
+    let mut first = V::splat(0);
+    for (index, &word) in words.iter().enumerate() {
+        first = first | word >> (V::splat(64 * (index as u64 + 1)) - (length << V::splat(3)));
+    }
+    first
+}
+
+/// The bytes of word `index` that are among the last `length`.
+#[inline(always)]
+fn last_bytes<V: Words>(length: V, index: usize) -> V {
+    V::splat(!0) << V::splat(64 * (index as u64 + 1)).less_or_zero(length << V::splat(3))
+}
+
 struct Decimal<V, const WORDS: usize> {
     /// The digits without their point, in groups of eight, the last first.
     groups: [V; WORDS],
@@ -175,20 +271,13 @@ fn decimal<V: Words, const WORDS: usize>(
 ) -> Decimal<V, WORDS> {
     let splat = V::splat;
     let (zero, ones) = (splat(0), splat(repeated(1)));
-    let reach = |word: usize| splat(64 * (word as u64 + 1));
-
-    let mut first = zero;
-    for (index, &word) in words.iter().enumerate() {
-        first = first | word >> (reach(index) - (length << splat(3)));
-    }
-    let (minus, signed) = signs(first);
+    let (minus, signed) = signs(first_byte(words, length));
     let unsigned_length = length + signed;
 
     let (mut digits, mut from_point) = ([zero; WORDS], [zero; WORDS]);
     let (mut largest, mut points, mut tail, mut seen_point) = (zero, zero, zero, zero);
     for index in (0..WORDS).rev() {
-        let inside = splat(!0) << reach(index).less_or_zero(unsigned_length << splat(3));
-        let bytes = (words[index] ^ splat(repeated(b'0'))) & inside;
+        let bytes = (words[index] ^ splat(repeated(b'0'))) & last_bytes(unsigned_length, index);
         let is_point = bytes.bytes_equal(splat(repeated(point ^ b'0')));
         digits[index] = bytes.without(is_point);
         largest = largest.bytes_max(digits[index]);

@@ -6,6 +6,8 @@
 use std::ops::Range;
 
 use super::vector::Chunk;
+#[cfg(target_arch = "x86_64")]
+use super::vector::Words;
 use crate::text::{Dialect, Separator};
 
 #[derive(Default)]
@@ -29,6 +31,7 @@ enum Shape {
 }
 
 /// One field of every line.
+#[derive(Clone, Copy)]
 pub(super) struct Tokens<'a> {
     text: &'a [u8],
     /// Row r lies between `edges[r * stride]` and the next edge, less `lead` and `trail`.
@@ -56,29 +59,44 @@ impl<'a> Tokens<'a> {
 
 #[cfg(target_arch = "x86_64")]
 impl Tokens<'_> {
-    /// How much shorter a token is than the distance between its edges.
+    /// Whether each token's second edge is the next one's first, as in a file of one column.
     #[inline(always)]
-    pub fn slack(&self) -> u64 {
-        (self.lead + self.trail).into()
+    pub fn are_adjacent(&self) -> bool {
+        self.stride == 1
     }
 
-    /// Both edges of a row, the first in the lower half.
+    /// # Safety
+    /// `LANES` rows from `row` must exist.
+    #[inline(always)]
+    pub unsafe fn lengths<V: Words>(&self, row: usize) -> V {
+        // SAFETY: `Grid::tokens` checked that every row has both edges.
+        let distances = unsafe {
+            let edges = self.edges.as_ptr().add(row * self.stride);
+            if self.are_adjacent() {
+                let edges = std::slice::from_raw_parts(edges, V::LANES + 1);
+                V::widening(&edges[1..]) - V::widening(edges)
+            } else {
+                let pairs =
+                    V::from_fn(|lane| edges.add(lane * self.stride).cast::<u64>().read_unaligned());
+                (pairs >> V::splat(32)) - (pairs & V::splat(u32::MAX.into()))
+            }
+        };
+        distances - V::splat((self.lead + self.trail).into())
+    }
+
+    /// The 16 bytes that end `back` before each token's end, in `order`, the later word first.
     ///
     /// # Safety
-    /// The row must exist.
+    /// `LANES` rows from `row` must exist, with tokens that end at least `back + 16` bytes in.
     #[inline(always)]
-    pub unsafe fn edge_pair(&self, row: usize) -> u64 {
-        // SAFETY: `Grid::tokens` checked that every row has both edges.
-        unsafe { self.edges.as_ptr().add(row * self.stride).cast::<u64>().read_unaligned() }
-    }
-
-    /// # Safety
-    /// The row must exist.
-    #[inline(always)]
-    pub unsafe fn end_address(&self, row: usize) -> *const u8 {
-        // SAFETY: as for `edge_pair`.
-        let edge = unsafe { *self.edges.get_unchecked(row * self.stride + 1) };
-        self.text.as_ptr().wrapping_sub(self.trail as usize).wrapping_add(edge as usize)
+    pub unsafe fn words<V: Words>(&self, row: usize, back: usize, order: [u8; 16]) -> [V; 2] {
+        let base = self.text.as_ptr().wrapping_sub(self.trail as usize + back + 16);
+        // SAFETY: as for `lengths`, and no token ends past the text.
+        let [earlier, later] = unsafe {
+            let ends = self.edges.as_ptr().add(row * self.stride + 1);
+            V::load_pairs(|lane| base.wrapping_add(*ends.add(lane * self.stride) as usize), order)
+        };
+        [later, earlier]
     }
 }
 

@@ -10,6 +10,8 @@ mod grid;
 pub(crate) mod powers;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod twice;
 mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -131,12 +133,16 @@ fn convert(isa: Isa, tokens: &Tokens, point: u8, values: &mut [f64], declined: &
         #[cfg(target_arch = "x86_64")]
         Tier::Avx2 => isa.vectorised(
             #[inline(always)]
-            || convert::column::<x86::Avx2>(tokens, point, bits, declined),
+            || {
+                convert::column::<x86::Avx2, twice::Twice<x86::Avx2>>(
+                    *tokens, point, bits, declined,
+                )
+            },
         ),
         #[cfg(target_arch = "x86_64")]
         Tier::Avx512 => isa.vectorised(
             #[inline(always)]
-            || convert::column::<x86::Avx512>(tokens, point, bits, declined),
+            || convert::column::<x86::Avx512, x86::Avx512>(*tokens, point, bits, declined),
         ),
     }
 }

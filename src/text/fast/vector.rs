@@ -4,6 +4,7 @@
 //! their own tier. That is what makes their safe methods sound.
 
 use std::mem::MaybeUninit;
+#[cfg(target_arch = "x86_64")]
 use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
 /// 64 bytes of text, which answer questions with a bit for each.
@@ -52,13 +53,17 @@ impl Chunk for PortableChunk {
     }
 }
 
+/// For `Words::load_pairs`. The compiler drops a shuffle that changes nothing.
+#[cfg(target_arch = "x86_64")]
+pub(super) const IN_ORDER: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
 pub(super) const fn repeated(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
 
 /// Lanes of 64 bits, one token each. A shift by 64 or more gives zero, and a comparison gives
 /// all ones or zero. The `float` methods take the same bits as doubles.
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[cfg(target_arch = "x86_64")]
 pub(super) trait Words:
     Copy
     + Add<Output = Self>
@@ -73,11 +78,12 @@ pub(super) trait Words:
 
     fn splat(word: u64) -> Self;
     fn from_fn(word: impl Fn(usize) -> u64) -> Self;
-    /// The first and the second 8 bytes at each lane's address.
+    fn widening(words: &[u32]) -> Self;
+    /// The first and the second 8 of the bytes at each lane's address, taken in `order`.
     ///
     /// # Safety
     /// 16 bytes must be readable at every address.
-    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8) -> [Self; 2];
+    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8, order: [u8; 16]) -> [Self; 2];
     /// Fills the first `LANES` of `out`.
     fn store(self, out: &mut [u64]);
     /// A bit for each lane that is not zero.

@@ -8,7 +8,7 @@ use bytemuck::cast;
 
 use super::vector::{Chunk, Words};
 
-/// Defines methods whose bodies are intrinsics on registers.
+/// Defines methods whose bodies are intrinsics on registers or on checked slices.
 macro_rules! intrinsics {
     ($(fn $name:ident($($parameter:tt)*) -> $result:ty $body:block)*) => {$(
         #[inline(always)]
@@ -69,11 +69,13 @@ impl Words for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8) -> [Self; 2] {
+    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8, order: [u8; 16]) -> [Self; 2] {
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             let even = _mm256_loadu2_m128i(address(2).cast(), address(0).cast());
             let odd = _mm256_loadu2_m128i(address(3).cast(), address(1).cast());
+            let order = cast([order; 2]);
+            let (even, odd) = (_mm256_shuffle_epi8(even, order), _mm256_shuffle_epi8(odd, order));
             [Self(_mm256_unpacklo_epi64(even, odd)), Self(_mm256_unpackhi_epi64(even, odd))]
         }
     }
@@ -84,6 +86,9 @@ impl Words for Avx2 {
     }
 
     intrinsics! {
+        fn widening(words: &[u32]) -> Self {
+            Self(_mm256_cvtepu32_epi64(_mm_loadu_si128(words[..4].as_ptr().cast())))
+        }
         fn splat(word: u64) -> Self { Self(_mm256_set1_epi64x(word as i64)) }
         fn nonzero_lanes(self) -> u32 {
             _mm256_movemask_pd(cast(self.equals(Self::splat(0)).0)) as u32 ^ 0b1111
@@ -174,7 +179,7 @@ impl Words for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8) -> [Self; 2] {
+    unsafe fn load_pairs(address: impl Fn(usize) -> *const u8, order: [u8; 16]) -> [Self; 2] {
         let load = |lane: usize| {
             // SAFETY: the caller vouches for the addresses.
             unsafe { address(lane).cast::<__m128i>().read_unaligned() }
@@ -182,7 +187,11 @@ impl Words for Avx512 {
         let even = cast([load(0), load(2), load(4), load(6)]);
         let odd = cast([load(1), load(3), load(5), load(7)]);
         // SAFETY: this type is used only where AVX-512 was detected.
-        unsafe { [Self(_mm512_unpacklo_epi64(even, odd)), Self(_mm512_unpackhi_epi64(even, odd))] }
+        unsafe {
+            let order = cast([order; 4]);
+            let (even, odd) = (_mm512_shuffle_epi8(even, order), _mm512_shuffle_epi8(odd, order));
+            [Self(_mm512_unpacklo_epi64(even, odd)), Self(_mm512_unpackhi_epi64(even, odd))]
+        }
     }
 
     #[inline(always)]
@@ -191,6 +200,9 @@ impl Words for Avx512 {
     }
 
     intrinsics! {
+        fn widening(words: &[u32]) -> Self {
+            Self(_mm512_cvtepu32_epi64(_mm256_loadu_si256(words[..8].as_ptr().cast())))
+        }
         fn splat(word: u64) -> Self { Self(_mm512_set1_epi64(word as i64)) }
         fn nonzero_lanes(self) -> u32 { _mm512_test_epi64_mask(self.0, self.0).into() }
         fn without(self, bits: Self) -> Self { Self(_mm512_andnot_si512(bits.0, self.0)) }

@@ -5,7 +5,8 @@ mod limits;
 mod properties;
 mod refusals;
 
-use super::{FieldKind, ReadOptions, Reading, Separator, read_plain, read_whole};
+use super::whole::Reading;
+use super::{FieldKind, ReadOptions, Separator, read_plain, read_whole};
 use crate::remark::{Level, Remark};
 
 /// Options from flags as the command line spells them.
