@@ -80,7 +80,9 @@ pub fn bits(strips: &[impl AsRef<[f64]>]) -> Vec<Vec<Option<u64>>> {
 /// The strips of a valid `spec` that has expressions and no `columns`.
 pub fn expected(spec: &Spec, fields: &[Field], input: &Columns) -> Vec<Vec<f64>> {
     let header = Header::new(fields, &[]);
-    let trees: Vec<_> = spec.expressions.iter().map(|e| parser::definition(e).unwrap()).collect();
+    let every_column = spec.expressions.is_empty().then_some("each");
+    let texts = spec.expressions.iter().map(String::as_str).chain(every_column);
+    let trees: Vec<_> = texts.map(|text| parser::definition(text).unwrap()).collect();
     let walk_all = |each, kept: &[bool]| {
         let (names, kept) = (HashMap::new(), kept.to_vec());
         let mut walker = Walker { spec, header: &header, input, each, kept, names };

@@ -1,0 +1,61 @@
+//! The reader and the expression engine, compiled from the main crate's source. That keeps them
+//! out of its public API, and its heavy dependencies out of the fuzzers.
+#![cfg(fuzzing)]
+#![allow(dead_code, unused_imports)]
+
+#[path = "../../src/columns.rs"]
+mod columns;
+#[path = "../../src/error.rs"]
+mod error;
+#[path = "../../src/expr/mod.rs"]
+mod expr;
+#[path = "../../src/isa.rs"]
+mod isa;
+#[path = "../../src/math/mod.rs"]
+mod math;
+#[path = "../../src/reduce/mod.rs"]
+mod reduce;
+#[path = "../../src/remark.rs"]
+mod remark;
+#[path = "../../src/spool.rs"]
+mod spool;
+#[path = "../../src/text/mod.rs"]
+mod text;
+
+use self::columns::Precision;
+pub use self::expr::exercise as expressions;
+use self::isa::Isa;
+use self::text::{ReadOptions, Reader, Separator, read_plain, read_whole};
+
+/// The last three bytes choose flags and a block size, so that any file serves as a seed.
+/// The SIMD reader in small blocks must agree with the plain reader in one.
+pub fn text(input: &[u8]) {
+    let Some((bytes, &[flags, separator, block])) = input.split_last_chunk() else { return };
+    let is_set = |bit: u8| flags >> bit & 1 == 1;
+    let options = ReadOptions {
+        separator: match separator {
+            0 => Some(Separator::Blank),
+            1 => Some(Separator::Widths(vec![3, 5, 4])),
+            b',' | b';' | b'\t' | b'|' | b':' => Some(Separator::Byte(separator)),
+            _ => None,
+        },
+        decimal: is_set(0).then_some(if separator != b',' && is_set(1) { b',' } else { b'.' }),
+        header: is_set(2).then_some(is_set(1)),
+        skip_rows: (block % 8 == 0).then_some(1),
+        skip_footer: 0,
+        comments: is_set(3).then(|| "--".to_owned()).into_iter().collect(),
+        missing: if is_set(4) { vec!["-9".into(), "?".into()] } else { Vec::new() },
+        flat: is_set(5) && is_set(1),
+        precision: if is_set(6) { Precision::F32 } else { Precision::F64 },
+        skip_bad_lines: is_set(7),
+    };
+    let plain = read_whole(bytes, &options, usize::MAX, read_plain);
+    for isa in Isa::available() {
+        let mut reader = Reader::new(isa);
+        let fast = read_whole(bytes, &options, 1 + 8 * usize::from(block), |dialect, text, out| {
+            // A block of its own lets the sanitizer see a read outside it.
+            reader.read(dialect, &Box::<[u8]>::from(text), out)
+        });
+        assert_eq!(fast, plain, "{isa:?} {options:?}");
+    }
+}
