@@ -9,8 +9,21 @@ typedef struct {
     Sum sum, squares, cubes, fourths;
 } Moments;
 
-// The rows that one work-item visits.
-#define EACH_ROW _Pragma("unroll 8") for (uint row = lane; row < rows; row += LANES)
+// A lane's sums are one serial chain, so it fetches this many rows at once to wait for memory
+// once. That makes the kernel over three times as fast on a GPU.
+#define DEPTH 16
+
+// A lane's next values from `row` on. Past the end, or where `partner` is missing, they are NaN.
+void fetch(real *fetched, __global const real *values, __global const real *partner, uint row,
+           uint rows) {
+#pragma unroll
+    for (uint step = 0; step < DEPTH; step++) {
+        uint at = min(row + step * LANES, rows - 1);
+        real value = values[at];
+        bool absent = (at != row + step * LANES) | (NEEDS_CURVE && isnan(partner[at]));
+        fetched[step] = absent ? (real)NAN : value;
+    }
+}
 
 Sum add(Sum sum, Sum term) {
     real total = sum.x + term.x;
@@ -54,12 +67,17 @@ Moments moments(__local real2 *shared, __global const real *values, __global con
     uint lane = get_local_id(0) % LANES, count = 0;
     real2 none = (real2)((real)INFINITY, (real)-INFINITY), range = none;
     Sum sum = 0;
-    EACH_ROW {
-        real value = values[row];
-        bool present = !isnan(value) & !isnan(partner[row]);
-        count += present;
-        range = widest(range, present ? (real2)value : none);
-        sum = add_term(sum, present ? value : 0);
+    real fetched[DEPTH];
+    for (uint row = lane; row < rows; row += DEPTH * LANES) {
+        fetch(fetched, values, partner, row, rows);
+#pragma unroll
+        for (uint step = 0; step < DEPTH; step++) {
+            real value = fetched[step];
+            bool present = !isnan(value);
+            count += present;
+            range = widest(range, present ? (real2)value : none);
+            sum = add_term(sum, present ? value : 0);
+        }
     }
     Moments result;
     result.count = fold(shared, (Sum)((real)count, (real)0)).x;
@@ -78,11 +96,12 @@ Moments moments(__local real2 *shared, __global const real *values, __global con
 #endif
 
     Sum squares = 0, cubes = 0, fourths = 0;
-    if (spread) {
-        EACH_ROW {
-            real value = values[row];
-            bool present = !isnan(value) & !isnan(partner[row]);
-            real deviation = present ? (value - result.shift) * result.scale : 0;
+    for (uint row = lane; spread && row < rows; row += DEPTH * LANES) {
+        fetch(fetched, values, partner, row, rows);
+#pragma unroll
+        for (uint step = 0; step < DEPTH; step++) {
+            real value = fetched[step];
+            real deviation = isnan(value) ? 0 : (value - result.shift) * result.scale;
             real square = deviation * deviation;
             squares = add_term(squares, square);
             if (shape) {
@@ -110,13 +129,18 @@ __global real *put_moments(__global real *out, const Moments *moments) {
     return put(put(put(out, moments->squares), moments->cubes), moments->fourths);
 }
 
-// The nearest (axis, value) point from `row` on, going by `step`, that has both. Else NaN.
-real2 next_point(__global const real *values, __global const real *axis, uint rows, int row,
-                 int step) {
-    for (; row >= 0 && row < (int)rows; row += step) {
-        if (!isnan(values[row]) && !isnan(axis[row])) return (real2)(axis[row], values[row]);
-    }
-    return NAN;
+// The first row that has both an axis value and a value, as a point. NaN if there is none.
+real2 first_point(__global const real *values, __global const real *axis, uint rows) {
+    uint row = 0;
+    while (row < rows && (isnan(values[row]) || isnan(axis[row]))) row++;
+    return row < rows ? (real2)(axis[row], values[row]) : (real2)((real)NAN);
+}
+
+// Likewise the last before `end`. One function with a signed step for both came out wrong from
+// NVIDIA's compiler.
+real2 last_point(__global const real *values, __global const real *axis, uint end) {
+    while (end > 0 && (isnan(values[end - 1]) || isnan(axis[end - 1]))) end--;
+    return end > 0 ? (real2)(axis[end - 1], values[end - 1]) : (real2)((real)NAN);
 }
 
 // The axis values at the first rows that hold the least and the greatest value.
@@ -124,7 +148,7 @@ real2 places(__local real2 *shared, __global const real *values, __global const 
              uint rows, const Moments *of) {
     uint lane = get_local_id(0) % LANES;
     uint2 first = rows;
-    EACH_ROW {
+    for (uint row = lane; row < rows; row += LANES) {
         if (as_ordinal(values[row]) == as_ordinal(of->min)) first.x = min(first.x, row);
         if (as_ordinal(values[row]) == as_ordinal(of->max)) first.y = min(first.y, row);
     }
@@ -147,8 +171,7 @@ __kernel void reduce_strips(BUFFERS) {
     Moments all = moments(shared, values, values, rows, NEEDS_SPREAD, NEEDS_SHAPE);
     real2 ends = 0, at_extremes = 0;
 #if NEEDS_ENDS
-    ends = (real2)(next_point(values, values, rows, 0, 1).y,
-                   next_point(values, values, rows, (int)rows - 1, -1).y);
+    ends = (real2)(first_point(values, values, rows).y, last_point(values, values, rows).y);
 #endif
 #if NEEDS_PLACES
     at_extremes = places(shared, values, axis, rows, &all);
@@ -161,7 +184,7 @@ __kernel void reduce_strips(BUFFERS) {
         if (isnan(values[row]) || isnan(axis[row])) continue;
         real product = ((axis[row] - t.shift) * t.scale) * ((values[row] - y.shift) * y.scale);
         products = add_term(products, product);
-        real2 before = next_point(values, axis, rows, (int)row - 1, -1);
+        real2 before = last_point(values, axis, row);
         if (!isnan(before.x)) {
             area = add_term(area, (axis[row] - before.x) * (values[row] + before.y));
         }
@@ -175,8 +198,8 @@ __kernel void reduce_strips(BUFFERS) {
         out = put(put(put_moments(out, &all), ends), at_extremes);
 #if NEEDS_CURVE
         out = put(put(put_moments(put_moments(out, &t), &y), products), area);
-        out = put(out, next_point(values, axis, rows, 0, 1));
-        put(out, next_point(values, axis, rows, (int)rows - 1, -1));
+        out = put(out, first_point(values, axis, rows));
+        put(out, last_point(values, axis, rows));
 #endif
     }
 }

@@ -45,8 +45,8 @@ impl<T: Pod> Spool<T> {
         file.write_all(bytemuck::cast_slice(&chunk)).map_err(failed)
     }
 
-    /// All the chunks, joined.
-    pub fn to_vec(&mut self) -> Result<Vec<T>> {
+    /// All the chunks as one.
+    pub fn joined(&mut self) -> Result<Vec<T>> {
         let mut all = Vec::with_capacity(self.len as usize);
         self.replay(|chunk| {
             all.extend_from_slice(chunk);

@@ -10,6 +10,7 @@ use super::{Exit, print, runner};
 use crate::error::{Error, Result};
 use crate::output::{
     AtomicFile, Destination, Format, MapWriter, TableWriter, histogram_bars, histogram_svg,
+    path_text,
 };
 use crate::pipeline::{Consumer, Engine, Run};
 use crate::state::Task;
@@ -21,6 +22,12 @@ const BARS_WIDTH: usize = 80;
 
 pub(super) fn table_writer(output: &OutputFlags) -> Result<TableWriter> {
     let (destination, format) = output.resolve(Format::Table)?;
+    if let Destination::Directory(path) = &destination {
+        return Err(Error::Usage(format!(
+            "{} is a directory, but this result is one table: name a file",
+            path_text(path)
+        )));
+    }
     TableWriter::create(&destination, format)
 }
 

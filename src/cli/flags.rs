@@ -115,7 +115,7 @@ struct ResourceFlags {
     /// Worker threads [default: one for each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = values::count_up_to(MOST_THREADS))]
     threads: Option<usize>,
-    /// How much text a worker or a device takes at a time [default: 4M]
+    /// The most text that a worker or a device takes at a time [default: 8M]
     #[arg(long, value_name = "BYTES", value_parser = values::batch_bytes, hide_short_help = true)]
     batch_size: Option<usize>,
     /// How files are read

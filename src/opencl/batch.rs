@@ -10,10 +10,11 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::builtin::Recipe;
-use super::memory::Slot;
+use super::memory::{Slot, copy_past_cache};
 use crate::columns::{Columns, Precision};
 use crate::expr::Binding;
 use crate::reduce::{Bins, Sums};
+use crate::source::CACHE_LINE;
 use crate::text::{Dialect, Extent, FieldKind, Separator};
 
 /// The most numbers that a batch may take on the device. It also keeps indices within 32 bits.
@@ -75,6 +76,29 @@ pub(crate) struct Contents<'a> {
     pub binding: &'a Binding,
     /// One for each output, or none.
     pub bins: &'a [Arc<Bins>],
+}
+
+/// The lines of a block, counted on the host so that a batch can be laid out in one go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TextShape {
+    /// Up to the end of the last line that is not blank. The kernels would decline the others.
+    length: usize,
+    pub rows: usize,
+    pub lines: usize,
+}
+
+impl TextShape {
+    /// `None` if the block is blank, or ends in white space that is not plainly so.
+    pub fn of(text: &[u8], line_end: u8) -> Option<Self> {
+        let visible = text.trim_ascii_end().len();
+        let length =
+            visible + memchr::memchr(line_end, &text[visible..]).unwrap_or(text.len() - visible);
+        let count = |bytes| memchr::memchr_iter(line_end, bytes).count();
+        let rows = count(&text[..length]) + 1;
+        let lines = rows - 1 + count(&text[length..]) + usize::from(text.last() != Some(&line_end));
+        let is_blank = |&byte: &u8| [line_end, b' ', b'\t', b'\r'].contains(&byte);
+        (visible > 0 && text[length..].iter().all(is_blank)).then_some(Self { length, rows, lines })
+    }
 }
 
 /// Where a block went in its batch.
@@ -149,17 +173,17 @@ impl Batch {
         self.blocks.is_empty()
     }
 
-    /// Kernels read the slot 16 bytes at a time.
+    /// Rounded up because streaming stores fill whole cache lines, and kernels read 16 bytes at a time.
     pub(super) fn used_bytes(&self) -> usize {
-        self.used.next_multiple_of(16)
+        self.used.next_multiple_of(CACHE_LINE)
     }
 
     pub fn has_room(&self, bytes: usize) -> bool {
-        self.used_bytes() + bytes.next_multiple_of(16) <= self.slot.bytes().len()
+        self.used_bytes() + bytes.next_multiple_of(CACHE_LINE) <= self.slot.bytes().len()
     }
 
     /// Takes `bytes` of the slot, which must have room.
-    pub fn claim(&mut self, bytes: usize) -> Range<usize> {
+    fn claim(&mut self, bytes: usize) -> Range<usize> {
         let start = self.used_bytes();
         self.used = start + bytes;
         start..self.used
@@ -167,10 +191,6 @@ impl Batch {
 
     pub fn bytes(&self) -> &[u8] {
         self.slot.bytes()
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        self.slot.bytes_mut()
     }
 
     fn numbers(&self) -> usize {
@@ -191,12 +211,19 @@ impl Batch {
         rows > 0 && strips > 0 && numbers <= MOST_NUMBERS
     }
 
-    /// Adds a block whose text is in the slot: `rows` lines, without the last one's end.
-    pub fn add_text(&mut self, contents: Contents, text: Range<usize>, rows: usize) -> Placed {
+    /// Adds a block as text, for which the slot must have room. Also says where the text went.
+    pub fn add_text(
+        &mut self,
+        contents: Contents,
+        text: &[u8],
+        shape: TextShape,
+    ) -> (Placed, Range<usize>) {
+        let (place, rows) = (self.claim(text.len()), shape.rows);
+        copy_past_cache(text, &mut self.slot.bytes_mut()[place.clone()]);
         let first_column = self.columns.len();
         let block = Block {
-            text_at: text.start as u32,
-            text_length: text.len() as u32,
+            text_at: place.start as u32,
+            text_length: shape.length as u32,
             rows: rows as u32,
             values_at: self.parsed as u32,
             lines_at: self.lines as u32,
@@ -207,7 +234,7 @@ impl Batch {
             self.parsed += rows;
         }
         self.lines += rows + 1;
-        self.add(contents, block, first_column)
+        (self.add(contents, block, first_column), place)
     }
 
     /// Adds a block that the host parsed. The slot must have room for its values as doubles.

@@ -154,7 +154,7 @@ impl Builtin {
             recipe,
             find_lines: Launcher::new(program, "find_lines", info, None)?,
             parse_lines: Launcher::new(program, "parse_lines", info, group)?,
-            find_extents: Launcher::narrow(program, "find_extents", info)?,
+            find_extents: Launcher::new(program, "find_extents", info, None)?,
             evaluate: Launcher::new(program, "evaluate_strips", info, group)?,
             reduce: recipe
                 .needs
@@ -169,8 +169,7 @@ impl Builtin {
     }
 
     pub fn run(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<(), Fault> {
-        let tables = batch.tables();
-        let enqueued = self.enqueue(lane, batch, &tables);
+        let enqueued = self.enqueue(lane, batch);
         let finished = lane.finish(&mut batch.slot);
         let [numbers, counts] = enqueued?;
         finished?;
@@ -183,12 +182,7 @@ impl Builtin {
     }
 
     /// Returns how many bytes of numbers and of counts will land.
-    fn enqueue(
-        &mut self,
-        lane: &mut Lane,
-        batch: &Batch,
-        tables: &[u8],
-    ) -> Result<[usize; 2], Fault> {
+    fn enqueue(&mut self, lane: &mut Lane, batch: &Batch) -> Result<[usize; 2], Fault> {
         let (header, size) = (batch.header(), self.recipe.number_bytes());
         let [blocks, strips, columns, items] =
             [header.block_count, header.strip_count, header.column_count, header.items_each]
@@ -197,7 +191,7 @@ impl Builtin {
         lane.take_over(&batch.slot)?;
         let buffers = [
             lane.present(INPUT, &batch.slot, 0..batch.used_bytes())?,
-            lane.upload(TABLES, tables)?,
+            lane.upload_copy(TABLES, &batch.tables())?,
             lane.reserve(WORK, (header.parsed_at as usize + batch.parsed) * size)?,
             lane.reserve(LINES, 4 * batch.lines)?,
             if self.count_bins.is_some() {

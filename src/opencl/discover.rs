@@ -75,6 +75,15 @@ pub(crate) fn identify(choice: &Choice, needs_f64: bool) -> Result<String, Fault
     Ok(choice.select(discover(), needs_f64, true)?.into_iter().map(name).collect())
 }
 
+/// False only where it is certain, without loading any driver, that there is no GPU: on Linux
+/// each driver works through one of these.
+pub(crate) fn may_have_gpu() -> bool {
+    const NODES: [&str; 8] =
+        ["nvidiactl", "dri", "kfd", "dxg", "accel", "mali0", "kgsl-3d0", "galcore"];
+    !cfg!(target_os = "linux")
+        || NODES.iter().any(|node| std::path::Path::new("/dev").join(node).exists())
+}
+
 /// Fails as a job would that needed the device.
 pub(crate) fn check(choice: &Choice) -> Result<(), Fault> {
     choice.select(discover(), false, true).map(drop)

@@ -22,6 +22,9 @@ use crate::timeline::{Clock, Stage};
 /// Drivers spin while they wait, which would take a core from the workers.
 const POLL: Duration = Duration::from_micros(40);
 
+const UP: usize = 0;
+const DOWN: usize = 1;
+
 /// A value for a kernel's argument.
 #[derive(Clone, Debug)]
 pub(super) enum Argument {
@@ -36,8 +39,8 @@ pub(super) struct Lane {
     buffers: Vec<Option<(Buffer<u8>, usize)>>,
     /// Views of host memory, for the current request.
     views: Vec<Buffer<u8>>,
-    /// Where downloads arrive.
-    landing: Option<Slot>,
+    /// Pinned memory for small uploads, and for downloads. From pageable memory a copy blocks.
+    staging: [Option<Slot>; 2],
     events: Vec<(Stage, Event)>,
     first_enqueued: Instant,
     allocator: Arc<Allocator>,
@@ -59,7 +62,7 @@ impl Lane {
                 .during("make a queue")?,
             buffers: Vec::new(),
             views: Vec::new(),
-            landing: None,
+            staging: [None, None],
             events: Vec::new(),
             first_enqueued: Instant::now(),
             allocator,
@@ -133,6 +136,33 @@ impl Lane {
             })?;
         }
         Ok(Argument::Buffer(memory))
+    }
+
+    /// Uploads a copy of `bytes`. Once a request.
+    pub fn upload_copy(&mut self, number: usize, bytes: &[u8]) -> Result<Argument, Fault> {
+        let copy = self.staging(UP, bytes.len())?;
+        copy.copy_from_slice(bytes);
+        let copy = &raw const *copy;
+        // SAFETY: uploading does not touch the staging memory, which lasts until the next request.
+        self.upload(number, unsafe { &*copy })
+    }
+
+    fn staging(&mut self, direction: usize, bytes: usize) -> Result<&mut [u8], Fault> {
+        let slot = match self.staging[direction].take() {
+            Some(slot) if slot.bytes().len() >= bytes => slot,
+            _ => {
+                self.clock.skip();
+                let transfer = if self.transfer == Transfer::Pageable {
+                    self.transfer
+                } else {
+                    Transfer::Pinned
+                };
+                let slot = Slot::new(&self.allocator, transfer, with_headroom(bytes))?;
+                self.clock.lap(Stage::Allocation);
+                slot
+            }
+        };
+        Ok(&mut self.staging[direction].insert(slot).bytes_mut()[..bytes])
     }
 
     /// Must come before `present` for a slot.
@@ -243,20 +273,7 @@ impl Lane {
     /// another, each starting at a multiple of eight.
     pub fn download(&mut self, parts: &[(usize, usize)]) -> Result<(), Fault> {
         let total = parts.iter().map(|(_, bytes)| bytes.next_multiple_of(8)).sum();
-        let mut target = match &mut self.landing {
-            Some(landing) if landing.bytes().len() >= total => landing,
-            landing => {
-                self.clock.skip();
-                let pinned = self.transfer != Transfer::Pageable;
-                let transfer = if pinned { Transfer::Pinned } else { Transfer::Pageable };
-                let landing =
-                    landing.insert(Slot::new(&self.allocator, transfer, with_headroom(total))?);
-                self.clock.lap(Stage::Allocation);
-                landing
-            }
-        }
-        .bytes_mut()
-        .as_mut_ptr();
+        let mut target = self.staging(DOWN, total)?.as_mut_ptr();
         for &(number, bytes) in parts.iter().filter(|(_, bytes)| *bytes > 0) {
             let memory = self.memory(number, bytes)?;
             // SAFETY: the landing has room for every part, and is not touched before `finish`.
@@ -278,7 +295,7 @@ impl Lane {
     }
 
     pub fn landed(&self) -> &[u8] {
-        self.landing.as_ref().map_or(&[], Slot::bytes)
+        self.staging[DOWN].as_ref().map_or(&[], Slot::bytes)
     }
 
     /// Waits for everything enqueued, and gives the slot back to the host.
@@ -301,7 +318,8 @@ impl Lane {
             return Err(code).during("finish its work");
         }
         if self.profiling {
-            self.record(&events).during("time its work")?;
+            // Times that the driver cannot give leave a gap in the profile, and the results stand.
+            let _ = self.record(&events);
         }
         Ok(())
     }
@@ -309,6 +327,8 @@ impl Lane {
     fn record(&mut self, events: &[(Stage, Event)]) -> opencl3::Result<()> {
         let Some((_, first)) = events.first() else { return Ok(()) };
         // The device has its own clock, which is tied to ours where the first command was queued.
+        // NVIDIA marks events complete a little after the queue has finished.
+        events.iter().try_for_each(|(_, event)| event.wait())?;
         let origin = first.profiling_command_queued()?;
         for (stage, event) in events {
             let (start, end) = (event.profiling_command_start()?, event.profiling_command_end()?);

@@ -185,3 +185,43 @@ impl Drop for Slot {
         }
     }
 }
+
+/// Copies bytes that only a device will read. Streaming stores neither fetch the old contents
+/// nor push the worker's own data out of its cache.
+#[cfg(target_arch = "x86_64")]
+pub(super) fn copy_past_cache(from: &[u8], to: &mut [u8]) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+    let (head, aligned, tail) = bytemuck::pod_align_to_mut::<u8, __m128i>(to);
+    let (from_head, from) = from.split_at(head.len());
+    let (pieces, from_tail) = from.as_chunks::<16>();
+    head.copy_from_slice(from_head);
+    tail.copy_from_slice(from_tail);
+    // SAFETY: every x86-64 processor has SSE2, each target is an aligned reference, and the
+    // fence comes before anything else can touch the bytes.
+    unsafe {
+        for (target, &piece) in aligned.iter_mut().zip(pieces) {
+            _mm_stream_si128(target, bytemuck::cast(piece));
+        }
+        _mm_sfence();
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) fn copy_past_cache(from: &[u8], to: &mut [u8]) {
+    to.copy_from_slice(from);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_streaming_copy_is_a_copy_at_any_length_and_alignment() {
+        let from: Vec<u8> = (1..=100).collect();
+        for (start, length) in (0..17).flat_map(|start| (0..100).map(move |length| (start, length)))
+        {
+            let (mut streamed, mut plain) = ([0; 128], [0; 128]);
+            super::copy_past_cache(&from[..length], &mut streamed[start..][..length]);
+            plain[start..][..length].copy_from_slice(&from[..length]);
+            assert_eq!(streamed, plain);
+        }
+    }
+}

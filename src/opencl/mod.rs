@@ -19,9 +19,11 @@ mod user_kernel;
 
 use opencl3::error_codes::ClError;
 
-pub(crate) use self::batch::{Batch, BlockResults, Contents, Placed};
+pub(crate) use self::batch::{Batch, BlockResults, Contents, Placed, TextShape};
 pub(crate) use self::builtin::Recipe;
-pub(crate) use self::discover::{Choice, DeviceInfo, INSTALL_HINT, check, discover, identify};
+pub(crate) use self::discover::{
+    Choice, DeviceInfo, INSTALL_HINT, check, discover, identify, may_have_gpu,
+};
 pub(crate) use self::memory::Transfer;
 pub(crate) use self::probe::{Probe, Timing, index_of};
 pub(crate) use self::signature::Signature;

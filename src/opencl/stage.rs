@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
 
@@ -17,9 +17,12 @@ use super::{Batch, Choice, DeviceInfo, Fault, KernelBatch, KernelSource, Signatu
 use crate::columns::{Columns, Precision};
 use crate::timeline::{self, Clock, Timeline};
 
-/// Enough to keep upload, kernels and download all busy, though a batch's sums take a while.
-const LANES_A_GPU: usize = 6;
-const LANES_A_CPU: usize = 2;
+/// Enough to keep upload, kernels and download all busy. More only contend in the driver.
+const LANES_A_GPU: usize = 4;
+
+/// Up to version 5, PoCL can abort when one kernel runs on two queues at once: it loses count
+/// of the kernel's users. A CPU has no transfers to overlap anyway, so they take turns.
+static CPU_TURN: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Debug)]
 pub(crate) struct DeviceSettings {
@@ -76,7 +79,8 @@ pub(crate) struct Reply {
     pub outcome: Result<(), Fault>,
 }
 
-type Order = (Request, Sender<Reply>);
+/// With the time when it was submitted.
+type Order = (Request, Sender<Reply>, Instant);
 
 struct Device {
     info: &'static DeviceInfo,
@@ -113,6 +117,7 @@ pub(crate) struct Stage {
     /// Dropping the sender stops the lanes.
     open: (Mutex<Option<Sender<()>>>, Receiver<()>),
     lanes: Mutex<Vec<JoinHandle<()>>>,
+    latency: Mutex<Duration>,
     #[cfg(test)]
     served: AtomicUsize,
 }
@@ -143,6 +148,7 @@ impl Stage {
             orders: bounded(backlog),
             open: (Mutex::new(Some(open)), closed),
             lanes: Mutex::default(),
+            latency: Mutex::default(),
             #[cfg(test)]
             served: AtomicUsize::new(0),
         })
@@ -168,6 +174,17 @@ impl Stage {
             *status = next;
             self.status.1.notify_all();
         }
+    }
+
+    /// It falls at once but rises slowly, since the first requests also pay for allocations.
+    fn note_latency(&self, latest: Duration) {
+        let mut latency = lock(&self.latency);
+        *latency = latest.min(latency.mul_f64(1.1) + Duration::from_micros(100));
+    }
+
+    /// How long requests take, their wait for a lane included.
+    pub fn latency(&self) -> Duration {
+        *lock(&self.latency)
     }
 
     /// When the devices became ready, since the job began.
@@ -246,8 +263,9 @@ impl Stage {
         let started =
             self.started.get_or_init(|| Started { devices, kernel, at: self.timeline.elapsed() });
         lock(&self.lanes).extend(lanes.into_iter().map(|(index, runner, lane)| {
-            let (stage, own) = (self.clone(), started.devices[index].orders.1.clone());
-            thread::spawn(move || stage.run_lane(&own, runner, lane))
+            let (stage, Device { orders, info, .. }) = (self.clone(), &started.devices[index]);
+            let (own, is_cpu) = (orders.1.clone(), info.is_cpu);
+            thread::spawn(move || stage.run_lane(&own, is_cpu, runner, lane))
         }));
         Ok(Status::Ready)
     }
@@ -258,7 +276,7 @@ impl Stage {
         kernel: &mut Option<(Arc<Signature>, usize)>,
     ) -> Result<Vec<Runner>, Fault> {
         let (info, group) = (builder.info, self.settings.work_group);
-        let lanes = 0..if info.is_cpu { LANES_A_CPU } else { LANES_A_GPU };
+        let lanes = 0..if info.is_cpu { 1 } else { LANES_A_GPU };
         match &self.kernels {
             Kernels::Builtin(recipe, evaluate) => {
                 let (program, _) =
@@ -284,7 +302,7 @@ impl Stage {
         }
     }
 
-    fn run_lane(&self, own: &Receiver<Order>, mut runner: Runner, mut lane: Lane) {
+    fn run_lane(&self, own: &Receiver<Order>, is_cpu: bool, mut runner: Runner, mut lane: Lane) {
         self.serve(own, |request| {
             if let Status::Failed(fault) = self.status() {
                 return Err(fault);
@@ -297,6 +315,7 @@ impl Stage {
             {
                 return Err("an injected failure".into());
             }
+            let _turn = is_cpu.then(|| lock(&CPU_TURN));
             match (&mut runner, request) {
                 (Runner::Builtin(kernels), Request::Builtin(batch)) => {
                     kernels.run(&mut lane, batch)
@@ -323,11 +342,12 @@ impl Stage {
                 recv(own) -> order => order,
                 recv(self.open.1) -> _ => return,
             };
-            let Ok((mut request, reply)) = order else { return };
+            let Ok((mut request, reply, submitted)) = order else { return };
             let outcome = run(&mut request);
             if let Err(fault) = &outcome {
                 self.set_status(Status::Failed(fault.clone()));
             }
+            self.note_latency(submitted.elapsed());
             let _ = reply.send(Reply { request, outcome });
         }
     }
@@ -363,7 +383,7 @@ impl Stage {
         bytes: usize,
         clock: &mut Clock,
     ) -> Result<Box<Batch>, Fault> {
-        Ok(Box::new(Batch::new(self.slot(bytes.next_multiple_of(16), clock)?, recipe)))
+        Ok(Box::new(Batch::new(self.slot(bytes, clock)?, recipe)))
     }
 
     pub fn kernel_batch(
@@ -388,7 +408,7 @@ impl Stage {
         let orders = self.device_of(slot).map_or(&self.orders.0, |device| &device.orders.0);
         select_biased! {
             recv(self.open.1) -> _ => {}
-            send(orders, (request, reply)) -> _ => {}
+            send(orders, (request, reply, Instant::now())) -> _ => {}
         }
         ticket
     }

@@ -24,21 +24,35 @@ pub(crate) struct KernelSource {
 }
 
 impl KernelSource {
+    /// Compilers call the source `<kernel>` or by a temporary name, and NVIDIA's ignores `#line`.
+    fn with_own_name(&self, log: &str) -> String {
+        let renamed = |word: &str| match word.split_once(':') {
+            Some((name, place))
+                if place.starts_with(|digit: char| digit.is_ascii_digit())
+                    && (name.starts_with('<') || name.ends_with(".cl"))
+                    && !self.text.contains(name.rsplit('/').next().unwrap_or(name)) =>
+            {
+                format!("{}:{place}", self.file_name)
+            }
+            _ => word.to_owned(),
+        };
+        log.split_inclusive([' ', '\n']).map(renamed).collect()
+    }
+
     pub(super) fn build(
         &self,
         builder: &Builder,
         numbers: &[(String, f64)],
         fast_math: bool,
     ) -> Result<(Program, Signature), Fault> {
-        let harmless = |letter: char| letter.is_ascii_alphanumeric() || "./-_".contains(letter);
-        let name = self.file_name.replace(|letter| !harmless(letter), "_");
-        let source = format!("#line 1 \"{name}\"\n{}\n", self.text);
         let options = if fast_math {
             "-cl-kernel-arg-info -cl-fast-relaxed-math"
         } else {
             "-cl-kernel-arg-info"
         };
-        let (program, description) = builder.build(&source, options, describe)?;
+        let (program, description) = builder
+            .build(&self.text, options, describe)
+            .map_err(|fault| self.with_own_name(&fault))?;
         let numbers = numbers.iter().map(|(name, value)| (name.clone(), Parameter::Number(*value)));
         let arrays = self
             .arrays

@@ -91,7 +91,7 @@ impl Cpu {
                 quantiles(series, &percents, budget)?
             }
             .into_iter();
-            let values = if wants_spectrum { series.to_vec()? } else { Vec::new() };
+            let values = if wants_spectrum { series.joined()? } else { Vec::new() };
             let spectrum = self.spectra.analyse(&values, wanted.rate, wanted.window);
             measured.extend(wanted.measures.iter().map(|measure| match *measure {
                 Measure::Spectral(Spectral::PeakFrequency) => spectrum.peak_freq(),

@@ -1,7 +1,7 @@
 //! Decides whether a device is started, and which batches go to it.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::report::{Problem, Progress};
 use super::work::{Goal, RowForm, Settings, Transform};
@@ -18,14 +18,16 @@ use crate::source::SPAN;
 /// docs/performance.md has the measurements.
 const START_SECONDS: f64 = 0.4;
 const OVERHEAD_SECONDS: f64 = 0.35;
-/// A job's pace is not known before this.
-const FIRST_ESTIMATE: Duration = Duration::from_millis(40);
+/// A job's pace is well known from this time on.
+const FIRST_ESTIMATE: Duration = Duration::from_millis(60);
 /// Rough nanoseconds that the host spends on a value.
 const READ_COST: f64 = 4.0;
 const PARSE_COST: f64 = 4.0;
 const DELIVERY_COST: f64 = 20.0;
 /// A worker's batches that may be with a running device: one in work, and one waiting.
 const IN_FLIGHT: usize = 2;
+/// Larger tasks leave workers idle at the end. A device wants them, to spread its cost a launch.
+pub(super) const MOST_CPU_BYTES: usize = 4 << 20;
 const MOST_RUN_AHEAD_BYTES: usize = 128 << 20;
 
 /// Where a job computes. The results are the same bits either way.
@@ -104,6 +106,11 @@ pub(super) struct Offload {
     share: f64,
     /// A worker's batches that may wait for a device that is still starting.
     run_ahead: usize,
+    /// The text that all workers hold when each has a batch.
+    round_bytes: usize,
+    /// How long a worker took over a batch before the device was started.
+    cpu_batch_time: OnceLock<Duration>,
+    started_at: OnceLock<Instant>,
 }
 
 impl Offload {
@@ -130,6 +137,9 @@ impl Offload {
                     .into(),
             ));
         }
+        let is_named = !matches!(options.device.choice, Choice::Best | Choice::All);
+        let may_use_device = required
+            || (engine == Engine::Auto && (options.eager || is_named || opencl::may_have_gpu()));
         let kernels = match &settings.transform {
             Some(Transform::Kernel(_)) if !required => {
                 return Err(Error::Usage("--kernel needs OpenCL: drop --engine cpu".into()));
@@ -137,7 +147,7 @@ impl Offload {
             Some(Transform::Kernel(source)) => {
                 Kernels::User(source.clone(), settings.spec.params.clone(), options.fast_math)
             }
-            None if engine != Engine::Cpu && !whole_files => {
+            None if may_use_device && !whole_files => {
                 Kernels::Builtin(recipe, program.opencl_source(arithmetic))
             }
             _ if required => {
@@ -185,6 +195,9 @@ impl Offload {
             share: (movable - delivery / 4.0).max(0.0)
                 / (program.cost() + READ_COST + PARSE_COST + delivery),
             run_ahead,
+            round_bytes: settings.batch_bytes * settings.threads,
+            cpu_batch_time: OnceLock::new(),
+            started_at: OnceLock::new(),
         };
         if required || options.eager {
             offload.stage.start();
@@ -215,10 +228,13 @@ impl Offload {
     /// Starts the device once the rest of the job is likely to repay that.
     pub fn review(&self, progress: &Progress) -> Result<()> {
         let gain = (progress.seconds_left() - START_SECONDS) * self.share;
-        if progress.elapsed >= FIRST_ESTIMATE
-            && gain > OVERHEAD_SECONDS
-            && self.stage.status() == Status::Idle
-        {
+        // An early estimate is rough, but may still leave no doubt.
+        let needed = OVERHEAD_SECONDS
+            * (FIRST_ESTIMATE.as_secs_f64() / progress.elapsed.as_secs_f64()).powi(2).max(1.0);
+        if gain > needed && self.stage.status() == Status::Idle {
+            let _ = self.started_at.set(Instant::now());
+            let rounds = progress.bytes_done as f64 / self.round_bytes as f64;
+            let _ = self.cpu_batch_time.set(progress.elapsed.div_f64(rounds));
             self.stage.start();
         }
         self.check()
@@ -228,7 +244,7 @@ impl Offload {
     pub fn route(&self, in_flight: usize) -> Route {
         match self.stage.status() {
             _ if self.runs_user_kernel => Route::Cpu,
-            Status::Ready if !self.required && in_flight >= IN_FLIGHT => Route::Cpu,
+            Status::Ready if in_flight >= IN_FLIGHT && self.is_behind() => Route::Cpu,
             Status::Ready | Status::Starting if self.required && self.parse == Parse::Device => {
                 Route::Text
             }
@@ -237,6 +253,40 @@ impl Offload {
             Status::Starting if self.required => Route::Values,
             _ => Route::Cpu,
         }
+    }
+
+    /// Whether a worker does better to compute than to wait for the device. If not, a batch that
+    /// it kept would hold up the results of all the later ones.
+    fn is_behind(&self) -> bool {
+        !self.required
+            && self.stage.latency() > self.cpu_batch_time.get().copied().unwrap_or_default()
+    }
+
+    /// Under `auto`: the device will be so much faster that the CPU's help hardly counts.
+    fn is_heavy(&self) -> bool {
+        !self.required && self.share > 0.75
+    }
+
+    /// A driver starts sooner with some cores free. If it is slow, work goes on.
+    pub fn make_way(&self) {
+        if let Some(started) = self.started_at.get().filter(|_| self.is_heavy()) {
+            self.stage.await_start(
+                Duration::from_secs_f64(START_SECONDS).saturating_sub(started.elapsed()),
+            );
+        }
+    }
+
+    pub fn most_task_bytes(&self) -> usize {
+        match self.stage.status() {
+            // Whatever the CPU is still working on when the device is ready will hold it up.
+            Status::Starting if self.is_heavy() => 2 * SPAN,
+            _ if self.is_in_use() => usize::MAX,
+            _ => MOST_CPU_BYTES,
+        }
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.required || self.stage.status() == Status::Ready
     }
 
     /// A device that is the CPU parses more slowly than the host does.
@@ -248,7 +298,7 @@ impl Offload {
     pub fn most_in_flight(&self) -> usize {
         match self.stage.status() {
             Status::Starting => self.run_ahead,
-            _ => IN_FLIGHT + usize::from(!self.required),
+            _ => IN_FLIGHT + usize::from(self.is_behind()),
         }
     }
 

@@ -29,7 +29,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 pub use self::engine::Engine;
 use self::engine::Offload;
-pub(crate) use self::engine::{EngineSettings, Parse};
+pub(crate) use self::engine::Parse;
 use self::merge::Merge;
 pub(crate) use self::merge::{FileResult, Outcome, Rows};
 pub(crate) use self::plan::{Inputs, Recall};
@@ -41,7 +41,7 @@ use crate::error::{Error, Result};
 use crate::timeline::{Stage, Timeline};
 
 /// How often the merge looks up from waiting, to show progress and notice a cancellation.
-const TICK: Duration = Duration::from_millis(20);
+const TICK: Duration = Duration::from_millis(10);
 
 /// Takes each file's result, in order.
 pub(crate) trait Consumer {

@@ -17,7 +17,7 @@ use super::event::{Event, Parcel, Parsed};
 use super::work::Work;
 use crate::columns::Columns;
 use crate::error::{Error, Result};
-use crate::opencl::{Batch, KernelBatch, Placed, Reply, Request};
+use crate::opencl::{Batch, KernelBatch, Placed, Reply, Request, TextShape};
 use crate::reduce::SeriesStore;
 use crate::text::BlockNotes;
 use crate::timeline::Stage;
@@ -57,7 +57,7 @@ pub(super) struct Outbox {
     work: Arc<Work>,
     /// Of the current task.
     parcels: Option<Sender<Parcel>>,
-    pub route: Route,
+    route: Route,
     events: Vec<Event>,
     weight: usize,
     blanks: Vec<Blank>,
@@ -126,7 +126,7 @@ impl Outbox {
     }
 
     /// The batch, with room for `bytes`. `None` if the device cannot be used just now.
-    pub fn room(&mut self, bytes: usize, cpu: &mut Cpu) -> Option<&mut Batch> {
+    fn room(&mut self, bytes: usize, cpu: &mut Cpu) -> Option<&mut Batch> {
         if self.batch.as_ref().is_some_and(|batch| !batch.has_room(bytes)) {
             self.close_segment(false, cpu);
         }
@@ -137,44 +137,24 @@ impl Outbox {
         self.batch.as_deref_mut()
     }
 
-    /// The batch that `room` last gave.
-    pub fn batch(&mut self) -> &mut Batch {
-        self.batch.as_mut().expect("room was made")
-    }
-
     fn leave_blank(&mut self, file: &FileContext, parsed: Option<Parsed>, awaited: Awaited) {
         self.blanks.push(Blank { event: self.events.len(), file: file.clone(), awaited });
         self.push(Event::Block(parsed, None));
     }
 
-    /// Gives the device a block that lies in the batch's slot. False if it has to be parsed here.
-    pub fn add_text(&mut self, file: &FileContext, text: Range<usize>, cpu: &mut Cpu) -> bool {
-        let (Some(offload), Some(batch)) = (&self.work.offload, &mut self.batch) else {
-            return false;
+    /// Gives the device a block to parse. False if it has to be parsed here.
+    pub fn add_text(&mut self, file: &FileContext, text: &[u8], cpu: &mut Cpu) -> bool {
+        let mut add = || {
+            (self.route == Route::Text && file.layout.device_can_parse).then_some(())?;
+            let (contents, recipe) = (file.layout.contents(), self.work.offload.as_ref()?.recipe);
+            let shape = TextShape::of(text, contents.dialect.line_end)?;
+            Batch::takes(&recipe, contents, shape.rows).then_some(())?;
+            let (placed, text) = self.room(text.len(), cpu)?.add_text(contents, text, shape);
+            self.leave_blank(file, None, Awaited::Text { placed, text, lines: shape.lines as u64 });
+            cpu.clock.lap(Stage::Marshal);
+            Some(())
         };
-        let (bytes, line_end) = (&batch.bytes()[text.clone()], file.layout.dialect.line_end);
-        // Blank lines at the end are common, and the kernels would decline them.
-        let last_visible = bytes.trim_ascii_end().len();
-        let length = last_visible
-            + memchr::memchr(line_end, &bytes[last_visible..])
-                .unwrap_or(bytes.len() - last_visible);
-        let count = |bytes| memchr::memchr_iter(line_end, bytes).count();
-        let rows = count(&bytes[..length]) + 1;
-        let lines =
-            rows - 1 + count(&bytes[length..]) + usize::from(bytes.last() != Some(&line_end));
-        let only_blanks_follow = bytes[length..].iter().all(|&byte| {
-            byte == line_end || b" \t".contains(&byte) || (byte, line_end) == (b'\r', b'\n')
-        });
-        if last_visible == 0
-            || !only_blanks_follow
-            || !Batch::takes(&offload.recipe, file.layout.contents(), rows)
-        {
-            return false;
-        }
-        let placed = batch.add_text(file.layout.contents(), text.start..text.start + length, rows);
-        self.leave_blank(file, None, Awaited::Text { placed, text, lines: lines as u64 });
-        cpu.clock.lap(Stage::Marshal);
-        true
+        add().is_some()
     }
 
     /// Computes the block last parsed, on the device if that is the route.

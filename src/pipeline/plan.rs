@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use super::engine::{MOST_CPU_BYTES, Offload};
 use super::event::Parcel;
 use super::merge::{FileResult, Outcome};
 use super::work::Work;
@@ -28,6 +29,7 @@ pub(crate) trait Recall: Send + Sync {
     fn recall(&self, source: &Arc<Source>) -> Option<FileResult>;
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for each pass")]
 pub(crate) enum Inputs {
     Walk {
         selector: Selector,
@@ -202,12 +204,11 @@ impl Planner {
         // `None` means that the merge has stopped listening.
         let mut plan = || {
             for chunk in chunks {
-                let most_files =
-                    if self.work.offload.as_ref().is_some_and(|offload| offload.required) {
-                        MOST_FILES_FOR_A_DEVICE
-                    } else {
-                        MOST_FILES
-                    };
+                let most_files = if self.work.offload.as_ref().is_some_and(Offload::is_in_use) {
+                    MOST_FILES_FOR_A_DEVICE
+                } else {
+                    MOST_FILES
+                };
                 for item in chunk.recv().ok()? {
                     self.add(item)?;
                     if self.items.len() >= most_files {
@@ -227,7 +228,8 @@ impl Planner {
     /// Tasks start small and grow, so that a small job still spreads over the workers.
     fn task_bytes(&self) -> u64 {
         let rounds = self.sent / self.work.settings.threads;
-        self.work.settings.batch_bytes.min((2 * SPAN) << rounds.min(12)) as u64
+        let most = self.work.offload.as_ref().map_or(MOST_CPU_BYTES, Offload::most_task_bytes);
+        self.work.settings.batch_bytes.min(most).min((2 * SPAN) << rounds.min(12)) as u64
     }
 
     fn add(&mut self, item: Item) -> Option<()> {

@@ -7,6 +7,7 @@ use std::path::Path;
 use fastrand::Rng;
 use tempfile::TempDir;
 
+use super::engine::EngineSettings;
 use super::*;
 use crate::columns::Precision;
 use crate::expr::random_expression;
@@ -60,7 +61,7 @@ fn try_run(plan: &Plan, goal: &Goal) -> Result<(Vec<Yield>, Report)> {
             counts: if result.is_ok() { result.counts.clone() } else { Vec::new() },
             values: rows
                 .values
-                .to_vec()?
+                .joined()?
                 .into_iter()
                 .filter(|_| result.is_ok())
                 .map(bits)
@@ -259,9 +260,10 @@ fn opencl_parses_numbers_of_every_shape_to_the_hosts_bits() {
     }
     let mut rng = Rng::with_seed(1);
     // Short files, since one undecided number sends its whole block to the host.
-    let folder = folder_of((0..1500).map(|_| {
-        (0..20).fold("0.5".to_owned(), |text, _| text + "\n" + &awkward_number(&mut rng))
-    }));
+    let folder =
+        folder_of((0..3000).map(|_| {
+            (0..8).fold("0.5".to_owned(), |text, _| text + "\n" + &awkward_number(&mut rng))
+        }));
     for precision in [Precision::F64, Precision::F32] {
         let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Device);
         plan.settings.read.precision = precision;

@@ -19,8 +19,6 @@ use crate::timeline::Timeline;
 
 /// The axis where none is named.
 const DEFAULT_AXIS: &str = "row";
-/// Up to this many strips and bins, a whole file's blocks always fit one batch.
-const FEW: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum OnError {
@@ -67,7 +65,7 @@ impl Default for Settings {
             on_error: OnError::default(),
             engine: EngineSettings::default(),
             threads: std::thread::available_parallelism().map_or(1, usize::from),
-            batch_bytes: 4 << 20,
+            batch_bytes: 8 << 20,
             io: Io::default(),
             memory: 1 << 30,
             isa: Isa::best(),
@@ -142,8 +140,6 @@ pub(super) struct Layout {
     pub names: Vec<String>,
     pub bins: Vec<Arc<Bins>>,
     pub device_can_parse: bool,
-    /// Small files can be read straight into a batch.
-    pub fits_in_place: bool,
 }
 
 impl Work {
@@ -216,12 +212,8 @@ impl Work {
             && dialect.width() > 0
             && self.read.comments.is_empty()
             && !self.program.uses_row();
-        let few_strips = binding.strips.len() <= FEW.min(4 * dialect.width() + 4);
         Ok(Layout {
             names: columns.iter().map(|column| column.name.clone()).collect(),
-            fits_in_place: device_can_parse
-                && few_strips
-                && bins.iter().map(|bins| bins.edges().len()).sum::<usize>() <= 64 * FEW,
             device_can_parse,
             bins,
             columns,

@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering;
 use crossbeam_channel::Receiver;
 
 use super::digest::{Cpu, FileContext, check_memory, digest, kept_rows, store_rows};
-use super::engine::Route;
 use super::event::Event;
 use super::merge::FileResult;
 use super::outbox::Outbox;
@@ -19,7 +18,7 @@ use crate::error::Result;
 use crate::expr::Evaluator;
 use crate::reduce::SeriesStore;
 use crate::remark::Remark;
-use crate::source::{Io, Opened, Source, Stop, Text, read_into};
+use crate::source::{Io, Opened, Source, Stop, Text};
 use crate::spool::Spool;
 use crate::text::{Detector, Head};
 use crate::timeline::Stage;
@@ -33,7 +32,7 @@ pub(super) fn run(work: Arc<Work>, tasks: &Receiver<Task>, number: usize) {
         outbox: Outbox::new(work.clone()),
         work,
     };
-    while let Some(Task { items, parcels }) = worker.next_task(tasks) {
+    while let Some(Task { items, parcels }) = worker.next_task(tasks, number) {
         worker.outbox.begin_task(parcels, items.len());
         for item in items {
             match item {
@@ -68,7 +67,10 @@ struct Reading {
 }
 
 impl Worker {
-    fn next_task(&mut self, tasks: &Receiver<Task>) -> Option<Task> {
+    fn next_task(&mut self, tasks: &Receiver<Task>, number: usize) -> Option<Task> {
+        if let Some(offload) = self.work.offload.as_ref().filter(|_| number % 2 == 1) {
+            offload.make_way();
+        }
         let task = tasks.try_recv().or_else(|_| {
             self.outbox.drain(&mut self.cpu);
             tasks.recv()
@@ -110,52 +112,9 @@ impl Worker {
     }
 
     fn file(&mut self, source: Arc<Source>, buffers: &mut [Vec<u8>; 2]) {
-        if self.file_in_place(&source).is_none()
-            && let Err(stop) = self.whole_file(&source, buffers)
-        {
+        if let Err(stop) = self.whole_file(&source, buffers) {
             self.outbox.bytes_read += source.size();
             self.outbox.push(Event::Settled(FileResult::stopped(source, stop).into()));
-        }
-    }
-
-    /// Reads a plain file straight into the device's batch. Anything unusual gives `None`,
-    /// and is left to the ordinary way.
-    fn file_in_place(&mut self, source: &Arc<Source>) -> Option<()> {
-        let (size, settings) = (source.size() as usize, &self.work.settings);
-        let is_small = (1..=settings.batch_bytes).contains(&size) && settings.io != Io::Mmap;
-        let is_likely = self.layout.as_ref().is_none_or(|layout| layout.fits_in_place);
-        (self.outbox.route == Route::Text && is_small && is_likely).then_some(())?;
-        let batch = self.outbox.room(size + 1, &mut self.cpu)?;
-        let start = batch.claim(size + 1).start;
-        read_into(source, &mut batch.bytes_mut()[start..=start + size]).ok()?;
-        self.cpu.clock.lap(Stage::Read);
-        let mut text = Text::Whole(&batch.bytes()[start..start + size]);
-        text.is_direct(&self.work.decoding).ok()?.then_some(())?;
-        let head = text.head(&mut self.detector).ok()?;
-        let (mut blocks, mut at) = (Vec::new(), head.data_start);
-        while at < size {
-            let length = text.block(at as u64, head.dialect.line_end).ok()?.len();
-            blocks.push(start + at..start + at + length);
-            at += length;
-        }
-        drop(text);
-        let layout = self.layout_for(&head).ok().filter(|layout| layout.fits_in_place)?;
-        let file = FileContext { source: source.clone(), layout };
-        self.start(&file, head);
-        self.cpu.clock.lap(Stage::Parse);
-        for block in blocks {
-            self.text_in_batch(&file, block);
-        }
-        self.outbox.bytes_read += size as u64;
-        self.outbox.push(Event::End);
-        Some(())
-    }
-
-    fn text_in_batch(&mut self, file: &FileContext, block: Range<usize>) {
-        if !self.outbox.add_text(file, block.clone(), &mut self.cpu) {
-            let parsed = self.cpu.parse(&file.layout, &self.outbox.batch().bytes()[block]);
-            let digest = self.cpu.compute(file, 0);
-            self.outbox.push(Event::Block(Some(parsed), Some(digest)));
         }
     }
 
@@ -313,13 +272,7 @@ impl Worker {
 
     fn block(&mut self, reading: &mut Reading, text: &[u8]) -> Result<()> {
         let file = &reading.file;
-        if self.outbox.route == Route::Text
-            && file.layout.device_can_parse
-            && let Some(batch) = self.outbox.room(text.len(), &mut self.cpu)
-        {
-            let place = batch.claim(text.len());
-            batch.bytes_mut()[place.clone()].copy_from_slice(text);
-            self.text_in_batch(file, place);
+        if self.outbox.add_text(file, text, &mut self.cpu) {
             return Ok(());
         }
         let parsed = self.cpu.parse(&file.layout, text);

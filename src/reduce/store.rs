@@ -76,7 +76,7 @@ mod tests {
             }
             let mut seen = Vec::new();
             let gather =
-                |series: &mut Spool<f64>, _| series.to_vec().map(|values| seen.push(values));
+                |series: &mut Spool<f64>, _| series.joined().map(|values| seen.push(values));
             store.for_each(4, gather).unwrap();
             assert_eq!(seen, [vec![1.0, 2.0, 3.0], vec![], vec![5.0, 6.0, 7.0], vec![]]);
         }

@@ -15,6 +15,10 @@ pub(crate) const SPAN: usize = 128 << 10;
 /// Read past a span's end in the hope of finding the line's end there.
 const OVERHANG: usize = 4 << 10;
 
+/// Bytes are read to addresses that agree with their offsets to this. Otherwise the kernel's copy
+/// takes twice as long on AMD's Zen 3.
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// Why a file's text ends early.
 #[derive(Debug)]
 pub(crate) enum Stop {
@@ -42,13 +46,15 @@ pub(crate) struct Stream<'a> {
     buffer: &'a mut Vec<u8>,
     /// The part of the text that the buffer holds.
     held: Range<u64>,
+    /// Where in the buffer it starts.
+    lead: usize,
     ended: bool,
 }
 
 impl<'a> Text<'a> {
     /// `reader` yields the text from `offset` on.
     pub fn streamed(reader: Box<dyn Read + 'a>, offset: u64, buffer: &'a mut Vec<u8>) -> Self {
-        Self::Streamed(Stream { reader, buffer, held: offset..offset, ended: false })
+        Self::Streamed(Stream { reader, buffer, held: offset..offset, lead: 0, ended: false })
     }
 
     /// Whether these bytes need no decoding.
@@ -66,10 +72,10 @@ impl<'a> Text<'a> {
                 let (start, rest) = bytes.split_at(bytes.len().min(OVERHANG));
                 Self::streamed(decoding.text(start.to_vec(), rest)?, 0, spare)
             }
-            Self::Streamed(Stream { reader, buffer, held, ended }) => {
+            Self::Streamed(Stream { reader, buffer, held, lead, ended }) => {
                 let rest = if ended { Box::new(io::empty()) } else { reader };
                 Self::streamed(
-                    decoding.text(buffer[..held.end as usize].to_vec(), rest)?,
+                    decoding.text(buffer[lead..][..held.end as usize].to_vec(), rest)?,
                     0,
                     buffer,
                 )
@@ -139,23 +145,28 @@ impl<'a> Text<'a> {
                 if !stream.ended && stream.held.end < from + wanted as u64 {
                     stream.refill(from, wanted)?;
                 }
-                let at = |offset: u64| (offset - stream.held.start) as usize;
-                Ok((&stream.buffer[at(from)..at(stream.held.end)], stream.ended))
+                Ok((&stream.buffer[stream.place_from(from)], stream.ended))
             }
         }
     }
 }
 
 impl Stream<'_> {
+    fn place_from(&self, from: u64) -> Range<usize> {
+        let at = |offset: u64| self.lead + (offset - self.held.start) as usize;
+        at(from)..at(self.held.end)
+    }
+
     fn refill(&mut self, from: u64, wanted: usize) -> io::Result<()> {
-        let kept = (from - self.held.start) as usize..(self.held.end - self.held.start) as usize;
-        let mut filled = kept.len();
-        self.buffer.copy_within(kept, 0);
-        if self.buffer.len() < wanted {
-            self.buffer.resize(wanted, 0);
+        if self.buffer.len() < wanted + CACHE_LINE {
+            self.buffer.resize(wanted + CACHE_LINE, 0);
         }
+        let kept = self.place_from(from);
+        let mut filled = kept.len();
+        self.lead = (from as usize).wrapping_sub(self.buffer.as_ptr().addr()) % CACHE_LINE;
+        self.buffer.copy_within(kept, self.lead);
         while filled < wanted && !self.ended {
-            match self.reader.read(&mut self.buffer[filled..wanted]) {
+            match self.reader.read(&mut self.buffer[self.lead..][filled..wanted]) {
                 Ok(count) => (filled, self.ended) = (filled + count, count == 0),
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
                 Err(cause) => return Err(cause),

@@ -69,7 +69,7 @@ impl<R: Read> Read for WithoutFooter<R> {
         while self.free.is_empty() && !self.ended {
             self.held.drain(..self.free.end);
             if self.held.len() > 2 * LINE_BYTES {
-                let limit = 2 * LINE_BYTES >> 20;
+                let limit = (2 * LINE_BYTES) >> 20;
                 return Err(io::Error::other(format!(
                     "the lines for --skip-footer pass the limit of {limit} MiB"
                 )));

@@ -14,9 +14,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(crate) use self::blocks::{SPAN, Stop, Text};
+pub(crate) use self::blocks::{CACHE_LINE, SPAN, Stop, Text};
 pub(crate) use self::decode::Decoding;
-pub(crate) use self::open::{Io, Opened, changed, read_into};
+pub(crate) use self::open::{Io, Opened, changed};
 pub(crate) use self::order::natural_key;
 pub(crate) use self::select::{Selection, Selector, Shard, path_from_bytes, read_list, read_text};
 pub(crate) use self::walk::walk;

@@ -89,18 +89,6 @@ impl Opened {
     }
 }
 
-/// Reads a whole regular file into `room`, which has a byte to spare.
-pub(crate) fn read_into(source: &Source, room: &mut [u8]) -> io::Result<()> {
-    let opened = Opened::new(source, false)?;
-    let (mut reader, mut filled) = (opened.reader(0)?, 0);
-    loop {
-        match reader.read(&mut room[filled..])? {
-            0 => return opened.check_unchanged(),
-            count => filled += count,
-        }
-    }
-}
-
 #[derive(Debug, thiserror::Error)]
 #[error("the file changed while it was being read; --settle leaves such files for next time")]
 pub(super) struct Changed;

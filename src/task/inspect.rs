@@ -56,7 +56,7 @@ impl Consumer for Inspection {
         if group.files == 0 {
             group.heading = heading;
             if let Some((dialect, _)) = reading {
-                let samples = rows.values.to_vec()?;
+                let samples = rows.values.joined()?;
                 group.details = columns(dialect, &samples);
             }
             for remark in &result.remarks {

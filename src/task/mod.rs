@@ -73,7 +73,7 @@ pub(crate) fn read_numbers(path: &Path) -> Result<Vec<f64>> {
     let (mut numbers, mut observer) = (Vec::new(), ());
     let mut collect = |result: &mut FileResult, rows: &mut Rows| match result.failure() {
         Some(remark) => Err(Error::Usage(Problem::new(Some(path), remark.clone()).to_string())),
-        None => rows.values.to_vec().map(|values| numbers.extend(values)),
+        None => rows.values.joined().map(|values| numbers.extend(values)),
     };
     let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, Default::default());
     plan.read(&mut run, Goal { rows: Some(RowForm::Values), ..Goal::default() }, &mut collect)?;
