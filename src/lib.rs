@@ -12,7 +12,7 @@
 //! # std::fs::write(data.join("a.txt"), "1\n2\n")?;
 //! # std::fs::write(data.join("b.txt"), "6\n")?;
 //! let job = Job::new([data]).expr("x * 2000").by(GroupBy::All);
-//! let mut results = Vec::new();
+//! let mut results = Vec::<f64>::new();
 //! let report = job.stats(&["count", "mean"], |summary| results.extend(summary.values))?;
 //! assert_eq!(results, [3.0, 6000.0]);
 //! assert_eq!((report.files_ok, report.files_failed), (2, 0));

@@ -2,11 +2,13 @@
 
 use std::io::{self, Seek};
 use std::ops::{ControlFlow, Range};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, SendTimeoutError, Sender, bounded};
 
+use super::TICK;
 use super::engine::{MOST_CPU_BYTES, Offload};
 use super::event::Parcel;
 use super::merge::{FileResult, Outcome};
@@ -96,7 +98,9 @@ fn list(work: &Work, inputs: Inputs, chunks: &Sender<Chunk>) {
     let (orders, orders_out) = bounded::<(Vec<Source>, Sender<Vec<Item>>)>(CHUNKS_AHEAD);
     let examine = |number: usize| {
         let mut clock = work.timeline.clock(format!("examine {number}"));
-        for (sources, reply) in &orders_out {
+        for (sources, reply) in
+            orders_out.iter().take_while(|_| !work.stopping.load(Ordering::Relaxed))
+        {
             clock.skip();
             let items = sources.into_iter().filter_map(|mut source| {
                 selector.examine(&mut source).then_some(())?;
@@ -105,9 +109,13 @@ fn list(work: &Work, inputs: Inputs, chunks: &Sender<Chunk>) {
                 }
                 Some(item(Arc::new(source), recall.as_deref()))
             });
-            let items = count(work, items.collect());
+            let mut items = count(work, items.collect());
             clock.lap(Stage::Walk);
-            let _ = reply.send(items);
+            while let Err(SendTimeoutError::Timeout(unsent)) = reply.send_timeout(items, TICK)
+                && !work.stopping.load(Ordering::Relaxed)
+            {
+                items = unsent;
+            }
         }
     };
     thread::scope(|scope| {
@@ -119,7 +127,9 @@ fn list(work: &Work, inputs: Inputs, chunks: &Sender<Chunk>) {
             }
             work.tally.files_found.add(chunk.len() as u64);
             clock.lap(Stage::Walk);
-            let (reply, examined) = bounded(1);
+            // An examiner waits for its chunk to be taken, so that the files' directory entries are
+            // still in the processor's cache when they are opened.
+            let (reply, examined) = bounded(0);
             let taken = chunks.send(examined).is_ok() && orders.send((chunk, reply)).is_ok();
             clock.skip();
             if taken { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
