@@ -13,7 +13,7 @@ use crate::output::{
     path_text,
 };
 use crate::pipeline::{Consumer, Engine, Run};
-use crate::state::Task;
+use crate::state::Mergeable;
 use crate::task::{
     Hist, HistRequest, Inspection, Map, Plan, Stats, StatsRequest, StatsTable, Summary,
 };
@@ -62,7 +62,7 @@ impl StatsArgs {
 
 pub(super) fn stats(args: StatsArgs) -> Result<Exit> {
     let (plan, request) = args.plan()?;
-    let reader = args.job.reader(&plan, || Task::stats(&request, args.wide))?;
+    let reader = args.job.reader(&plan, || Mergeable::stats(&request, args.wide))?;
     let table = args.table(&request)?;
     runner::run(&args.job.report, |run| {
         write_stats(run, &request, table, plan.settings.memory, |run, stats| {
@@ -91,7 +91,7 @@ pub(super) fn map(args: MapArgs) -> Result<Exit> {
     // Checked before a directory is made for the outputs.
     plan.settings.program(false)?;
     let (destination, format) = args.job.output.resolve(Format::Csv)?;
-    let reader = args.job.reader(&plan, || Task::map(&destination, format))?;
+    let reader = args.job.reader(&plan, || Mergeable::map(&destination, format))?;
     let is_one_table = format != Format::Npz && !matches!(destination, Destination::Directory(_));
     let mut map = Map::new(
         MapWriter::create(&destination, format, plan.settings.read.precision, args.stack)?,
@@ -112,7 +112,7 @@ impl HistArgs {
 pub(super) fn hist(args: HistArgs) -> Result<Exit> {
     let plan = args.job.plan(&args.plot)?;
     let mut hist = Hist::new(args.request())?;
-    let reader = args.job.reader(&plan, || Task::hist(args.request()))?;
+    let reader = args.job.reader(&plan, || Mergeable::hist(args.request()))?;
     let outputs = HistOutputs::open(&args.job.output, &args.plot)?;
     runner::run(&args.job.report, |run| {
         if args.range.is_some() {

@@ -14,7 +14,7 @@ use crate::opencl::{Choice, KernelSource, Transfer};
 use crate::output::{Destination, Format, path_text};
 use crate::pipeline::{Engine, OnError, Parse, Transform};
 use crate::source::{Io, Shard, read_list, read_text};
-use crate::state::{Reader, Resumable, Task};
+use crate::state::{Mergeable, Reader, Resumable};
 use crate::task::{Plan, read_numbers};
 use crate::text::Separator;
 use crate::text::limits::LINE_BYTES;
@@ -308,7 +308,7 @@ impl JobFlags {
     pub fn reader<'a>(
         &'a self,
         plan: &'a Plan,
-        task: impl FnOnce() -> Result<Task>,
+        task: impl FnOnce() -> Result<Mergeable>,
     ) -> Result<Reader<'a>> {
         Ok(match &self.schedule.state {
             Some(state) => Reader::Resuming(Resumable::new(plan, task()?)?, state),

@@ -1,6 +1,6 @@
 //! `floatmill merge`: one result from the states of a job's shards.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -10,7 +10,7 @@ use super::{Exit, print, runner};
 use crate::error::{Error, Result};
 use crate::output::{path_text, printable};
 use crate::pipeline::{FileResult, Rows, Run, Settings};
-use crate::state::{Shards, Task};
+use crate::state::{Mergeable, Shards};
 use crate::task::{Hist, StatsRequest, StatsTable};
 
 #[derive(Args)]
@@ -33,17 +33,19 @@ pub(super) struct MergeArgs {
 pub(super) fn merge(args: &MergeArgs) -> Result<Exit> {
     args.spare_states()?;
     runner::run(&args.report, |run| {
-        let shards = Shards::gather(&args.states, run)?;
+        let shards = Shards::gather(&args.states, &args.outputs(), run)?;
         match &shards.task {
-            Task::Stats { request, wide } => args.stats(run, &shards, request, *wide || args.wide),
+            Mergeable::Stats { request, wide } => {
+                args.stats(run, &shards, request, *wide || args.wide)
+            }
             _ if args.wide => Err(Error::Usage("--wide is for the shards of stats".into())),
-            Task::Hist(request) => {
+            Mergeable::Hist(request) => {
                 let mut hist = Hist::new(*request)?;
                 let outputs = HistOutputs::open(&args.output, &args.plot)?;
                 shards.replay(run, &mut hist)?;
                 run.deliver(|| outputs.write(&hist))
             }
-            Task::Map { directory, .. } => {
+            Mergeable::Map { directory, .. } => {
                 args.sum_up_map(run, &shards, &printable(&directory.to_string_lossy()))
             }
         }
@@ -51,9 +53,13 @@ pub(super) fn merge(args: &MergeArgs) -> Result<Exit> {
 }
 
 impl MergeArgs {
-    fn spare_states(&self) -> Result<()> {
+    fn outputs(&self) -> Vec<&Path> {
         let outputs = [&self.output.output, &self.plot, &self.report.report, &self.report.trace];
-        let existing = outputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok());
+        outputs.into_iter().filter_map(Option::as_deref).collect()
+    }
+
+    fn spare_states(&self) -> Result<()> {
+        let existing = self.outputs().into_iter().filter_map(|path| path.canonicalize().ok());
         let outputs: Vec<_> = existing.collect();
         let is_output = |path: &&PathBuf| path.canonicalize().is_ok_and(|it| outputs.contains(&it));
         self.states.iter().find(is_output).map_or(Ok(()), |state| {

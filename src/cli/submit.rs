@@ -14,7 +14,7 @@ use super::{Exit, console, print, values};
 use crate::error::{Error, Result};
 use crate::output::{AtomicFile, Format, path_text, printable};
 use crate::slurm::{self, Submission, Submitted};
-use crate::state::{Resumable, Task, mark_unfinished, refuse_stream};
+use crate::state::{Mergeable, Resumable, mark_unfinished, refuse_stream};
 use crate::task::{Hist, Plan};
 
 /// The merge names every state on one command line, which the kernel limits.
@@ -63,32 +63,28 @@ pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
         job_args: vec![name.into()],
         task_args: vec![flag("not-input", args.work_dir.as_os_str())],
         merge_args: Vec::new(),
-        missing: Vec::new(),
         work_dir: args.work_dir,
     };
     share_out(flags, given, name == "map", &mut submission)?;
     let job = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (mut plan, task) = check(job.command)?;
-    plan.selection.own.push(submission.work_dir.clone());
-    let job = Resumable::new(&plan, task)?;
-
-    if !args.dry_run {
-        slurm::ensure_idle(&submission.work_dir)?;
-    }
-    let states: Vec<_> =
-        (0..shards).map(|at| slurm::state_path(&submission.work_dir, at)).collect();
-    submission.missing = job.unfinished(&states)?;
-    if submission.missing.is_empty() {
-        // The last run is complete, so this is a new one.
-        submission.missing.extend(0..shards);
-    }
+    let work_dir = &submission.work_dir;
+    slurm::refuse_foreign_files(work_dir, &plan.selection)?;
+    plan.selection.own.push(work_dir.clone());
+    Resumable::new(&plan, task)?;
     if args.dry_run {
         return print(submission.describe()?.as_bytes()).map(|()| Exit::Done);
     }
     // Otherwise a task that dies before it opens its state would pass for done, with old results.
-    let reopen = |&shard: &u32| mark_unfinished(&states[shard as usize]);
-    let submitted = submission.submit(|| submission.missing.iter().try_for_each(reopen))?;
-    if args.wait { wait(&submitted) } else { announce(&submission, &submitted) }
+    let reopen = |shard| mark_unfinished(&slurm::state_path(work_dir, shard));
+    let submitted = submission.submit(|| (0..shards).try_for_each(reopen))?;
+    let jobs = describe_jobs(shards, &submitted);
+    if !args.wait {
+        return print(jobs.as_bytes()).map(|()| Exit::Done);
+    }
+    // A job may never start, and then its id is all there is to go by.
+    console::print(&jobs);
+    wait(&submitted)
 }
 
 fn not_a_job() -> Error {
@@ -149,33 +145,38 @@ fn share_out<'a>(
     Ok(())
 }
 
-/// A node cannot read this process's pipes.
+/// A node cannot read this process's pipes, and a mistyped path should not wait in the queue.
 fn require_stored(path: &Path) -> Result<()> {
-    let is_special = path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-    if is_special || path == Path::new("-") { Err(refuse_stream(path)) } else { Ok(()) }
+    if path == Path::new("-") {
+        return Err(refuse_stream(path));
+    }
+    let found = path.metadata();
+    let found =
+        found.map_err(|cause| Error::io(format!("cannot read {}", path_text(path)), cause))?;
+    if found.is_file() || found.is_dir() { Ok(()) } else { Err(refuse_stream(path)) }
 }
 
 /// Finds now what would otherwise fail after a wait in the queue. Outputs are opened and dropped,
 /// which leaves nothing behind.
-fn check(command: Command) -> Result<(Plan, Task)> {
+fn check(command: Command) -> Result<(Plan, Mergeable)> {
     let (plan, task, job) = match command {
         Command::Stats(args) => {
             let (plan, request) = args.plan()?;
             args.table(&request)?;
             // The layout is the merge's business.
-            (plan, Task::stats(&request, false)?, args.job)
+            (plan, Mergeable::stats(&request, false)?, args.job)
         }
         Command::Hist(args) => {
             Hist::new(args.request())?;
             HistOutputs::open(&args.job.output, &args.plot)?;
-            (args.job.plan(&args.plot)?, Task::hist(args.request())?, args.job)
+            (args.job.plan(&args.plot)?, Mergeable::hist(args.request())?, args.job)
         }
         Command::Map(args) if args.stack => {
             return Err(Error::Usage("--stack makes one array, which shards cannot share".into()));
         }
         Command::Map(args) => {
             let (destination, format) = args.job.output.resolve(Format::Csv)?;
-            (args.job.plan(&None)?, Task::map(&destination, format)?, args.job)
+            (args.job.plan(&None)?, Mergeable::map(&destination, format)?, args.job)
         }
         _ => return Err(not_a_job()),
     };
@@ -187,18 +188,15 @@ fn shown(path: &Path) -> String {
     printable(&path_text(path)).into_owned()
 }
 
-fn announce(submission: &Submission, submitted: &Submitted) -> Result<Exit> {
+fn describe_jobs(shards: u32, submitted: &Submitted) -> String {
     let Submitted { array, merge, shard_logs, merge_log, merge_output, .. } = submitted;
-    let text = format!(
-        "job {array}: {} of {} shards, messages in {}\n\
+    format!(
+        "job {array}: {shards} shards, messages in {}\n\
          job {merge}: the merge, messages in {}, standard output in {}\n",
-        submission.missing.len(),
-        submission.shards,
         shown(shard_logs),
         shown(merge_log),
         shown(merge_output),
-    );
-    print(text.as_bytes()).map(|()| Exit::Done)
+    )
 }
 
 fn wait(submitted: &Submitted) -> Result<Exit> {
@@ -213,7 +211,7 @@ fn wait(submitted: &Submitted) -> Result<Exit> {
         0 => Ok(Exit::Done),
         1 => Ok(Exit::SomeFilesFailed),
         _ => Err(Error::State(format!(
-            "the job gave no result; see {} and {}, then submit again to run what is missing",
+            "the job gave no result; see {} and {}",
             path_text(&submitted.shard_logs),
             path_text(&submitted.slurm_log),
         ))),

@@ -167,7 +167,7 @@ impl<'a> Run<'a> {
         self.check_cancelled()?;
         self.observer.will_write();
         let mut clock = self.timeline.clock("merge, at the end");
-        let written = if self.report.files_ok > 0 { write() } else { Ok(()) };
+        let written = if self.report.has_result() { write() } else { Ok(()) };
         clock.lap(Stage::Write);
         written
     }

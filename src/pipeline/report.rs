@@ -82,6 +82,8 @@ pub struct Report {
     pub(crate) rows_parsed_on_device: u64,
     /// Files that exist and could be data, whether or not this run was to read them.
     pub(crate) files_matched: u64,
+    /// Among `files_matched`.
+    pub(crate) files_of_other_shards: u64,
     pub(crate) devices: Vec<String>,
     pub(crate) device_ready_at: Option<Duration>,
 }
@@ -104,6 +106,13 @@ impl Report {
         self.rows_opencl += tally.rows_opencl.get();
         self.rows_parsed_on_device += tally.rows_parsed_on_device.get();
         self.files_matched += tally.other_shards.get();
+        self.files_of_other_shards += tally.other_shards.get();
+    }
+
+    /// A shard that no file falls to has a result too: an empty one.
+    pub(super) fn has_result(&self) -> bool {
+        let is_empty_shard = self.files_matched == self.files_of_other_shards;
+        self.files_ok > 0 || (is_empty_shard && self.files_matched > 0 && self.files_failed == 0)
     }
 }
 

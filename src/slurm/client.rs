@@ -138,6 +138,9 @@ fn run(command: &mut Command) -> io::Result<String> {
     }
     Err(io::Error::other(match String::from_utf8_lossy(&output.stderr).trim() {
         "" => output.status.to_string(),
-        complaint => complaint.to_owned(),
+        complaint => {
+            let lines = complaint.lines().map(str::trim).filter(|line| !line.is_empty());
+            lines.collect::<Vec<_>>().join("; ")
+        }
     }))
 }

@@ -27,6 +27,7 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use crate::error::{Error, Result};
+use crate::source::Selection;
 use client::Client;
 pub(crate) use client::JobId;
 use options::Gpus;
@@ -62,8 +63,6 @@ pub(crate) struct Submission {
     pub task_args: Vec<OsString>,
     /// Flags for `floatmill merge`.
     pub merge_args: Vec<OsString>,
-    /// The shards that have to run: at least one.
-    pub missing: Vec<u32>,
 }
 
 /// The jobs that Slurm accepted.
@@ -106,12 +105,44 @@ fn log_name(shard: impl Display) -> String {
     format!("shard-{shard}.log")
 }
 
-/// Fails while jobs submitted from `work_dir` are queued or running, and so may write its states.
-pub(crate) fn ensure_idle(work_dir: &Path) -> Result<()> {
-    ensure_idle_with(&Client::system(), work_dir)
+/// The shards pass over all of the work directory, so it must hold no data. It may hold what the
+/// job would not read anyway.
+pub(crate) fn refuse_foreign_files(work_dir: &Path, selection: &Selection) -> Result<()> {
+    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let outputs: Vec<_> = selection.own.iter().filter_map(|path| place(path)).collect();
+    let is_output = |path: &Path| place(path).is_some_and(|place| outputs.contains(&place));
+    let refuse = |fault: String| {
+        let name = work_dir.display();
+        Err(Error::Usage(format!("--work-dir {name} {fault}: give it a directory of its own")))
+    };
+    if is_output(work_dir) {
+        return refuse("is also the job's output".into());
+    }
+    let entries = match fs::read_dir(work_dir) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        entries => entries.map_err(cannot("list", work_dir))?,
+    };
+    for entry in entries {
+        let entry = entry.map_err(cannot("list", work_dir))?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_hidden = name.starts_with('.') && !selection.hidden;
+        if !(is_work_file(&name) || is_hidden || is_output(&entry.path())) {
+            return refuse(format!("holds {name}, which submit did not put there"));
+        }
+    }
+    Ok(())
 }
 
-fn ensure_idle_with(client: &Client, work_dir: &Path) -> Result<()> {
+fn is_work_file(name: &str) -> bool {
+    let shard: String = name.chars().filter(char::is_ascii_digit).collect();
+    let of_shard = [state_name(&shard), state_name(&shard) + "-journal", log_name(&shard)];
+    let shared =
+        [SHARD_SCRIPT, MERGE_SCRIPT, MERGE_OUTPUT, MERGE_LOG, MERGE_STATUS, SLURM_LOG, JOBS];
+    shared.contains(&name) || of_shard.iter().any(|known| known == name)
+}
+
+/// Fails while jobs submitted from `work_dir` are queued or running, and so may write its states.
+fn ensure_idle(client: &Client, work_dir: &Path) -> Result<()> {
     let path = work_dir.join(JOBS);
     let record = match fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
@@ -143,7 +174,7 @@ impl Submission {
         Ok(array + "\n" + &part(MERGE_SCRIPT, script::merge(self, &here, &work), args))
     }
 
-    /// Queues the missing shards and the merge. `first` runs once nothing else uses the states.
+    /// Queues the shards and the merge. `first` runs once nothing else uses the states.
     pub fn submit(&self, first: impl FnOnce() -> Result<()>) -> Result<Submitted> {
         self.submit_with(&Client::system(), first)
     }
@@ -156,7 +187,7 @@ impl Submission {
         let (here, work) = self.prepare()?;
         fs::create_dir_all(&work).map_err(cannot("create", &work))?;
         let _only_submitter = lock(&work)?;
-        ensure_idle_with(client, &self.work_dir)?;
+        ensure_idle(client, &self.work_dir)?;
         first()?;
 
         write(&work.join(SHARD_SCRIPT), &script::shard(self, &here, &work))?;

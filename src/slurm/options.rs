@@ -55,11 +55,11 @@ pub(super) fn check(sbatch_args: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// The arguments that submit the missing shards.
+/// The arguments that submit the shards.
 pub(super) fn array(job: &Submission, work: &Path) -> Vec<OsString> {
     let mut args = vec!["--job-name=floatmill".into()];
     args.extend_from_slice(&job.sbatch_args);
-    args.push(format!("--array={}", ranges(&job.missing)).into());
+    args.push(format!("--array=0-{}", job.shards - 1).into());
     args.extend(ending(work, SHARD_SCRIPT));
     args
 }
@@ -95,15 +95,6 @@ pub(super) fn literal_pattern(path: &Path) -> OsString {
     let special = if bytes.contains(&b'\\') { b'\\' } else { b'%' };
     let doubled = |&byte: &u8| std::iter::repeat_n(byte, if byte == special { 2 } else { 1 });
     OsString::from_vec(bytes.iter().flat_map(doubled).collect())
-}
-
-/// `0-2,5` for shards 0, 1, 2 and 5.
-pub(super) fn ranges(shards: &[u32]) -> String {
-    let runs = shards.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
-    runs.collect::<Vec<_>>().join(",")
 }
 
 pub(super) fn without_gpus(sbatch_args: &[OsString]) -> Vec<OsString> {

@@ -17,7 +17,7 @@ const MOCK_SLURM: &str = r#"
 echo "$*" >>calls
 case $1 in
 sbatch)
-    if [ -e refuse ] && echo "$*" | grep -qEf refuse; then echo 'no such partition' >&2; exit 1; fi
+    if [ -e refuse ] && echo "$*" | grep -qEf refuse; then printf 'no such partition\n\nfailed\n' >&2; exit 1; fi
     echo 'Welcome to the cluster'; echo $((100 + $(grep -c ^sbatch calls)));;
 squeue)
     cat queue 2>/dev/null || { echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1; };;
@@ -55,7 +55,6 @@ impl Fixture {
             job_args: words("stats data"),
             task_args: Vec::new(),
             merge_args: Vec::new(),
-            missing: vec![0, 1, 2],
         };
         Self { _root: root, here, job }
     }
@@ -171,10 +170,9 @@ fn log_paths_are_not_patterns() {
 }
 
 #[test]
-fn the_merge_follows_the_missing_shards_without_their_gpus() {
+fn the_merge_follows_the_shards_without_their_gpus() {
     let mut fixture = Fixture::new();
     fixture.job.shards = 9;
-    fixture.job.missing = vec![0, 1, 2, 5, 7, 8];
     fixture.job.sbatch_args = words("--gres=gpu:1 -p fast -G 2 -G2 --mem-per-gpu 1G --time=5");
     let submitted = fixture.submit().unwrap();
     assert_eq!(
@@ -182,7 +180,7 @@ fn the_merge_follows_the_missing_shards_without_their_gpus() {
         (JobId::parse("101"), JobId::parse("102"))
     );
     let calls = fixture.calls();
-    assert!(calls[0].contains("--mem-per-gpu 1G --time=5 --array=0-2,5,7-8 "), "{calls:?}");
+    assert!(calls[0].contains("--mem-per-gpu 1G --time=5 --array=0-8 "), "{calls:?}");
     assert!(calls[1].contains("merge -p fast --time=5 --dependency=afterany:101 "), "{calls:?}");
 }
 
@@ -208,7 +206,7 @@ fn a_refused_merge_cancels_the_array() {
     let fixture = Fixture::new();
     fixture.set("refuse", "floatmill-merge");
     let error = fixture.submit().unwrap_err().to_string();
-    assert_eq!(error, "sbatch could not submit the merge: no such partition");
+    assert_eq!(error, "sbatch could not submit the merge: no such partition; failed");
     assert_eq!(fixture.calls().last().unwrap(), "scancel 101");
 }
 
@@ -226,7 +224,7 @@ fn a_busy_work_directory_is_refused() {
     let fixture = Fixture::new();
     let slurm = fixture.slurm();
     fixture.submit().unwrap();
-    let idle = || ensure_idle_with(&slurm, &fixture.job.work_dir);
+    let idle = || ensure_idle(&slurm, &fixture.job.work_dir);
     fixture.set("queue", "101\n101\n102\n");
     assert!(idle().unwrap_err().to_string().ends_with("`scancel 101 102`"));
     assert!(matches!(fixture.submit(), Err(Error::State(_))));

@@ -95,6 +95,11 @@ impl Selector {
         })
     }
 
+    /// A write moves both times to the present, so a date in the future does not pass for one.
+    fn is_unsettled(&self, stamp: &Stamp) -> bool {
+        self.settled_by.is_some_and(|time| stamp.modified.min(stamp.changed) > time)
+    }
+
     /// Finds out what a listed source is. False if it turns out to be the job's own output.
     pub fn examine(&self, source: &mut Source) -> bool {
         if !matches!(source.origin, Origin::Unknown) {
@@ -105,9 +110,10 @@ impl Selector {
             Err(cause) => refused(unreadable(&cause)),
             Ok(metadata) if self.is_own(&source.path, &metadata) => return false,
             Ok(metadata) if metadata.is_file() => match Stamp::of(&metadata) {
-                stamp if self.settled_by.is_some_and(|time| stamp.modified > time) => refused(
-                    Remark::note("unsettled", "left for next time: modified within --settle"),
-                ),
+                stamp if self.is_unsettled(&stamp) => refused(Remark::note(
+                    "unsettled",
+                    "left for next time: modified within --settle",
+                )),
                 stamp => Origin::File(stamp),
             },
             Ok(_) if source.named => Origin::Pipe,

@@ -5,9 +5,9 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use super::job::Task;
 use super::record::{STAMP_BYTES, stamp_bytes};
-use super::store::{Store, Stored};
+use super::signature::Mergeable;
+use super::store::{StateFile, Stored};
 use crate::error::Result;
 use crate::output::mirrored_path;
 use crate::pipeline::{FileResult, Outcome, Recall};
@@ -17,7 +17,7 @@ use crate::source::{Origin, Source, Stamp};
 const MOST_HELD_BYTES: usize = 16 << 20;
 
 pub(super) struct Index {
-    task: Task,
+    task: Mergeable,
     hashers: [RandomState; 2],
     /// By 128 bits of hash of the stamp and the relative path, so that its size is fixed.
     entries: HashMap<[u64; 2], Entry>,
@@ -39,12 +39,12 @@ pub(super) struct Entry {
 }
 
 impl Index {
-    pub fn new(task: Task) -> Self {
+    pub fn new(task: Mergeable) -> Self {
         let hashers = Default::default();
         Self { task, hashers, entries: HashMap::new(), held: Vec::new(), ids: Vec::new() }
     }
 
-    pub fn load(&mut self, store: &Store) -> Result<()> {
+    pub fn load(&mut self, store: &StateFile) -> Result<()> {
         store.scan(|stored| {
             self.add(&stored);
             self.ids.push(stored.id);
@@ -96,7 +96,7 @@ impl Index {
     /// The size and time of what `map` wrote for a file: empty where nothing is written, and
     /// `None` if it is gone.
     pub fn output_stamp(&self, source: &Source, is_ok: bool) -> Option<Vec<u8>> {
-        let (Task::Map { directory, format }, true) = (&self.task, is_ok) else {
+        let (Mergeable::Map { directory, format }, true) = (&self.task, is_ok) else {
             return Some(Vec::new());
         };
         let metadata = fs::metadata(mirrored_path(directory, source.relative(), *format)).ok()?;

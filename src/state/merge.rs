@@ -6,20 +6,25 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, params};
 
-use super::job::{Job, Task};
+use super::own::OwnFiles;
 use super::record::{Record, decode, outcome_name};
-use super::store::{Access, RECORD_COLUMNS, Store, record_of};
+use super::signature::{Mergeable, Signature};
+use super::store::{Access, RECORD_COLUMNS, StateFile, record_of};
 use crate::error::{Error, Result};
 use crate::output::path_text;
-use crate::pipeline::{Consumer, FileResult, Outcome, Rows, Run};
+use crate::pipeline::{Consumer, FileResult, Outcome, Problem, Rows, Run};
+use crate::remark::Remark;
 use crate::source::{Shard, natural_key};
+use crate::timeline::Stage;
 
 /// A message names this many faults, and counts the rest.
 const MOST_NAMED: usize = 10;
+/// Shards that finished this many hours apart are likely of different nights.
+const HOURS_APART: u64 = 12;
 
 /// Every shard of one job, checked and finished.
 pub(crate) struct Shards {
-    pub task: Task,
+    pub task: Mergeable,
     /// A nameless database that SQLite spills to disk and sorts there. So neither the rows nor the
     /// open states, of which there may be thousands, have to be held all at once.
     rows: Connection,
@@ -28,30 +33,36 @@ pub(crate) struct Shards {
 /// The states seen so far.
 #[derive(Default)]
 struct Roll<'a> {
-    first: Option<(&'a Path, Job)>,
+    first: Option<(&'a Path, Signature)>,
     present: BTreeMap<u32, &'a Path>,
     faults: Vec<String>,
 }
 
 impl Shards {
-    pub fn gather(paths: &[PathBuf], run: &Run) -> Result<Self> {
+    /// Leaves out the states and `outputs`, which the shards may have met among the data.
+    pub fn gather(paths: &[PathBuf], outputs: &[&Path], run: &mut Run) -> Result<Self> {
+        let mut clock = run.timeline.clock("merge, of the states");
+        let own = OwnFiles::new(paths, outputs);
         let rows = Connection::open("").map_err(cannot_sort)?;
         let table = format!("BEGIN; CREATE TABLE files ({RECORD_COLUMNS}, key)");
         rows.execute_batch(&table).map_err(cannot_sort)?;
         let mut roll = Roll::default();
         for path in paths {
             run.check_cancelled()?;
-            match Store::open(path, Access::Read) {
+            match StateFile::open(path, Access::Read) {
                 Ok(store) => {
                     roll.call(path, &store);
                     if roll.faults.is_empty() {
-                        copy_rows(&store, &rows)?;
+                        copy_rows(&store, &own, &rows)?;
                     }
                 }
                 Err(error) => roll.faults.push(error.to_string()),
             }
         }
-        Ok(Self { task: roll.close()?, rows })
+        let task = roll.close()?;
+        run.report.problems.extend(far_apart(paths));
+        clock.lap(Stage::Read);
+        Ok(Self { task, rows })
     }
 
     /// Gives each file's result to `consumer`, as `Plan::read` would have.
@@ -59,6 +70,7 @@ impl Shards {
         let query = format!("SELECT {RECORD_COLUMNS} FROM files ORDER BY root, key");
         let mut statement = self.rows.prepare(&query).map_err(cannot_sort)?;
         let mut last_unreachable = None;
+        let mut clock = run.timeline.clock("merge");
         for record in statement.query_map([], record_of).map_err(cannot_sort)? {
             run.check_cancelled()?;
             let record = record.map_err(cannot_sort)?;
@@ -70,8 +82,10 @@ impl Shards {
                 }
             }
             let mut result = result_of(&record)?;
+            clock.lap(Stage::Read);
             consumer.file(&mut result, &mut Rows::new(0))?;
             run.account(&mut result);
+            clock.lap(Stage::Write);
         }
         if run.report.files_matched == 0 {
             return Err(Error::Usage("no shard found a file of numbers".into()));
@@ -81,7 +95,7 @@ impl Shards {
 }
 
 impl<'a> Roll<'a> {
-    fn call(&mut self, path: &'a Path, store: &Store) {
+    fn call(&mut self, path: &'a Path, store: &StateFile) {
         let name = path_text(path);
         let Some(job) = &store.job else {
             return self.faults.push(format!("{name} is unfinished: its run ended as it began"));
@@ -89,7 +103,11 @@ impl<'a> Roll<'a> {
         let Shard { index, count } = job.shard;
         if !store.is_finished() {
             self.present.entry(index).or_insert(path);
-            return self.faults.push(format!("shard {index}/{count} ({name}) is unfinished"));
+            let fault = match job.found_nothing() {
+                true => "found no file of numbers at the paths given",
+                false => "is unfinished",
+            };
+            return self.faults.push(format!("shard {index}/{count} ({name}) {fault}"));
         }
         let (first_path, first) = self.first.get_or_insert_with(|| (path, job.clone()));
         let differences = first.differences(job).join(", ");
@@ -102,7 +120,7 @@ impl<'a> Roll<'a> {
         }
     }
 
-    fn close(self) -> Result<Task> {
+    fn close(self) -> Result<Mergeable> {
         let Self { first, present, mut faults } = self;
         let count = first.as_ref().map_or(0, |(_, job)| job.shard.count);
         let absent = (0..count).filter(|index| !present.contains_key(index));
@@ -122,11 +140,26 @@ impl<'a> Roll<'a> {
     }
 }
 
-fn copy_rows(store: &Store, rows: &Connection) -> Result<()> {
+/// A run writes its state last as it finishes.
+fn far_apart(states: &[PathBuf]) -> Option<Problem> {
+    let finished = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).ok();
+    let times: Vec<_> = states.iter().filter_map(|path| Some((finished(path)?, path))).collect();
+    let ((early, oldest), (late, newest)) = (times.iter().min()?, times.iter().max()?);
+    let hours = late.duration_since(*early).ok()?.as_secs() / 3600;
+    (hours >= HOURS_APART).then(|| {
+        let message = format!(
+            "finished {hours} hours before {}; run its shard again if files have changed since",
+            path_text(newest)
+        );
+        Problem::new(Some(oldest), Remark::warning("old shard", message))
+    })
+}
+
+fn copy_rows(store: &StateFile, own: &OwnFiles, rows: &Connection) -> Result<()> {
     let insert = rows.prepare("INSERT INTO files VALUES (?, ?, ?, ?, ?, x'', ?, ?)");
     let mut insert = insert.map_err(cannot_sort)?;
     store.scan(|stored| {
-        if !stored.is_live {
+        if !stored.is_live || own.contains(&stored.record.path()) {
             return Ok(());
         }
         let Record { root, path, depth, named, outcome, result, .. } = &stored.record;

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::index::Index;
-use super::job::{Job, Task};
 use super::record::{Record, decode, encode, stamp_bytes};
 use super::saver::Saver;
-use super::store::{Access, Store};
+use super::signature::{Mergeable, Signature, refuse_includes};
+use super::store::{Access, StateFile};
 use crate::error::{Error, Result};
 use crate::output::path_text;
 use crate::pipeline::{Consumer, FileResult, Goal, Inputs, Outcome, Problem, Rows, Run};
 use crate::remark::Remark;
-use crate::source::{Origin, Selector, Shard, Source, Stamp, nanos_since_1970};
+use crate::source::{Origin, Selector, Source, Stamp, nanos_since_1970};
 use crate::task::Plan;
 
 const SECOND: i64 = 1_000_000_000;
@@ -42,7 +42,7 @@ impl Reader<'_> {
 /// A job that can have a state.
 pub(crate) struct Resumable<'a> {
     plan: &'a Plan,
-    task: Task,
+    task: Mergeable,
 }
 
 pub(crate) fn refuse_stream(path: &Path) -> Error {
@@ -54,10 +54,11 @@ pub(crate) fn refuse_stream(path: &Path) -> Error {
 
 impl<'a> Resumable<'a> {
     /// Checks the job first, so that a slip in it costs no stored result.
-    pub fn new(plan: &'a Plan, task: Task) -> Result<Self> {
+    pub fn new(plan: &'a Plan, task: Mergeable) -> Result<Self> {
         if let Some(input) = plan.selection.paths.iter().find(|path| *path == Path::new("-")) {
             return Err(refuse_stream(input));
         }
+        refuse_includes(&plan.settings)?;
         plan.settings.program(false)?;
         Selector::new(plan.selection.clone())?;
         Ok(Self { plan, task })
@@ -71,12 +72,12 @@ impl<'a> Resumable<'a> {
         goal: Goal,
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
-        let (store, index) = self.begin(state, run)?;
+        let (store, index, takeover) = self.begin(state, run)?;
         let mut selection = self.plan.selection.clone();
         selection.own.extend([state.to_owned(), store.journal()]);
         let selector = Selector::new(selection)?;
         let outputs = match self.task {
-            Task::Map { directory, .. } => Some(directory),
+            Mergeable::Map { directory, .. } => Some(directory),
             _ => None,
         };
         let mut recorder = Recorder {
@@ -86,49 +87,53 @@ impl<'a> Resumable<'a> {
             is_kept: vec![false; index.ids.len()],
             unreachable: HashSet::new(),
             index: index.clone(),
+            takeover,
         };
         let inputs = Inputs::Walk { selector, recall: Some(index), keep_pipes: false };
-        match self.plan.read_inputs(run, goal, inputs, &mut recorder) {
+        if let Err(error) = run.pass(&self.plan.settings, goal, inputs, &mut recorder) {
+            // The first failure is the one to tell of, and is often the cause of a second.
+            let _ = recorder.saver.close(|_| Ok(()));
+            return Err(error);
+        }
+        match self.plan.require_match(run) {
             Ok(()) => recorder.finish(),
-            Err(error) => {
-                // The first failure is the one to tell of, and is often the cause of a second.
-                let _ = recorder.saver.close(|_| Ok(()));
-                Err(error)
-            }
+            // The disk may only be unmounted, so nothing is forgotten and nothing can be merged.
+            Err(error) => recorder.saver.close(|store| store.reopen(true)).and(Err(error)),
         }
     }
 
     /// Nothing is written until all of the file has been checked.
-    fn begin(&self, state: &Path, run: &mut Run) -> Result<(Store, Arc<Index>)> {
-        let job = Job::new(self.plan, &self.task).on_this_machine(&self.plan.settings)?;
-        let mut store = Store::open(state, Access::Write)?;
+    fn begin(
+        &self,
+        state: &Path,
+        run: &mut Run,
+    ) -> Result<(StateFile, Arc<Index>, Option<Takeover>)> {
+        let job = Signature::new(self.plan, &self.task).on_this_machine(&self.plan.settings)?;
+        let mut store = StateFile::open(state, Access::Write)?;
         let mut index = Index::new(self.task.clone());
         let changes = store.job.as_ref().map(|old| old.work_differences(&job)).unwrap_or_default();
         if changes.is_empty() {
             index.load(&store)?;
         } else {
             store.scan(|_| Ok(()))?;
-            store.forget_all()?;
             let note = format!("every file is read again, as this changed: {}", changes.join(", "));
             run.remark(Problem::new(Some(state), Remark::note("state", note)));
+            // A shard must reach its merge even if all of its files are bad.
+            if self.plan.selection.shard.is_none() {
+                store.reopen(false)?;
+                return Ok((store, index.into(), Some(Takeover { job, waiting: Vec::new() })));
+            }
+            store.forget_all()?;
         }
         store.begin(job)?;
-        Ok((store, index.into()))
+        Ok((store, index.into(), None))
     }
+}
 
-    /// The shards whose states hold no finished run of this very job, on whichever device.
-    pub fn unfinished(&self, states: &[PathBuf]) -> Result<Vec<u32>> {
-        let (mut job, mut unfinished) = (Job::new(self.plan, &self.task), Vec::new());
-        for (index, state) in (0..).zip(states) {
-            job.shard = Shard { index, count: states.len() as u32 };
-            let store = state.exists().then(|| Store::open(state, Access::Read)).transpose()?;
-            let finished = store.filter(Store::is_finished).and_then(|store| store.job);
-            if finished.is_none_or(|finished| finished.on_any_machine() != job) {
-                unfinished.push(index);
-            }
-        }
-        Ok(unfinished)
-    }
+/// A changed job takes the state over only once a file succeeds, as the change may be a slip.
+struct Takeover {
+    job: Signature,
+    waiting: Vec<Record>,
 }
 
 /// Keeps a state out of any merge until a run has finished again.
@@ -136,10 +141,9 @@ pub(crate) fn mark_unfinished(state: &Path) -> Result<()> {
     if !state.exists() {
         return Ok(());
     }
-    let mut store = Store::open(state, Access::Write)?;
-    let Some(job) = store.job.clone().filter(|_| store.is_finished()) else { return Ok(()) };
+    let mut store = StateFile::open(state, Access::Write)?;
     store.scan(|_| Ok(()))?;
-    store.begin(job)?;
+    store.reopen(false)?;
     store.commit()
 }
 
@@ -167,6 +171,7 @@ struct Recorder<'a> {
     /// For each row that the state began with, whether it still stands.
     is_kept: Vec<bool>,
     unreachable: HashSet<PathBuf>,
+    takeover: Option<Takeover>,
 }
 
 impl Consumer for Recorder<'_> {
@@ -188,11 +193,25 @@ impl Consumer for Recorder<'_> {
             self.unreachable.insert(result.source.path.clone());
         }
         let stamps = self.stamps(&result.source, result.outcome).unwrap_or_default();
-        self.saver.push(Record::new(&result.source, result.outcome, stamps, encoded))
+        self.save(Record::new(&result.source, result.outcome, stamps, encoded))
     }
 }
 
 impl Recorder<'_> {
+    fn save(&mut self, record: Record) -> Result<()> {
+        if let Some(Takeover { job, waiting }) =
+            self.takeover.take_if(|_| record.outcome == Outcome::Ok)
+        {
+            let mut store = self.saver.store();
+            store.forget_all()?;
+            store.begin(job)?;
+            store.insert(&waiting)?;
+        }
+        let Some(takeover) = &mut self.takeover else { return self.saver.push(record) };
+        takeover.waiting.push(record);
+        Ok(())
+    }
+
     /// `None` for a file that the next run must look at again.
     fn stamps(&self, source: &Source, outcome: Outcome) -> Option<Vec<u8>> {
         let is_final = matches!(outcome, Outcome::Ok | Outcome::Skipped);
@@ -227,7 +246,10 @@ impl Recorder<'_> {
 
     /// Forgets the files that the walk did not meet, unless it could not look for them.
     fn finish(self) -> Result<()> {
-        let Self { index, saver, is_kept, unreachable, .. } = self;
+        let Self { index, saver, is_kept, unreachable, takeover, .. } = self;
+        if takeover.is_some() {
+            return saver.close(|_| Ok(()));
+        }
         let is_out_of_reach = |record: Record| {
             let path = record.path();
             !record.stamps.is_empty() && path.ancestors().any(|above| unreachable.contains(above))

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
 use super::record::Record;
-use super::store::Store;
+use super::store::StateFile;
 use crate::error::{Error, Result};
 use crate::output::sync_directory;
 
@@ -26,7 +26,7 @@ pub(super) struct Saver {
 }
 
 struct Shared {
-    store: Mutex<Store>,
+    store: Mutex<StateFile>,
     /// The rows and their size.
     waiting: Mutex<(Vec<Record>, usize)>,
     /// Where `map` writes. A row must not reach the disk before its output does.
@@ -39,13 +39,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Saver {
     /// Commits at once whatever has been written to `store`.
-    pub fn start(store: Store, outputs: Option<PathBuf>) -> Self {
+    pub fn start(store: StateFile, outputs: Option<PathBuf>) -> Self {
         let shared = Arc::new(Shared { store: store.into(), waiting: Mutex::default(), outputs });
         let ((stop, stopped), theirs) = (bounded(0), shared.clone());
         Self { shared, thread: Some((stop, thread::spawn(move || theirs.keep_saving(&stopped)))) }
     }
 
-    pub fn store(&self) -> MutexGuard<'_, Store> {
+    pub fn store(&self) -> MutexGuard<'_, StateFile> {
         lock(&self.shared.store)
     }
 
@@ -67,7 +67,7 @@ impl Saver {
     }
 
     /// Commits the remaining rows, together with what `last` does.
-    pub fn close(mut self, last: impl FnOnce(&mut Store) -> Result<()>) -> Result<()> {
+    pub fn close(mut self, last: impl FnOnce(&mut StateFile) -> Result<()>) -> Result<()> {
         self.stop()?;
         self.shared.insert_waiting()?;
         last(&mut self.store())?;

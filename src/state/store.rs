@@ -10,8 +10,8 @@ use std::time::Duration;
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
 
-use super::job::Job;
 use super::record::{Record, checksum, outcome_name, outcome_named};
+use super::signature::Signature;
 use crate::error::{Error, Result};
 use crate::output::path_text;
 use crate::source::Shard;
@@ -40,11 +40,11 @@ pub(super) enum Access {
 }
 
 /// Always inside a transaction, which is rolled back if the store is dropped.
-pub(super) struct Store {
+pub(super) struct StateFile {
     connection: Connection,
     path: PathBuf,
     /// `None` until a run has begun.
-    pub job: Option<Job>,
+    pub job: Option<Signature>,
     /// Once a run has finished, the sum of its rows' checksums.
     seal: Option<i64>,
 }
@@ -56,7 +56,7 @@ pub(super) struct Stored {
     pub record: Record,
 }
 
-impl Store {
+impl StateFile {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
         let cannot_open = |cause| Error::io(format!("cannot open {}", path_text(path)), cause);
         match read_header(path) {
@@ -111,7 +111,7 @@ impl Store {
         let (Some(work), Some(scope), true) = (work, scope, is_intact) else {
             return Err(self.damaged("its job fails its checksum"));
         };
-        (self.job, self.seal) = (Some(Job { work, scope, shard }), seal);
+        (self.job, self.seal) = (Some(Signature { work, scope, shard }), seal);
         Ok(())
     }
 
@@ -153,11 +153,19 @@ impl Store {
     }
 
     /// Makes this the unfinished state of `job`.
-    pub fn begin(&mut self, job: Job) -> Result<()> {
+    pub fn begin(&mut self, job: Signature) -> Result<()> {
         if self.job.replace(job).is_none() {
             let id = i32::from_be_bytes(APPLICATION_ID);
             let marks = format!("PRAGMA application_id={id}; PRAGMA user_version={FORMAT_VERSION}");
             self.sql(|db| db.execute_batch(&marks).and_then(|()| db.execute_batch(SCHEMA)))?;
+        }
+        self.set_seal(None)
+    }
+
+    /// Makes this an unfinished state of the job that it already has, if any.
+    pub fn reopen(&mut self, found_nothing: bool) -> Result<()> {
+        if let Some(job) = &mut self.job {
+            job.set_found_nothing(found_nothing);
         }
         self.set_seal(None)
     }
@@ -170,7 +178,7 @@ impl Store {
 
     fn set_seal(&mut self, seal: Option<i64>) -> Result<()> {
         self.seal = seal;
-        let Some(Job { work, scope, shard }) = &self.job else { return Ok(()) };
+        let Some(Signature { work, scope, shard }) = &self.job else { return Ok(()) };
         let (work, scope) = (work.to_string(), scope.to_string());
         let checksum = job_checksum(&work, &scope, *shard, seal);
         let values = params![work, scope, shard.index, shard.count, seal, checksum];

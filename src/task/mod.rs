@@ -51,6 +51,11 @@ impl Plan {
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
         run.pass(&self.settings, goal, inputs, consumer)?;
+        self.require_match(run)
+    }
+
+    /// Fails if the pass just made met no file that could be data.
+    pub fn require_match(&self, run: &Run) -> Result<()> {
         if run.report.files_matched > 0 {
             return Ok(());
         }

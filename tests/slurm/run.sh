@@ -110,6 +110,13 @@ has_committed() {
     grep -aqs 'r[0-9]*\.csv' "$1" && cmp -s -n 8 "$1-journal" /dev/zero
 }
 
+# A file that is read again gets a row with a new id.
+rows_of() {
+    python3 -c 'import sqlite3, sys
+for state in sys.argv[1:]:
+    print(sqlite3.connect(state).execute("SELECT id FROM files").fetchall())' "$@"
+}
+
 lock_holder() {
     awk -v inode="$(stat -c %i "$1")" '$6 ~ ":" inode "$" { print $5; exit }' /proc/locks
 }
@@ -140,8 +147,9 @@ killed_shards_are_named_and_carry_on() {
     "$floatmill" stats -e "$expression" "./$data" --shard 1/4 --state copy.state --report copy.json >/dev/null
     grep -q '"cached": [1-9]' copy.json || fail "the killed shard kept nothing"
 
+    before=$(rows_of killed/shard-0.state killed/shard-3.state)
     exits 0 submit resumed.csv --wait
-    [ "$(echo killed/shard-*.log)" = 'killed/shard-1.log killed/shard-2.log' ] || fail "finished shards ran again"
+    [ "$(rows_of killed/shard-0.state killed/shard-3.state)" = "$before" ] || fail "finished shards read files again"
     equals_unsharded resumed.csv
 }
 
@@ -151,7 +159,8 @@ the_next_night_finds_new_files() {
     "$floatmill" stats -e "$expression" "./$data" >unsharded.csv
     exits 0 submit - --wait >printed.csv
     equals_unsharded printed.csv
-    [ -z "$(cat killed/shard-?.log messages)" ] || fail "a clean run was not silent"
+    [ -z "$(cat killed/shard-?.log; sed '/^job [0-9]*: /d' messages)" ] || fail "a clean run had messages"
+    says '^job [0-9]*: 4 shards'
 }
 
 a_shard_that_never_starts_does_not_pass_for_done() {

@@ -237,6 +237,42 @@ fn unsettled_files_wait_for_the_next_run() {
 }
 
 #[test]
+fn a_file_dated_in_the_future_settles_once_it_is_left_alone() {
+    let folder = Folder::with_data(1, 2);
+    set_modified(&folder, "data/r0.txt", SystemTime::now() + Duration::from_secs(86_400));
+    assert_eq!(folder.run("stats data --settle 1h").exits(0).out, "");
+    settle();
+    assert_eq!(folder.run("stats data --settle 0.01s"), folder.run("stats data"));
+}
+
+#[test]
+fn a_changed_job_in_which_no_file_succeeds_costs_no_stored_result() {
+    let folder = Folder::with_data(3, 2);
+    folder.write("data/a.txt", "1\n");
+    settle();
+    folder.rerun("stats data");
+    folder.run("stats data -e zz --state job.state").exits(1);
+    folder.run("merge job.state").exits(2);
+    assert_eq!(folder.rerun("stats data"), 4);
+    // The first file fails, before the state is taken over.
+    assert_eq!(folder.rerun("stats data -e c2"), 0);
+    assert_eq!(folder.run("merge job.state"), folder.run("stats data -e c2").exits(1));
+}
+
+#[test]
+fn a_kernel_that_includes_a_file_cannot_have_a_state() {
+    let folder = Folder::with_data(1, 2);
+    let is_refused = |line: &str| {
+        folder.write("k.cl", format!("// Scales.\n{line}\n"));
+        folder.run("stats data --kernel k.cl --state job.state").err.contains("has an #include")
+    };
+    for line in ["#include \"a.h\"", " #\tinclude<a.h>", "/**/#/**/include A", "#\\\r\ninclude A"] {
+        assert!(is_refused(line), "{line}");
+    }
+    assert!(!is_refused("// #include <a.h>\n#define included 1"));
+}
+
+#[test]
 fn results_too_large_to_hold_are_fetched_in_turn() {
     let folder = Folder::new();
     let name = |column: usize| format!("{}{column}", "n".repeat(240));

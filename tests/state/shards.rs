@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use crate::folder::Folder;
 
@@ -61,6 +62,69 @@ fn an_empty_shard_is_done() {
         folder.run(&format!("stats data --shard {index}/3 --state {index}.state")).exits(0);
     }
     assert_eq!(folder.run("merge 0.state 1.state 2.state"), folder.run("stats data"));
+}
+
+#[test]
+fn an_empty_shard_replaces_its_output_with_an_empty_result() {
+    let folder = Folder::with_data(1, 2);
+    let shard = |index| format!("data --shard {index}/2");
+    let is_empty = |shard: &String| folder.report(&format!("stats {shard}")).1["files"]["ok"] == 0;
+    let empty = (0..2).map(shard).find(is_empty).unwrap();
+    assert_eq!(
+        folder.run(&format!("stats {empty} -s mean --format csv")).out,
+        r"file,column,mean\n"
+    );
+    for job in ["stats --plot a.svg", "stats --wide --by all", "hist --plot a.svg", "map"] {
+        for output in ["out.csv", "out.parquet"] {
+            folder.write(output, "old");
+            folder.run(&format!("{job} {empty} -o {output}")).exits(0);
+            assert_ne!(folder.read(output), b"old", "{job}");
+        }
+    }
+    for output in ["out.npy", "out.npz", "out/"] {
+        folder.run(&format!("map {empty} -o {output}")).exits(0);
+    }
+}
+
+#[test]
+fn a_merge_leaves_out_its_own_files() {
+    let folder = Folder::with_data(4, 3);
+    let whole = folder.run("stats data --format csv").out;
+    let outputs = "-o ./data/out.csv --report data/report.json --plot data/plot.svg";
+    for _ in 0..3 {
+        for index in 0..2 {
+            folder.run(&format!("stats data --shard {index}/2 --state data/{index}.state"));
+        }
+        let merge = folder.run(&format!("merge data/0.state data/1.state {outputs}")).exits(0);
+        assert_eq!(merge.err, "");
+        assert_eq!(folder.read("data/out.csv").escape_ascii().to_string(), whole);
+    }
+}
+
+#[test]
+fn a_merge_warns_of_a_shard_from_another_day_and_accounts_for_its_time() {
+    let folder = Folder::with_data(4, 3);
+    let states = folder.shards("stats data", 2);
+    folder.run(&format!("merge {states} --profile")).exits(0).says(r"\nread ");
+    let state = fs::File::options().write(true).open(folder.path("1.state")).unwrap();
+    state.set_modified(SystemTime::now() - Duration::from_secs(24 * 3600 + 1800)).unwrap();
+    folder
+        .run(&format!("merge {states}"))
+        .exits(0)
+        .says("1.state: finished 24 hours before 0.state");
+}
+
+#[test]
+fn a_shard_that_finds_no_file_blocks_the_merge_with_that_reason() {
+    let folder = Folder::with_data(4, 3);
+    let states = folder.shards("stats data", 2);
+    folder.rename("data", "away");
+    fs::create_dir(folder.path("data")).unwrap();
+    folder.run("stats data --shard 1/2 --state 1.state").exits(2);
+    folder.run(&format!("merge {states}")).exits(2).says("(1.state) found no file of numbers");
+    folder.rename("away", "data");
+    folder.run("stats data --shard 1/2 --state 1.state").exits(0);
+    assert_eq!(folder.run(&format!("merge {states}")), folder.run("stats data"));
 }
 
 #[test]

@@ -45,26 +45,44 @@ fn play(folder: &Folder, shards: &[&str]) -> Ran {
 }
 
 #[test]
-fn only_missing_shards_run_until_all_are_done_and_then_all_run_anew() {
+fn every_submission_runs_every_shard_so_no_result_is_stale() {
     let folder = cluster();
     let flags = "-e -y -s mean,sd --wide --missing -o";
-    folder.run(&format!("stats data {flags} -o whole.csv")).exits(0);
     let job = format!("stats data {flags} -qo data/out.csv --report data/report.json");
     assert_eq!(array(&folder, &job), "0-2");
     play(&folder, &["0", "2"]).exits(2).says("shard 1/3 is missing");
-    assert_eq!(array(&folder, &job), "1");
-    play(&folder, &["1"]).exits(0);
+    for file in 0..9 {
+        folder.write(format!("data/r{file}.txt"), format!("1 {file}\n"));
+    }
+    folder.run(&format!("stats data --include r?.txt {flags} -o whole.csv")).exits(0);
+    assert_eq!(array(&folder, &job), "0-2");
+    play(&folder, &["0", "1", "2"]).exits(0);
     assert_eq!(folder.read("data/out.csv"), folder.read("whole.csv"));
 
     // The next night, shard 2 dies before it starts. Its old results must not pass for new.
     assert_eq!(array(&folder, &job), "0-2");
     play(&folder, &["0", "1"]).exits(2).says("shard 2/3").says("unfinished");
-    assert_eq!(array(&folder, &job), "2");
-    play(&folder, &["2"]).exits(0);
-    assert_eq!(folder.read("data/out.csv"), folder.read("whole.csv"));
 
     assert_eq!(array(&folder, "stats data -e x"), "0-2");
     play(&folder, &[]).exits(2).says("unfinished");
+}
+
+#[test]
+fn a_work_directory_may_hold_outputs_but_no_data() {
+    let folder = cluster();
+    let job = format!("stats data -o {WORK}/out.csv");
+    folder.write(format!("{WORK}/.gitignore"), "*");
+    for _ in 0..2 {
+        array(&folder, &job);
+        play(&folder, &["0", "1", "2"]).exits(0);
+    }
+    folder.write(format!("{WORK}/shard-1.csv"), "1 2\n");
+    submit(&folder, &format!("-- {job}")).exits(2).says("holds shard-1.csv");
+}
+
+#[test]
+fn waiting_starts_with_the_job_ids() {
+    submit(&cluster(), "--wait -- stats data").says("job 7: 3 shards").says("job 7: the merge");
 }
 
 #[test]
@@ -94,6 +112,8 @@ fn a_job_that_cannot_run_is_refused_before_it_is_queued() {
         ("stats -", "standard input"),
         ("stats --files-from -", "standard input"),
         ("stats data -o no/out.csv", "no/out.csv"),
+        ("stats data dta", "cannot read dta"),
+        ("map data -o data/work/", "also the job"),
         ("inspect data", "only stats, hist and map"),
     ] {
         submit(&folder, &format!("-- {job}")).exits(2).says(words);

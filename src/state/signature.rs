@@ -20,18 +20,20 @@ use crate::text::{ReadOptions, Separator};
 /// Raised by any change, between releases, to the result or the remarks that some file gets.
 const READING_RULES: u32 = 1;
 
+const FOUND_NOTHING: &str = "found nothing";
+
 const GROUPS: [(&str, GroupBy); 3] =
     [("file", GroupBy::File), ("dir", GroupBy::Dir), ("all", GroupBy::All)];
 
 /// A command whose result can be put together from those of single files.
 #[derive(Clone, Debug)]
-pub(crate) enum Task {
+pub(crate) enum Mergeable {
     Stats { request: StatsRequest, wide: bool },
     Hist(HistRequest),
     Map { directory: PathBuf, format: Format },
 }
 
-impl Task {
+impl Mergeable {
     pub fn stats(request: &StatsRequest, wide: bool) -> Result<Self> {
         if request.by == GroupBy::Row {
             return Err(unmergeable("--by row", "use --by file, dir or all"));
@@ -71,7 +73,7 @@ fn unmergeable(what: &str, alternative: &str) -> Error {
 
 /// Two JSON objects, whose keys name the settings in messages.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Job {
+pub(super) struct Signature {
     /// A stored result is reused only while all of this is unchanged.
     pub work: Value,
     /// Which files are read and how they are laid out, which changes no file's own result.
@@ -79,16 +81,18 @@ pub(super) struct Job {
     pub shard: Shard,
 }
 
-impl Job {
+impl Signature {
     /// Leaves the device open, since only the machine that runs the job can know it.
-    pub fn new(plan: &Plan, task: &Task) -> Self {
+    pub fn new(plan: &Plan, task: &Mergeable) -> Self {
         let (command, by, wide) = match task {
-            Task::Stats { request, wide } => (describe_stats(request), Some(request.by), *wide),
-            Task::Hist(HistRequest { bins, range, by }) => {
+            Mergeable::Stats { request, wide } => {
+                (describe_stats(request), Some(request.by), *wide)
+            }
+            Mergeable::Hist(HistRequest { bins, range, by }) => {
                 let range = range.map(|(low, high)| [exact(low), exact(high)]);
                 (json!({ "command": "hist", "--bins": bins, "--range": range }), Some(*by), false)
             }
-            Task::Map { directory, format } => {
+            Mergeable::Map { directory, format } => {
                 let (directory, format) = (path_text(directory), format.extension());
                 (json!({ "command": "map", "-o": directory, "--format": format }), None, false)
             }
@@ -112,9 +116,13 @@ impl Job {
         Ok(self)
     }
 
-    pub fn on_any_machine(mut self) -> Self {
-        self.work["device"] = Value::Null;
-        self
+    /// Whether the latest run ended because its paths held no data.
+    pub fn found_nothing(&self) -> bool {
+        self.scope[FOUND_NOTHING] == true
+    }
+
+    pub fn set_found_nothing(&mut self, found_nothing: bool) {
+        self.scope[FOUND_NOTHING] = found_nothing.into();
     }
 
     /// The settings that keep the results of `other` from being reused.
@@ -131,27 +139,50 @@ impl Job {
     }
 
     /// As much of the task as a merge needs. `None` if this version does not know it.
-    pub fn task(&self) -> Option<Task> {
+    pub fn task(&self) -> Option<Mergeable> {
         let Self { work, scope, .. } = self;
         let by = || GROUPS.iter().find(|(name, _)| scope["--by"] == *name).map(|(_, by)| *by);
         match work["command"].as_str()? {
             "stats" => {
                 let names = work["--stats"].as_array()?.iter().map(Value::as_str);
                 let request = StatsRequest::new(&names.collect::<Option<Vec<_>>>()?, by()?).ok()?;
-                Task::stats(&request, scope["--wide"].as_bool()?).ok()
+                Mergeable::stats(&request, scope["--wide"].as_bool()?).ok()
             }
             "hist" => {
                 let edge = |index: usize| work["--range"][index].as_str()?.parse().ok();
                 let bins = work["--bins"].as_u64()?.try_into().ok()?;
-                Some(Task::Hist(HistRequest { bins, range: edge(0).zip(edge(1)), by: by()? }))
+                Some(Mergeable::Hist(HistRequest { bins, range: edge(0).zip(edge(1)), by: by()? }))
             }
-            "map" => Some(Task::Map {
+            "map" => Some(Mergeable::Map {
                 directory: work["-o"].as_str()?.into(),
                 format: Format::from_name(work["--format"].as_str()?)?,
             }),
             _ => None,
         }
     }
+}
+
+/// A signature holds the kernel's own text, but not that of a file which it includes.
+pub(super) fn refuse_includes(settings: &Settings) -> Result<()> {
+    match &settings.transform {
+        Some(Transform::Kernel(kernel)) if has_include(&kernel.text) => Err(Error::Usage(format!(
+            "{} has an #include, and a state would not notice a change to the included file: \
+             paste its text into the kernel, or run the job whole and without --state",
+            kernel.file_name
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A directive may be continued over lines, and have comments around its `#`.
+fn has_include(source: &str) -> bool {
+    let source = source.replace('\r', "\n").replace("\\\n\n", "").replace("\\\n", "");
+    source.lines().any(|line| {
+        line.match_indices("include").any(|(at, _)| {
+            let Some((before, between)) = line[..at].rsplit_once('#') else { return false };
+            [before, between].map(str::trim).iter().all(|gap| gap.is_empty() || gap.ends_with("*/"))
+        })
+    })
 }
 
 fn runs_inexactly_on_a_device(settings: &Settings) -> bool {
