@@ -171,10 +171,7 @@ impl Job {
     /// Computes statistics, named as for `--stats`, and calls `each` with every group and
     /// column in order. Files' own summaries come as soon as they are known.
     pub fn stats(&self, statistics: &[&str], mut each: impl FnMut(&Summary)) -> Result<Report> {
-        if !(self.rate > 0.0 && self.rate.is_finite()) {
-            return Err(Error::Usage("the rate must be a positive number".into()));
-        }
-        let request = StatsRequest { rate: self.rate, ..StatsRequest::new(statistics, self.by)? };
+        let request = StatsRequest::new(statistics, self.by)?.at_rate(self.rate)?;
         let mut sink = |summary: &Summary| {
             each(summary);
             Ok(())

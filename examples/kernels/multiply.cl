@@ -1,4 +1,4 @@
-// The product of the first two columns, in double precision.
+// The product of two columns, in double precision.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 __kernel void multiply(__global const double *a, __global const double *b,

@@ -106,7 +106,7 @@ pub(super) struct StatsArgs {
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, hide_short_help = true)]
     pub axis: Option<String>,
     /// Samples a second, for spectral statistics
-    #[arg(long, value_name = "HZ", default_value = "1", value_parser = values::rate, hide_short_help = true)]
+    #[arg(long, value_name = "HZ", default_value = "1", hide_short_help = true)]
     pub rate: f64,
     /// The window for spectral statistics
     #[arg(long, default_value = "none", hide_short_help = true, value_parser = values::choice(&[

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::args::{HistArgs, InspectArgs, MapArgs, StatsArgs};
 use super::flags::OutputFlags;
 use super::{Exit, print, runner};
+use crate::columns::Precision;
 use crate::error::{Error, Result};
 use crate::output::{
     AtomicFile, Destination, Format, MapWriter, TableWriter, histogram_bars, histogram_svg,
@@ -16,6 +17,7 @@ use crate::pipeline::{Consumer, Engine, Run};
 use crate::state::Mergeable;
 use crate::task::{
     Hist, HistRequest, Inspection, Map, Plan, Stats, StatsRequest, StatsTable, Summary,
+    check_mirrored_names,
 };
 
 const BARS_WIDTH: usize = 80;
@@ -47,10 +49,9 @@ impl StatsArgs {
         let mut plan = self.job.plan(&self.plot)?;
         plan.settings.spec.axis.clone_from(&self.axis);
         let request = StatsRequest {
-            rate: self.rate,
             window: self.window,
             matches_columns: self.wide || self.plot.is_some(),
-            ..StatsRequest::new(&self.stats, self.by)?
+            ..StatsRequest::new(&self.stats, self.by)?.at_rate(self.rate)?
         };
         Ok((plan, request))
     }
@@ -97,6 +98,9 @@ pub(super) fn map(args: MapArgs) -> Result<Exit> {
         MapWriter::create(&destination, format, plan.settings.read.precision, args.stack)?,
         is_one_table,
     );
+    if let Destination::Directory(directory) = &destination {
+        check_mirrored_names(&plan, directory, format)?;
+    }
     runner::run(&args.job.report, |run| {
         reader.read(run, map.goal(), &mut map)?;
         run.deliver(|| map.writer.finish())
@@ -105,7 +109,12 @@ pub(super) fn map(args: MapArgs) -> Result<Exit> {
 
 impl HistArgs {
     pub fn request(&self) -> HistRequest {
-        HistRequest { bins: self.bins, range: self.range, by: self.by }
+        // The ends are rounded as the values are, so that a value written like an end lies on it.
+        let rounded = |end: f64| {
+            if self.job.engine.precision == Precision::F32 { f64::from(end as f32) } else { end }
+        };
+        let range = self.range.map(|(low, high)| (rounded(low), rounded(high)));
+        HistRequest { bins: self.bins, range, by: self.by }
     }
 }
 

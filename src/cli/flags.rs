@@ -32,7 +32,7 @@ pub(super) struct JobFlags {
     #[command(flatten)]
     read: ReadFlags,
     #[command(flatten)]
-    engine: EngineFlags,
+    pub engine: EngineFlags,
     #[command(flatten)]
     schedule: ScheduleFlags,
 }
@@ -148,7 +148,7 @@ struct WorkFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
-struct EngineFlags {
+pub(super) struct EngineFlags {
     /// Where to compute; auto adds a GPU when the job is long enough to repay it
     #[arg(long, default_value = "auto", value_parser = choice(&[("auto", Engine::Auto), ("cpu", Engine::Cpu), ("opencl", Engine::OpenCl)]))]
     engine: Engine,
@@ -163,7 +163,7 @@ struct EngineFlags {
     transfer: Transfer,
     /// The type that numbers are parsed to and computed in
     #[arg(long, default_value = "f64", hide_short_help = true, value_parser = choice(&[("f64", Precision::F64), ("f32", Precision::F32)]))]
-    precision: Precision,
+    pub precision: Precision,
     /// Let the device use its own, less exact functions
     #[arg(long, hide_short_help = true)]
     fast_math: bool,

@@ -81,8 +81,11 @@ fn manual(out: &mut Vec<u8>) -> io::Result<()> {
     let page = clap_mangen::Man::new(cli.clone());
     page.render_title(out)?;
     page.render_name_section(out)?;
+    page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
     for command in cli.get_subcommands() {
+        // The page would leave out the text of flags that `-h` hides.
+        let command = command.clone().mut_args(|flag| flag.hide_short_help(false));
         let (page, mut part) = (clap_mangen::Man::new(command.clone()), Vec::new());
         page.render_synopsis_section(&mut part)?;
         page.render_description_section(&mut part)?;

@@ -81,13 +81,6 @@ pub(super) fn range(text: &str) -> Parsed<(f64, f64)> {
     range.filter(|(low, high)| low <= high).ok_or_else(|| "expected LOW,HIGH, such as -1,1".into())
 }
 
-pub(super) fn rate(text: &str) -> Parsed<f64> {
-    text.parse()
-        .ok()
-        .filter(|&rate: &f64| rate > 0.0 && rate.is_finite())
-        .ok_or_else(|| "expected a positive number of samples a second".into())
-}
-
 pub(super) fn delimiter(text: &str) -> Parsed<Separator> {
     match (text, text.as_bytes()) {
         ("tab" | "\\t", _) => Ok(Separator::Byte(b'\t')),

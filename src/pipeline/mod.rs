@@ -8,10 +8,10 @@
 //! The planner gives each task a channel of its own and queues the receiving ends in order. The
 //! merge drains them one by one, so results arrive in file order and a bounded number wait.
 
-mod digest;
-mod engine;
+mod cpu;
 mod event;
 mod merge;
+mod offload;
 mod outbox;
 mod plan;
 mod report;
@@ -27,11 +27,11 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
-pub use self::engine::Engine;
-use self::engine::Offload;
-pub(crate) use self::engine::Parse;
 use self::merge::Merge;
 pub(crate) use self::merge::{FileResult, Outcome, Rows};
+pub use self::offload::Engine;
+use self::offload::Offload;
+pub(crate) use self::offload::Parse;
 pub(crate) use self::plan::{Inputs, Recall};
 pub(crate) use self::report::Progress;
 pub use self::report::{Problem, Report, Severity};

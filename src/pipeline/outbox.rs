@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::digest::{Cpu, FileContext, digest, digest_from_device, store_rows};
-use super::engine::{Offload, Route};
+use super::cpu::{Cpu, FileContext, digest, digest_from_device, store_rows};
 use super::event::{Event, Parcel, Parsed};
+use super::offload::{Offload, Route};
 use super::work::Work;
 use crate::columns::Columns;
 use crate::error::{Error, Result};

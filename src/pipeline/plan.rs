@@ -9,9 +9,9 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::{Receiver, SendTimeoutError, Sender, bounded};
 
 use super::TICK;
-use super::engine::{MOST_CPU_BYTES, Offload};
 use super::event::Parcel;
 use super::merge::{FileResult, Outcome};
+use super::offload::{MOST_CPU_BYTES, Offload};
 use super::work::Work;
 use crate::remark::Level;
 use crate::source::{Opened, Origin, SPAN, Selector, Source, changed, unreadable, walk};

@@ -7,7 +7,7 @@ use std::path::Path;
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use super::engine::EngineSettings;
+use super::offload::EngineSettings;
 use super::*;
 use crate::columns::Precision;
 use crate::expr::random_expression;

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use super::Run;
-use super::engine::{EngineSettings, Offload};
+use super::offload::{EngineSettings, Offload};
 use super::report::Tally;
 use crate::error::Result;
 use crate::expr::{Binding, Output, Program, Spec};

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use crossbeam_channel::Receiver;
 
-use super::digest::{Cpu, FileContext, check_memory, digest, kept_rows, store_rows};
+use super::cpu::{Cpu, FileContext, check_memory, digest, kept_rows, store_rows};
 use super::event::Event;
 use super::merge::FileResult;
 use super::outbox::Outbox;

@@ -35,6 +35,15 @@ impl ColumnIndex {
             .copied()
     }
 
+    /// A column that is matched by position with one in another place among the results, and
+    /// that one's name. Such a file cannot go into the same array.
+    pub fn displaced<'a>(&'a self, columns: &'a [Output]) -> Option<(&'a str, &'a str)> {
+        columns.iter().enumerate().find_map(|(place, column)| {
+            let known = &self.columns[self.find(column).filter(|&number| number != place)?];
+            (!column.named || !known.named).then_some((column.name.as_str(), known.name.as_str()))
+        })
+    }
+
     /// The number of each of a file's columns. Warns once, in `remarks`, of a doubtful match.
     pub fn numbers(&mut self, columns: &Arc<[Output]>, remarks: &mut Vec<Remark>) -> &[usize] {
         if !Arc::ptr_eq(&self.last.0, columns) && self.last.0 != *columns {

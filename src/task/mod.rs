@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub(crate) use self::hist::{Hist, HistRequest};
 pub(crate) use self::inspect::Inspection;
-pub(crate) use self::map::Map;
+pub(crate) use self::map::{Map, check_mirrored_names};
 pub use self::stats::{GroupBy, Summary};
 pub(crate) use self::stats::{Stats, StatsRequest};
 pub(crate) use self::stats_table::StatsTable;
@@ -65,7 +65,9 @@ impl Plan {
         } else {
             "; check --include and --exclude"
         };
-        Err(Error::Usage(format!("no file of numbers matches the paths given{hint}")))
+        Err(Error::Usage(format!(
+            "no file of numbers matches the paths given, leaving aside what the job itself writes{hint}"
+        )))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::pipeline::{Consumer, FileResult, Goal, RowForm, Rows, WholeFile};
 use crate::reduce::quantile::quantiles;
 use crate::reduce::spectrum::Window;
-use crate::reduce::{Measure, Needs, Partial, SeriesStore, Statistic};
+use crate::reduce::{Measure, Needs, Partial, SeriesStore, Spectral, Statistic};
 
 /// What the values of a statistic are gathered from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,6 +64,23 @@ impl StatsRequest {
             return Err(Error::Usage("--by row runs across files, so it has no axis for argmin, argmax, integral, slope, intercept or corr".into()));
         }
         Ok(request)
+    }
+
+    /// Sets the samples a second. A band that they cannot reach would read as a true zero.
+    pub fn at_rate(self, rate: f64) -> Result<Self> {
+        if !(rate > 0.0 && rate.is_finite()) {
+            return Err(Error::Usage(
+                "--rate must be a positive number of samples a second".into(),
+            ));
+        }
+        let is_out_of_reach = |statistic: &&Statistic| matches!(statistic.measure, Measure::Spectral(Spectral::Band(low, _)) if low > rate / 2.0);
+        match self.statistics.iter().find(is_out_of_reach) {
+            Some(band) => Err(Error::Usage(format!(
+                "{} lies above half the sample rate of {rate} Hz; give the true one with --rate",
+                band.name
+            ))),
+            None => Ok(Self { rate, ..self }),
+        }
     }
 
     fn measures(&self) -> impl Iterator<Item = Measure> {

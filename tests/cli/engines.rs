@@ -123,3 +123,19 @@ fn opencl_fast_math_is_close() {
     let expected: Vec<_> = parse(&text).iter().map(exact).collect();
     assert_close(&ran.clean().numbers("v"), &expected, 1e-5);
 }
+
+#[test]
+fn a_mistyped_device_draws_a_warning_even_on_a_short_job() {
+    let scratch = Scratch::with(&[("file", "1\n")]);
+    let ran = scratch.run("floatmill stats file -s sum --device nosuch").exits(0);
+    ran.says("warning:").says("The CPU did the work").prints("file,column,sum\nfile,c1,1.0\n");
+}
+
+#[test]
+fn single_precision_values_on_the_edges_of_a_range_are_counted() {
+    let scratch = Scratch::with(&[("file", "0.7\n0.8\n0.9\n0.1\n0.3\n")]);
+    for (range, counts) in [("0.7,0.9", [1.0, 2.0]), ("0.1,0.3", [1.0, 1.0])] {
+        let job = format!("floatmill hist file --bins 2 --range {range} --precision f32");
+        assert_eq!(scratch.run(&job).clean().numbers("count"), counts);
+    }
+}

@@ -168,3 +168,37 @@ fn a_signal_ends_the_run_and_leaves_the_earlier_output() {
         assert_eq!(scratch.list(""), ["out.csv"]);
     }
 }
+
+#[test]
+fn colliding_outputs_are_found_before_any_is_replaced() {
+    let files = [
+        ("a/README", "Some words.\n"),
+        ("a/t", "1\n"),
+        ("b/README", "Other words.\n"),
+        ("b/t", "2\n"),
+        ("out/t.csv", "old"),
+    ];
+    let scratch = Scratch::with(&files);
+    scratch.run("floatmill map a b -o out/ --format csv").exits(2).says("a/t and b/t");
+    assert_eq!(scratch.read("out/t.csv"), "old");
+    scratch.run("rm b/t; floatmill map a b -o out/ --format csv").exits(0);
+    assert_eq!(scratch.read("out/t.csv"), "c1\n1.0\n");
+}
+
+#[test]
+fn map_refuses_unnamed_columns_that_stand_elsewhere_than_the_named_ones() {
+    let scratch = Scratch::with(&[("d/1", "name a b\nfoo 1 100\n"), ("d/2", "2 200\n")]);
+    scratch.run("floatmill map d").exits(1).says("d/2").prints("file,a,b\nd/1,1.0,100.0\n");
+    scratch
+        .run("floatmill map d -e x -e y")
+        .clean()
+        .prints("file,x,y\nd/1,1.0,100.0\nd/2,2.0,200.0\n");
+}
+
+#[test]
+fn a_band_above_half_the_rate_is_refused() {
+    Scratch::with(&[("file", "1\n2\n")])
+        .run("floatmill stats file -s band:5-10")
+        .exits(2)
+        .says("--rate");
+}

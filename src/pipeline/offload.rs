@@ -102,7 +102,6 @@ pub(super) struct Offload {
     runs_user_kernel: bool,
     is_eager: bool,
     parse: Parse,
-    /// The part of the CPU's work that a device would take over.
     share: f64,
     /// A worker's batches that may wait for a device that is still starting.
     run_ahead: usize,
@@ -113,6 +112,63 @@ pub(super) struct Offload {
     started_at: OnceLock<Instant>,
 }
 
+/// What a device would run, or `None` if the job has no use for one.
+fn kernels(
+    settings: &Settings,
+    program: &Program,
+    recipe: Recipe,
+    whole_files: bool,
+    run: &mut Run,
+) -> Result<Option<Kernels>> {
+    let (options, engine) = (&settings.engine, settings.chosen_engine());
+    let choice = &options.device.choice;
+    if settings.is_inexact() && *choice == Choice::All {
+        let modes = "--precision f32, --fast-math and --kernel";
+        return Err(Error::Usage(format!("{modes} run on one device: drop --device all")));
+    }
+    let builtin = || Some(Kernels::Builtin(recipe, program.opencl_source(recipe.arithmetic)));
+    Ok(match (&settings.transform, engine) {
+        (Some(Transform::Kernel(source)), Engine::OpenCl) => {
+            Some(Kernels::User(source.clone(), settings.spec.params.clone(), options.fast_math))
+        }
+        (Some(Transform::Kernel(_)), _) => {
+            return Err(Error::Usage("--kernel needs OpenCL: drop --engine cpu".into()));
+        }
+        (None, Engine::OpenCl) if !whole_files => builtin(),
+        (_, Engine::OpenCl) => {
+            opencl::check(choice).map_err(Error::Device)?;
+            let note = "this job's work runs on the CPU under any engine, so no device was used";
+            run.remark(Problem::new(None, Remark::note("engine", note)));
+            None
+        }
+        (None, Engine::Auto) if !whole_files => match choice {
+            Choice::Best | Choice::All if options.eager || opencl::may_have_gpu() => builtin(),
+            Choice::Best | Choice::All => None,
+            // A mistyped name should show on a short trial, not first on the long job.
+            _ => opencl::check(choice)
+                .map_err(|fault| warn_of_device(&fault, run))
+                .ok()
+                .and_then(|()| builtin()),
+        },
+        _ => None,
+    })
+}
+
+fn warn_of_device(fault: &str, run: &mut Run) {
+    let message = format!("{fault}. The CPU did the work instead; --engine cpu skips the attempt");
+    run.remark(Problem::new(None, Remark::warning("device", message)));
+}
+
+/// The part of the CPU's work that a device would take over.
+fn device_share(program: &Program, goal: &Goal, parse: Parse) -> f64 {
+    let delivery =
+        if matches!(goal.rows, None | Some(RowForm::Sample)) { 0.0 } else { DELIVERY_COST };
+    let host_parses = program.uses_row() || parse == Parse::Host;
+    // Rows that come back have to be downloaded and copied.
+    let saved = program.cost() + if host_parses { 0.0 } else { PARSE_COST } - delivery / 2.0;
+    saved.max(0.0) / (program.cost() + READ_COST + PARSE_COST + delivery)
+}
+
 impl Offload {
     pub fn new(
         settings: &Settings,
@@ -121,8 +177,7 @@ impl Offload {
         whole_files: bool,
         run: &mut Run,
     ) -> Result<Option<Self>> {
-        let (options, engine) = (&settings.engine, settings.chosen_engine());
-        let required = engine == Engine::OpenCl;
+        let (options, required) = (&settings.engine, settings.chosen_engine() == Engine::OpenCl);
         let arithmetic =
             Arithmetic { precision: settings.read.precision, fast_math: options.fast_math };
         let recipe = Recipe {
@@ -131,32 +186,8 @@ impl Offload {
             histogram: goal.bins.is_some(),
             outputs: goal.rows.is_some(),
         };
-        if settings.is_inexact() && options.device.choice == Choice::All {
-            return Err(Error::Usage(
-                "--precision f32, --fast-math and --kernel run on one device: drop --device all"
-                    .into(),
-            ));
-        }
-        let is_named = !matches!(options.device.choice, Choice::Best | Choice::All);
-        let may_use_device = required
-            || (engine == Engine::Auto && (options.eager || is_named || opencl::may_have_gpu()));
-        let kernels = match &settings.transform {
-            Some(Transform::Kernel(_)) if !required => {
-                return Err(Error::Usage("--kernel needs OpenCL: drop --engine cpu".into()));
-            }
-            Some(Transform::Kernel(source)) => {
-                Kernels::User(source.clone(), settings.spec.params.clone(), options.fast_math)
-            }
-            None if may_use_device && !whole_files => {
-                Kernels::Builtin(recipe, program.opencl_source(arithmetic))
-            }
-            _ if required => {
-                opencl::check(&options.device.choice).map_err(Error::Device)?;
-                let note = "quantiles, spectra, whole-file terms and closures run on the CPU, so no device was used";
-                run.remark(Problem::new(None, Remark::note("engine", note)));
-                return Ok(None);
-            }
-            _ => return Ok(None),
+        let Some(kernels) = kernels(settings, program, recipe, whole_files, run)? else {
+            return Ok(None);
         };
         let runs_user_kernel = matches!(kernels, Kernels::User(..));
         let run_ahead = (MOST_RUN_AHEAD_BYTES.min(settings.memory / 4)
@@ -165,14 +196,6 @@ impl Offload {
             .clamp(1, 64);
         let slot_bytes = (settings.batch_bytes + 2 * SPAN).next_multiple_of(4096);
         let backlog = settings.threads * (run_ahead + IN_FLIGHT);
-        let delivery =
-            if matches!(goal.rows, None | Some(RowForm::Sample)) { 0.0 } else { DELIVERY_COST };
-        let movable = program.cost()
-            + if program.uses_row() || options.parse == Parse::Host || delivery > 0.0 {
-                0.0
-            } else {
-                PARSE_COST
-            };
         let offload = Self {
             stage: Stage::new(
                 options.device.clone(),
@@ -192,8 +215,7 @@ impl Offload {
             } else {
                 options.parse
             },
-            share: (movable - delivery / 4.0).max(0.0)
-                / (program.cost() + READ_COST + PARSE_COST + delivery),
+            share: device_share(program, goal, options.parse),
             run_ahead,
             round_bytes: settings.batch_bytes * settings.threads,
             cpu_batch_time: OnceLock::new(),
@@ -312,9 +334,7 @@ impl Offload {
         run.report.devices = self.stage.devices().map(|info| info.name.clone()).collect();
         run.report.device_ready_at = self.stage.ready_at();
         if let (false, Status::Failed(fault)) = (self.required, self.stage.status()) {
-            let message =
-                format!("{fault}. The CPU did the work instead; --engine cpu skips the attempt");
-            run.remark(Problem::new(None, Remark::warning("device", message)));
+            warn_of_device(&fault, run);
         }
         outcome
     }
