@@ -11,6 +11,7 @@ typedef struct {
 #define TEXT_FIELD 1
 #define EMPTY_FIELD 2
 #define DATE_FIELD 3
+#define WORD_FIELD 4
 
 #define SYNTAX(block) ((__global const Syntax *)(LISTS + (block).syntax_at))
 
@@ -72,11 +73,13 @@ bool is_missing(__global const uchar *text, uint length) {
 }
 
 // Text that can open neither a comment nor a quote.
-bool is_inert(__global const uchar *text, uint length, bool takes_words) {
+bool is_inert(__global const uchar *text, uint length, uint kind) {
     if (length == 0) return true;
     if (length > LONGEST_NUMBER) return false;
     bool is_word = (uint)(text[0] | 0x20) - 'a' < 26;
-    if (is_word ? !takes_words : (uint)text[0] - '0' >= 10) return false;
+    if (is_word ? kind == DATE_FIELD : kind == WORD_FIELD || (uint)text[0] - '0' >= 10) {
+        return false;
+    }
     for (uint at = 0; at < length; at++) {
         if (text[at] < ' ' || text[at] > '~' || text[at] == '"') return false;
     }
@@ -110,7 +113,7 @@ bool read_line(__global const uchar *text, uint at, uint end, __global const Syn
             values[column++ * rows] = value;
         } else if (kinds[field] == EMPTY_FIELD) {
             if (start != stop) return false;
-        } else if (!is_inert(text + start, stop - start, kinds[field] != DATE_FIELD)) {
+        } else if (!is_inert(text + start, stop - start, kinds[field])) {
             return false;
         }
     }

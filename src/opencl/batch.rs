@@ -401,8 +401,11 @@ fn syntax(dialect: &Dialect) -> Vec<u32> {
     let (fields, missing) = (dialect.fields.len() as u32, dialect.missing_numbers().len() as u32);
     // Where rows have dates, a word in their place marks a title or a total.
     let takes_words = dialect.is_inert_text(b"total");
-    let kinds = dialect.fields.iter().map(|field| match field.kind {
+    let kinds = dialect.fields.iter().enumerate().map(|(index, field)| match field.kind {
         FieldKind::Number => 0,
+        FieldKind::Text if dialect.watches(index) && takes_words => 4,
+        // Neither words nor numbers are inert here.
+        FieldKind::Text if dialect.watches(index) => 2,
         FieldKind::Text if takes_words => 1,
         FieldKind::Text => 3,
         FieldKind::Empty => 2,

@@ -68,6 +68,8 @@ pub(crate) struct Dialect {
     pub(super) dated: bool,
     /// Some text field holds words rather than dates.
     pub(super) labelled: bool,
+    /// The text fields that repeat one word in the sample. It may stand for a missing number.
+    pub(super) watched: Vec<usize>,
     /// A row may stop after this many fields.
     pub(super) required: usize,
     /// The lines of names and units, which files that were joined repeat.
@@ -93,9 +95,10 @@ impl Dialect {
             marks: Marks::new(options),
             flat: options.flat,
             brackets: false,
-            thousands: options.decimal == Some(b'.'),
+            thousands: options.decimal.is_some(),
             dated: false,
             labelled: false,
+            watched: Vec::new(),
             required: 0,
             header_lines: Vec::new(),
             width: 0,
@@ -151,11 +154,18 @@ impl Dialect {
         let active = |&byte: &u8| byte < b' ' || byte == b'"' || (splits && byte == 0xC2);
         let active_first =
             |&byte: &u8| matches!(byte, b' ' | 0xC2 | 0xEF) || self.marks.may_open_comment(byte);
-        let hides_summary = self.dated && text.ends_with("\u{a0}".as_bytes());
+        let watches = !self.watched.is_empty();
+        let hides_content = (self.dated || watches) && text.ends_with("\u{a0}".as_bytes());
         !(text.iter().any(active)
             || text.first().is_some_and(active_first)
-            || hides_summary
+            || hides_content
+            || (watches && number::plain_form(text.trim_ascii()).is_some())
             || self.displaces_date(text))
+    }
+
+    /// Whether a number in this text field draws a warning, and so is not inert.
+    pub fn watches(&self, field: usize) -> bool {
+        self.watched.binary_search(&field).is_ok()
     }
 
     /// Whether `text`, where a row has its date, shows the line to be a title or a summary.

@@ -7,7 +7,7 @@ use crate::reduce::extremes;
 use crate::remark::Remark;
 
 /// What instruments and archives write in place of a measurement, with either sign.
-const USUAL_SENTINELS: [f64; 23] = [
+const USUAL_SENTINELS: [f64; 25] = [
     99.9,
     99.99,
     99.999,
@@ -17,6 +17,8 @@ const USUAL_SENTINELS: [f64; 23] = [
     999.9,
     999.99,
     999.999,
+    6999.0,
+    7999.0,
     9999.0,
     9999.9,
     9999.99,
@@ -131,6 +133,8 @@ mod tests {
     #[test]
     fn a_distant_usual_value_is_suspected_wherever_blocks_are_cut() {
         assert_eq!(sentinel(&[1.5, -999.0, 2.5, -999.0, f64::NAN]), Some(-999.0));
+        assert_eq!(sentinel(&[1.5, -7999.0, 2.5]), Some(-7999.0));
+        assert_eq!(sentinel(&[1.5, -6999.0, 2.5]), Some(-6999.0));
         assert_eq!(sentinel(&[12.0, 9999.0, 30.0]), Some(9999.0));
         assert_eq!(sentinel(&[-99.99, -99.99]), Some(-99.99));
         assert_eq!(sentinel(&[-999.0, 1.0, 2.0, 9999.0]), Some(-999.0));

@@ -32,10 +32,33 @@ impl Tally {
 struct TextRun {
     lines: Tally,
     doubtful: Tally,
+    /// The fillers that equal the line before them.
+    repeats: Tally,
+    /// The start of the last line.
+    last: Option<String>,
 }
 
 impl TextRun {
+    fn one(line: Tally) -> Self {
+        let reject = line.first.as_ref().map(|(_, reject)| reject);
+        let is_doubtful = reject.is_some_and(|reject| reject.standing == Standing::DoubtfulText);
+        Self {
+            doubtful: if is_doubtful { line.clone() } else { Tally::default() },
+            repeats: Tally::default(),
+            last: reject.map(|reject| reject.excerpt.clone()),
+            lines: line,
+        }
+    }
+
     fn append(&mut self, later: Self, offset: u64) {
+        if let Some((line, first)) = &later.lines.first
+            && first.standing == Standing::Filler
+            && self.last.as_ref() == Some(&first.excerpt)
+        {
+            self.repeats.append(Tally::one(*line, first.clone()), offset);
+        }
+        self.repeats.append(later.repeats, offset);
+        self.last = later.last.or(self.last.take());
         self.lines.append(later.lines, offset);
         self.doubtful.append(later.doubtful, offset);
     }
@@ -59,6 +82,7 @@ struct Summary {
     tail: TextRun,
     repeated_headers: Tally,
     doubtful_comments: Tally,
+    doubtful_rows: Tally,
 }
 
 impl Summary {
@@ -82,10 +106,10 @@ impl Summary {
                 self.interrupt();
                 self.bad.append(one, 0);
             }
-            Standing::Text => self.open_run().lines.append(one, 0),
-            Standing::DoubtfulText => {
-                self.open_run().append(TextRun { lines: one.clone(), doubtful: one }, 0)
+            Standing::Text | Standing::DoubtfulText | Standing::Filler => {
+                self.open_run().append(TextRun::one(one), 0)
             }
+            Standing::DoubtfulRow => self.doubtful_rows.append(one, 0),
             Standing::RepeatedHeader => self.repeated_headers.append(one, 0),
             Standing::DoubtfulComment => self.doubtful_comments.append(one, 0),
         }
@@ -101,6 +125,7 @@ impl Summary {
         }
         self.repeated_headers.append(later.repeated_headers, offset);
         self.doubtful_comments.append(later.doubtful_comments, offset);
+        self.doubtful_rows.append(later.doubtful_rows, offset);
     }
 
     fn has_bad_line(&self) -> bool {
@@ -215,6 +240,9 @@ impl Judge {
             );
             Remark::warning("comment or row", text)
         });
+        remark_on(&summary.doubtful_rows, |lines, first| {
+            Remark::warning("text column", format!("in {lines}, {}", first.message))
+        });
         remark_on(&summary.repeated_headers, |lines, _| {
             Remark::note("repeated header", format!("skipped {lines} repeating the header"))
         });
@@ -223,6 +251,11 @@ impl Judge {
         });
         remark_on(&summary.tail.doubtful, |_, first| {
             let doubt = "was skipped as a footer but may be a damaged row; --skip-footer N confirms a footer";
+            Remark::warning("footer or row", format!("{} {doubt}", first.excerpt))
+        });
+        remark_on(&summary.tail.repeats, |_, first| {
+            let doubt = "repeats in the skipped footer and may be a failed reading; --missing TEXT \
+                         reads it as missing, --skip-footer N confirms a footer";
             Remark::warning("footer or row", format!("{} {doubt}", first.excerpt))
         });
         Ok(remarks)
@@ -239,7 +272,7 @@ fn error(line: u64, reject: &Reject, overlong: bool) -> Remark {
         format!("{} (--on-error skip-line drops such lines)", reject.message)
     } else {
         format!(
-            "{} (--on-error skip-line drops such lines, --skip-rows {line} starts below this one)",
+            "{} (--on-error skip-line drops such lines, --skip-footer N the last N, --skip-rows {line} starts below this one)",
             reject.message
         )
     };

@@ -11,6 +11,8 @@ use crate::columns::Columns;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Line {
     Row,
+    /// A row that deserves a warning.
+    DoubtfulRow(Reject),
     /// Also a comment, or a row whose fields are all empty.
     Blank,
     Rejected(Reject),
@@ -24,6 +26,9 @@ impl Dialect {
             return Line::Rejected(self.explain(Fault::LongLine, &[]));
         }
         let line = trim_line(line);
+        if line.is_empty() {
+            return Line::Blank;
+        }
         let content = line.trim_ascii_start();
         if let Some(comment) = self.marks.comment(content) {
             return self.read_comment(line, comment, values);
@@ -32,7 +37,7 @@ impl Dialect {
             return Line::Blank;
         }
         match self.read_row(line, values) {
-            Ok(()) => Line::Row,
+            Ok(()) => self.watch(line),
             Err(fault) => Line::Rejected(self.explain(fault, line)),
         }
     }
@@ -41,13 +46,30 @@ impl Dialect {
         Cells::new(line, &self.separator, self.brackets)
     }
 
+    /// Looks through a valid row for numbers that are left out.
+    fn watch(&self, line: &[u8]) -> Line {
+        let Some(&last) = self.watched.last() else { return Line::Row };
+        let mut cells = self.cells(line).enumerate().take(last + 1);
+        cells
+            .find(|(index, cell)| self.watches(*index) && number::plain_form(cell.text).is_some())
+            .map_or(Line::Row, |(index, cell)| {
+                Line::DoubtfulRow(self.explain(Fault::NumberInText(index, cell.text), line))
+            })
+    }
+
     fn is_empty_row(&self, line: &[u8]) -> bool {
-        !line.first().is_some_and(u8::is_ascii_digit)
+        // In a single column, only quotes can tell an empty field from a blank line.
+        let is_quoted_gap = self.fields.len() == 1 && !self.flat && line == b"\"\"";
+        !is_quoted_gap
+            && !line.first().is_some_and(u8::is_ascii_digit)
             && self.cells(line).all(|cell| cell.text.is_empty())
     }
 
     /// Where rows start with a label, `#12` or `@home` may be one.
     fn read_comment(&self, line: &[u8], comment: &[u8], values: &mut Vec<f64>) -> Line {
+        if let Some(hashes) = self.overflowed_cell(line) {
+            return Line::Rejected(self.explain(Fault::Overflowed(hashes), line));
+        }
         let starts_with_label =
             !self.dated && self.fields.first().is_some_and(|field| field.kind == FieldKind::Text);
         let before = values.len();
@@ -144,8 +166,14 @@ pub(crate) fn read_plain(dialect: &Dialect, block: &[u8], out: &mut Columns) -> 
     let mut lines = 0;
     let mut rest = block;
     while !rest.is_empty() {
+        if rest[0] == dialect.line_end {
+            (lines, rest) = (lines + 1, &rest[1..]);
+            continue;
+        }
         let end = memchr::memchr(dialect.line_end, rest).unwrap_or(rest.len());
-        if let Line::Rejected(reject) = dialect.read_line(&rest[..end], &mut values) {
+        if let Line::Rejected(reject) | Line::DoubtfulRow(reject) =
+            dialect.read_line(&rest[..end], &mut values)
+        {
             notes.reject(lines, rows_in(&values) as u64, reject);
         }
         lines += 1;

@@ -11,6 +11,7 @@ mod fast;
 mod judge;
 pub(crate) mod limits;
 mod line;
+mod lookalike;
 mod marks;
 mod number;
 mod reject;

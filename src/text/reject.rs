@@ -7,6 +7,9 @@ use super::marks::is_cell_error;
 use super::number;
 use super::split::{is_bracket, unbracket};
 
+/// With this many words, a line that starts with a number is rather a sentence than a row.
+const SENTENCE_WORDS: usize = 3;
+
 /// The first thing wrong with a line. Fields count from 0.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fault<'a> {
@@ -19,6 +22,10 @@ pub(super) enum Fault<'a> {
     LongToken(usize, &'a [u8]),
     LongLine,
     CommentOrRow,
+    /// A row but for its first field, which is a run of `#`.
+    Overflowed(&'a [u8]),
+    /// A number in a watched text field.
+    NumberInText(usize, &'a [u8]),
 }
 
 /// What a rejected line can turn out to be, depending on the lines after it.
@@ -30,6 +37,10 @@ pub(super) enum Standing {
     Text,
     /// Likewise, but it resembles a row enough for a warning.
     DoubtfulText,
+    /// Likewise, but it is a failed reading if it repeats.
+    Filler,
+    /// A valid row, of which a number is left out.
+    DoubtfulRow,
     /// The line of names or units again.
     RepeatedHeader,
     /// A comment that would be a valid row too.
@@ -49,22 +60,24 @@ pub(crate) struct Reject {
 impl Dialect {
     #[cold]
     pub(super) fn explain(&self, fault: Fault, line: &[u8]) -> Reject {
-        Reject {
-            standing: self.standing(fault, line),
-            message: self.cause(fault, line),
-            excerpt: excerpt(line),
+        let (standing, mut message) = (self.standing(fault, line), self.cause(fault, line));
+        if standing == Standing::Bad && self.words_after_number(line) > 0 {
+            message.push_str("; --skip-footer N drops a footer of N lines");
         }
+        Reject { standing, message, excerpt: excerpt(line) }
     }
 
     fn standing(&self, fault: Fault, line: &[u8]) -> Standing {
         let class = |text| Class::of(text, &self.marks);
         let label_first = self.fields.first().is_some_and(|field| field.kind != FieldKind::Number);
         match fault {
-            Fault::CommentOrRow => Standing::DoubtfulComment,
+            Fault::CommentOrRow | Fault::Overflowed(_) => Standing::DoubtfulComment,
+            Fault::NumberInText(..) => Standing::DoubtfulRow,
             _ if self.header_lines.iter().any(|header| header == line.trim_ascii()) => {
                 Standing::RepeatedHeader
             }
             Fault::LongLine | Fault::OpenQuote(_) => Standing::Bad,
+            _ if self.words_after_number(line) >= SENTENCE_WORDS => Standing::DoubtfulText,
             _ if self.starts_with_value(line) => Standing::Bad,
             Fault::NotNumber(1.., text)
                 if label_first && !matches!(class(text), Class::Word | Class::Stamp) =>
@@ -72,6 +85,8 @@ impl Dialect {
                 Standing::Bad
             }
             _ if self.resembles_row(line, label_first && !self.dated) => Standing::DoubtfulText,
+            _ if self.has_split_label(line) => Standing::DoubtfulText,
+            _ if self.filler(line).is_some() => Standing::Filler,
             _ => Standing::Text,
         }
     }
@@ -158,6 +173,16 @@ impl Dialect {
             ),
             Fault::LongLine => line_too_long().message,
             Fault::CommentOrRow => "--comment PREFIX limits such comments to that prefix".into(),
+            Fault::Overflowed(hashes) => format!(
+                "a spreadsheet writes that for a cell too narrow, and --missing {} reads such rows",
+                excerpt(hashes)
+            ),
+            Fault::NumberInText(index, text) => format!(
+                "{} holds a number such as {} but is left out, as the first rows have one word there; \
+                 --missing TEXT reads that word as a missing value",
+                self.field(index),
+                excerpt(text)
+            ),
         }
     }
 

@@ -403,6 +403,32 @@ impl<'a> Census<'a> {
         Some(Remark::warning("text column", message).at(row.line.number + 1))
     }
 
+    /// The rows from the line at `first_row` on.
+    pub fn rows_from(&self, first_row: usize) -> &[Row<'a>] {
+        &self.rows[self.rows.partition_point(|row| row.index < first_row)..]
+    }
+
+    /// Once the first row is known: a column whose only text was its name is numeric, and one that
+    /// repeats a single word is watched for numbers.
+    pub fn review_text(&self, first_row: usize, dialect: &mut Dialect) {
+        let rows = self.rows_from(first_row);
+        let fields = dialect.fields.iter_mut().enumerate();
+        for (column, field) in fields.filter(|(_, field)| field.kind == FieldKind::Text) {
+            let entries = rows.iter().map(|row| row.entry(column));
+            let mut texts =
+                entries.filter(|entry| !matches!(entry.class, Class::Empty | Class::Missing));
+            match texts.next() {
+                None if field.name.is_some() && !rows.is_empty() => field.kind = FieldKind::Number,
+                Some(Entry { class: Class::Word | Class::Placeholder, text, .. })
+                    if texts.all(|entry| entry.text == text) =>
+                {
+                    dialect.watched.push(column)
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// Once names are known: a column with nothing in it is a column of missing values if it has a
     /// name, or if nothing has and it lies between numbers. Named text at the end may be optional.
     pub fn settle_unfilled(&self, dialect: &mut Dialect) {

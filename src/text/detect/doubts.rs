@@ -10,7 +10,7 @@ use crate::text::class::Class;
 use crate::text::dialect::{
     Dialect, FieldKind, ReadOptions, Separator, counted, excerpt, is_summary_label,
 };
-use crate::text::number::unsigned;
+use crate::text::number::{self, unsigned};
 
 /// Notes the text above the rows, and warns if another table seems to be part of it.
 pub(super) fn note_preamble(
@@ -60,7 +60,7 @@ pub(super) fn raise(
     options: &ReadOptions,
     remarks: &mut Vec<Remark>,
 ) -> Step<()> {
-    let rows = &census.rows[census.rows.partition_point(|row| row.index < top.first_row)..];
+    let rows = census.rows_from(top.first_row);
     let Some(first) = rows.first() else { return Ok(()) };
     let table =
         Table { rows, dialect, named: dialect.fields.iter().any(|field| field.name.is_some()) };
@@ -81,6 +81,7 @@ pub(super) fn raise(
     if options.separator.is_none() && !table.named {
         warn("wrapped rows", table.rows_are_wrapped());
     }
+    remarks.extend(failed_readings(lines, top, dialect));
     if dialect.fields[0].kind == FieldKind::Text && !dialect.dated && options.skip_footer == 0 {
         remarks.extend(totals_row(lines, first, dialect)?);
     }
@@ -187,6 +188,8 @@ impl Table<'_, '_> {
             "alone has an empty field"
         } else if self.counts_columns(first, rest) {
             "counts the columns"
+        } else if self.is_axis(first, rest) {
+            "stands apart from the rest"
         } else {
             return None;
         };
@@ -217,6 +220,39 @@ impl Table<'_, '_> {
             }
     }
 
+    /// Whether a row is like wavelengths above spectra: in order, and unlike the rows below.
+    fn is_axis(&self, first: &Row, rest: &[Row]) -> bool {
+        /// So many numbers are seldom in order by chance.
+        const LONG: usize = 8;
+        const FAR: f64 = 10.0;
+        let Dialect { decimal, precision, dated, ref fields, .. } = *self.dialect;
+        let labelled = fields[0].kind == FieldKind::Text;
+        if dated
+            || rest.len() < 2
+            || !(labelled || self.numbers(first).all(|entry| entry.class == Class::Whole))
+        {
+            return false;
+        }
+        let values = |row: &Row| -> Vec<f64> {
+            self.numbers(row)
+                .filter_map(|entry| number::parse(entry.text, decimal, false, precision))
+                .collect()
+        };
+        let is_ordered =
+            |row: &[f64]| row.is_sorted_by(|a, b| a < b) || row.is_sorted_by(|a, b| a > b);
+        let has_digit = |row: &Row| row.entry(0).text.iter().any(u8::is_ascii_digit);
+        let odd_label = labelled && !has_digit(first) && rest.iter().all(has_digit);
+        let axis = values(first);
+        if axis.len() < self.dialect.width().max(2 - usize::from(odd_label)) || !is_ordered(&axis) {
+            return false;
+        }
+        let below: Vec<_> = rest.iter().map(values).collect();
+        let largest = below.iter().flatten().fold(0.0, |most: f64, value| most.max(value.abs()));
+        let margin = if odd_label && axis.len() > 1 { 2.0 } else { FAR };
+        (largest > 0.0 && axis.iter().all(|value| value.abs() > margin * largest))
+            || (axis.len() >= LONG && !below.iter().any(|row| is_ordered(row)))
+    }
+
     fn rows_are_wrapped(&self) -> Option<String> {
         let indented = self.rows.iter().filter(|row| row.line.text.starts_with(b"\t")).count();
         let is_wrapped = self.dialect.separator == Separator::Byte(b'\t')
@@ -229,6 +265,21 @@ impl Table<'_, '_> {
                 .into()
         })
     }
+}
+
+/// No header has the same line twice, but an instrument that is not ready repeats itself.
+fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Remark> {
+    let mut above =
+        lines.seen()[..top.first_row].iter().rev().filter(|line| line.comment.is_none());
+    let (lower, upper) = (above.next()?, above.next()?);
+    let filler = dialect.filler(lower.text).filter(|_| upper.text == lower.text)?;
+    let message = format!(
+        "{0} repeats above the rows and is skipped, but may be a failed reading; \
+         --missing {0} reads it as missing, --skip-rows {1} confirms that it is none",
+        excerpt(filler),
+        lower.number + 1
+    );
+    Some(Remark::warning("preamble or row", message).at(upper.number + 1))
 }
 
 /// Among labelled rows a total is a valid row, so it is read. It is looked for in the window.

@@ -136,6 +136,7 @@ fn find_layout(head: &[u8], whole: bool, options: &ReadOptions, marks: &Marks) -
 
     let mut top = top::find(&lines, &table, &census, &dialect, options, &mut remarks)?;
     let names = names::apply(&lines, &mut top, &census, &mut dialect, options, &mut remarks);
+    census.review_text(top.first_row, &mut dialect);
     census.settle_unfilled(&mut dialect);
     doubts::note_preamble(&lines, &top, names, &dialect, &mut remarks);
     doubts::raise(&lines, &top, &census, &dialect, options, &mut remarks)?;

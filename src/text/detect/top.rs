@@ -177,6 +177,9 @@ fn judge_line(
     dialect: &Dialect,
 ) -> Verdict {
     let line = Likeness::of(&seen[index], dialect);
+    if line.words > 0 && dialect.has_split_label(seen[index].text) {
+        return Verdict::PreambleOrRow;
+    }
     if line.numbers + line.damaged == 0 || line.shape.is_setting {
         return Verdict::Text;
     }

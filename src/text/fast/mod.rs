@@ -105,7 +105,10 @@ impl Reader {
             let end = before.len() + memchr::memchr(dialect.line_end, after).unwrap_or(after.len());
             values.clear();
             match dialect.read_line(&text[start..end], &mut values) {
-                Line::Row => {
+                line @ (Line::Row | Line::DoubtfulRow(_)) => {
+                    if let Line::DoubtfulRow(doubt) = line {
+                        notes.reject(row as u64, row as u64 - dropped, doubt);
+                    }
                     for (column, &value) in values.iter().enumerate() {
                         out.column_mut(column)[row] = value;
                     }

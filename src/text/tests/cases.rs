@@ -25,6 +25,9 @@ reads! {
     typeset_numbers: "a;b\n1\u{a0}234,5;\u{2212}2\n\u{a0}3;4\n", => "a: 1234.5 3 | b: -2 4";
     quoted_thousands_late: "n,v\na,999.5\nb,\"1,008.25\"\n", => "v: 999.5 1008.25";
     points_between_thousands: "a;b\n1.234,5;1.000\n2,5;3\n", => "a: 1234.5 2.5 | b: 1000 3";
+    stated_comma_allows_thousands: "a;b\n1.234;5,5\n2.345;6,5\n", with "--decimal-comma", => "a: 1234 2345 | b: 5.5 6.5";
+    quoted_gap_in_one_column: "a\n\"\"\n1.5\n\"\"\n\n2.5\n", => "a: NaN 1.5 NaN 2.5";
+    stated_overflow: "date,b\n1/1/2024,1\n####,100\n1/3/2024,3\n", with "--missing=####", => "b: 1 100 3";
     missing_cells: "a,b\n1,\nNA,2.5\n3,NaN\n,4.5\n", => "a: 1 NaN 3 NaN | b: NaN 2.5 NaN 4.5";
     spreadsheet_na_is_no_comment: "a,b\n1,2.5\n#N/A,3.5\n", => "a: 1 NaN | b: 2.5 3.5";
     sentinel_by_value: "1.5\n-999.00\n2.5\n", with "--missing=-999", => "c1: 1.5 NaN 2.5";
@@ -82,6 +85,9 @@ reads! {
     names_that_repeat: "a,a,a_2\n1,2,3\n", => "a: 1 | a_3: 2 | a_2: 3";
     repeated_header: "a b\n1 2\n\u{feff}a b\n3 4\n", => "a: 1 3 | b: 2 4";
     stated_header: "400,500\n1.5,2\n", with "--header", => "400: 1.5 | 500: 2";
+    empty_column_beside_numeric_names: "e,400\n,5\n,6\n", with "--header", => "e: NaN NaN | 400: 5 6";
+    labelled_rows_without_names: "control,10,12\nt1,8,9\nt2,3,7\n", => "c2: 10 8 3 | c3: 12 9 7";
+    banners: "########\n1 2\n#### ####\n### part 2\n3 4\n", => "c1: 1 3 | c2: 2 4";
     stated_no_header: ",2\n1.5,3\n", with "--no-header", => "c1: NaN 1.5 | c2: 2 3";
     skipped_rows_are_physical: "1\n\n# c\n2 3\n", with "--skip-rows=3", => "c1: 2 | c2: 3";
     comment_after_numbers: "1 2 # first\n3 4\n", => "c1: 1 3 | c2: 2 4";

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{read, remarks, table};
+use super::{options, read, remarks, table};
+use crate::isa::Isa;
 use crate::remark::Level;
-use crate::text::{Detection, Detector};
+use crate::text::{Detection, Detector, Reader, read_whole};
 
 macro_rules! refuses {
     ($($name:ident: $text:expr => $line:literal, $words:literal;)*) => {$(
@@ -49,6 +50,8 @@ refuses! {
     a_failed_cell: "a,b\n1,2\n#DIV/0!,3\n" => 3, "--missing";
     a_late_decimal_comma: "1.5\n".repeat(9) + "2,5\n" => 10, "--decimal-comma";
     a_footer_that_starts_with_a_number: "1\n2\nDone\n3 rows\n" => 3, "'Done'";
+    text_then_a_count: "1\n2\nDone\n3 rows\n" => 3, "--skip-footer";
+    a_final_count: "1.5\n2.5\n3.5\n3 rows\n" => 4, "--skip-footer";
     a_line_break_in_a_label: "a,b\n1,\"x\ny\"\n2,z\n" => 2, "line break inside quotes";
     a_line_break_in_a_name: "\"a\n(s)\",b\n1,2\n" => 1, "line break inside quotes";
     a_row_in_the_preamble: "7 8\nt v\n1 2\n3 4\n" => 2, "--skip-rows 2";
@@ -70,7 +73,36 @@ doubts! {
     a_column_of_quantities: "a,b\n50%,1\n60%,2\n" => "b: 1 2", "'50%'";
     labels_that_are_sometimes_numbers: "id,v\nA1,1\n2,2\nB,3\n" => "v: 1 2 3", "mixes numbers with text";
     a_comment_or_a_label: "id,v\na,3\n#2,4\n" => "v: 3", "--comment";
+    wavelengths_as_names: "sample,400,402\ns1,0.1,0.2\ns2,0.2,0.3\n" => "c2: 400 0.1 0.2 | c3: 402 0.2 0.3", "--header";
+    a_date_too_wide_for_its_cell: "date,b\n1/1/2024,1\n########,100\n1/3/2024,3\n" => "b: 1 3", "--missing '########'";
+    a_number_too_wide_for_its_cell: "a,b\n####,1\n2,3\n" => "a: 2 | b: 3", "--missing '####'";
+    split_labels_first: "New York 1 2\nSan Jose 1 2\nParis 3 4\nRome 5 6\nOslo 5 6\n" => "c2: 3 5 5 | c3: 4 6 6", "'San Jose 1 2'";
+    a_split_label_under_names: "city v w\nNew York 1 2\nParis 3 4\nRome 5 6\n" => "v: 3 5 | w: 4 6", "'New York 1 2'";
+    a_split_label_last: "city v w\nParis 3 4\nRome 5 6\nNew York 1 2\n" => "v: 3 5 | w: 4 6", "'New York 1 2'";
+    failed_readings_first: "OVERLOAD\nOVERLOAD\n1.5\n2.5\n" => "OVERLOAD: 1.5 2.5", "--missing 'OVERLOAD'";
+    failed_readings_last: "t,v\n1.5,2.5\nERR,ERR\nERR,ERR\nERR,ERR\n" => "t: 1.5 | v: 2.5", "--missing";
+    a_sentence_that_starts_with_a_number: "Step T\n0 3.0\n50 1.6\nLoop time of 0.2 on 1 procs\n99.8% CPU use with 1 MPI tasks\nTotal wall time: 0:00:00\n"
+        => "Step: 0 50 | T: 3 1.6", "--skip-footer";
     wrapped_records: "1\t2\n\t3\n4\t5\n\t6\n" => "c1: 1 NaN 4 NaN | c2: 2 3 5 6", "--flat";
+}
+
+#[test]
+fn numbers_below_a_long_run_of_one_word_draw_a_warning() {
+    for word in ["OFF", "---"] {
+        let text = format!("v,t\n{}2.5,1.5\n3,1.5\n", format!("{word},1.5\n").repeat(9000));
+        let reading = read(&text, "").unwrap();
+        let [warning] = remarks(&reading, Level::Warning)[..] else {
+            panic!("{:?}", reading.remarks)
+        };
+        assert_eq!((warning.line, reading.columns[0].len()), (Some(9002), 9002));
+        assert!(warning.message.starts_with("in 2 lines") && warning.message.contains("--missing"));
+        let mut fast = Reader::new(Isa::best());
+        let read_fast = read_whole(text.as_bytes(), &options(""), 4096, |dialect, block, out| {
+            fast.read(dialect, block, out)
+        });
+        assert_eq!(read_fast.unwrap(), reading);
+        assert!(reading.dialect.is_plain() && reading.dialect.is_inert_text(word.as_bytes()));
+    }
 }
 
 #[test]
