@@ -45,6 +45,8 @@ impl Reader {
             || dialect.width() == 0
             || !dialect.is_plain()
             || !self.find_grid(dialect, text)
+            // Lines this short are largely empty, and the plain reader passes those faster.
+            || self.grid.lines() > text.len().div_ceil(2)
         {
             return read_plain(dialect, text, out);
         }
