@@ -1,5 +1,10 @@
 //! The `floatmill` command.
 
+/// Each file's results are allocated by a worker and freed by the merge. With glibc's allocator
+/// that makes the merge the bottleneck for small files on many cores.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     floatmill::run_command_line()
 }

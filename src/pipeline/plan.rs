@@ -118,18 +118,19 @@ fn list(work: &Work, inputs: Inputs, chunks: &Sender<Chunk>) {
             }
         }
     };
+    let examiners = work.settings.threads.div_ceil(4);
     thread::scope(|scope| {
         let mut clock = work.timeline.clock("walk");
         let (mut chunk, mut sent) = (Vec::new(), 0);
         let mut send = |chunk: Vec<Source>, sent: usize| {
-            if sent < work.settings.threads.div_ceil(4) {
+            if sent < examiners {
                 scope.spawn(move || examine(sent));
             }
             work.tally.files_found.add(chunk.len() as u64);
             clock.lap(Stage::Walk);
-            // An examiner waits for its chunk to be taken, so that the files' directory entries are
-            // still in the processor's cache when they are opened.
-            let (reply, examined) = bounded(0);
+            // A lone examiner waits for its chunk to be taken, so that the files' directory entries
+            // are still in the processor's cache when they are opened. Several must not wait in turn.
+            let (reply, examined) = bounded(usize::from(examiners > 1));
             let taken = chunks.send(examined).is_ok() && orders.send((chunk, reply)).is_ok();
             clock.skip();
             if taken { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
