@@ -33,6 +33,9 @@ pub(crate) struct Options {
     pub threads: usize,
     /// The command-line program, for what can be measured only on a whole process.
     pub program: PathBuf,
+    /// As it was before OpenCL was loaded. The Khronos loader cuts `OCL_ICD_FILENAMES` short in
+    /// place, and a process that inherited that would see only the first platform.
+    pub environment: Vec<(std::ffi::OsString, std::ffi::OsString)>,
     pub cancelled: Arc<AtomicBool>,
 }
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::figures::{Experiment, Row, Spread, seconds};
 use super::lab::{Lab, check_cancelled, spread, wrong_result};
 use crate::error::{Error, Result};
+use crate::opencl::discover;
 use crate::source::nanos_since_1970;
 use crate::timeline::Stage;
 
@@ -101,6 +102,7 @@ struct Process {
 fn process(lab: &Lab, expression: &str, engine: &str) -> Result<Process> {
     let report = lab.folder().join("report.json");
     let mut command = Command::new(&lab.options.program);
+    command.envs(lab.options.environment.iter().cloned());
     command.args(["stats", "--engine", engine, "--parse", "host", "--expr", expression]);
     command.args([
         "--device",
@@ -124,6 +126,13 @@ fn process(lab: &Lab, expression: &str, engine: &str) -> Result<Process> {
         )));
     }
     let report = fs::read(&report).and_then(|text| Ok(serde_json::from_slice(&text)?));
-    let report = report.map_err(|cause| Error::io("cannot read a process's report", cause))?;
+    let report: Value =
+        report.map_err(|cause| Error::io("cannot read a process's report", cause))?;
+    let wanted = discover().get(lab.device_index).map(|info| info.name.as_str());
+    if let Some(used) = report["devices"][0].as_str().filter(|&used| Some(used) != wanted) {
+        return Err(Error::Device(format!(
+            "a process ran on {used}, which is not the device being measured"
+        )));
+    }
     Ok(Process { seconds, output: done.stdout, report })
 }

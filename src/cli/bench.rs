@@ -135,6 +135,7 @@ pub(super) fn run(args: BenchArgs) -> Result<Exit> {
         quick: args.quick,
         device: args.device.as_deref().map(Choice::parse).unwrap_or_default(),
         threads: args.threads.unwrap_or(Settings::default().threads),
+        environment: std::env::vars_os().collect(),
         program: std::env::current_exe()
             .map_err(|cause| Error::io("cannot find this program", cause))?,
         cancelled: runner::cancel_on_signals()?,
