@@ -15,7 +15,7 @@ use crate::math::Arithmetic;
 use crate::reduce::{LANES, Needs, Sums};
 use crate::text::powers::{GREATEST_POWER, LEAST_POWER, POWERS};
 
-/// Sizes the kernels' local arrays. Larger groups gain nothing on any device measured.
+/// Sizes the kernels' local arrays. A GPU's own choice of size does no better.
 pub(super) const LARGEST_GROUP: usize = 256;
 
 const INPUT: usize = 0;
