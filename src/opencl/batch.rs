@@ -169,10 +169,6 @@ impl Batch {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.blocks.is_empty()
-    }
-
     /// Rounded up because streaming stores fill whole cache lines, and kernels read 16 bytes at a time.
     pub(super) fn used_bytes(&self) -> usize {
         self.used.next_multiple_of(CACHE_LINE)

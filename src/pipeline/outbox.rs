@@ -63,6 +63,7 @@ pub(super) struct Outbox {
     blanks: Vec<Blank>,
     batch: Option<Box<Batch>>,
     pieces: Vec<Columns>,
+    piece_bytes: usize,
     queue: VecDeque<Segment>,
     /// Finished events of the oldest task in the queue, and their weight.
     parcel: (Vec<Event>, usize),
@@ -80,6 +81,7 @@ impl Outbox {
             blanks: Vec::new(),
             batch: None,
             pieces: Vec::new(),
+            piece_bytes: 0,
             queue: VecDeque::new(),
             parcel: (Vec::new(), 0),
             bytes_read: 0,
@@ -185,8 +187,8 @@ impl Outbox {
 
     /// Gives rows to the user's kernel. The axis, if there is one, is their last column.
     pub fn add_piece(&mut self, file: &FileContext, piece: Columns, cpu: &mut Cpu) {
-        let held: usize = self.pieces.iter().map(|piece| piece.values().len()).sum();
-        if 8 * (held + piece.values().len()) > self.work.settings.batch_bytes {
+        let bytes = size_of_val(piece.values());
+        if self.piece_bytes + bytes > self.work.settings.batch_bytes {
             self.close_segment(false, cpu);
         }
         let axis = if self.work.program.has_axis() {
@@ -198,6 +200,7 @@ impl Outbox {
         // A second blank, for the whole-file measures.
         self.push(Event::Block(None, None));
         self.pieces.push(piece);
+        self.piece_bytes += bytes;
     }
 
     fn close_segment(&mut self, is_last: bool, cpu: &mut Cpu) {
@@ -213,7 +216,7 @@ impl Outbox {
             parcels,
             is_last,
         });
-        self.weight = 0;
+        (self.weight, self.piece_bytes) = (0, 0);
         self.work.tally.bytes_read.add(take(&mut self.bytes_read));
         let most = self.work.offload.as_ref().map_or(0, Offload::most_in_flight);
         while let Some(oldest) = self.queue.front() {
@@ -229,10 +232,6 @@ impl Outbox {
     fn submit(&mut self, cpu: &mut Cpu) -> Result<Option<Receiver<Reply>>> {
         let Some(Offload { stage, .. }) = &self.work.offload else { return Ok(None) };
         let request = match self.batch.take() {
-            Some(batch) if batch.is_empty() => {
-                stage.recycle(Request::Builtin(batch));
-                return Ok(None);
-            }
             Some(batch) => Request::Builtin(batch),
             None if self.pieces.is_empty() => return Ok(None),
             None => Request::User(
