@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::error::{Error, Result};
-use crate::opencl::KernelSource;
+use crate::engine::opencl::KernelSource;
 use crate::pipeline::{Engine, FileResult, Goal, Report, RowForm, Rows, Run, Transform};
+use crate::problem::{Failure, Result};
 use crate::task::{GroupBy, Plan, Stats, StatsRequest, Summary};
 use crate::text::Separator;
 use crate::timeline::{Detail, Timeline};
@@ -162,7 +162,7 @@ impl Job {
         self
     }
 
-    /// Makes a run end with [`Error::Interrupted`] soon after the flag is set.
+    /// Makes a run end with [`Failure::Interrupted`] soon after the flag is set.
     pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancelled = flag;
         self
@@ -170,8 +170,14 @@ impl Job {
 
     /// Computes statistics, named as for `--stats`, and calls `each` with every group and
     /// column in order. Files' own summaries come as soon as they are known.
-    pub fn stats(&self, statistics: &[&str], mut each: impl FnMut(&Summary)) -> Result<Report> {
-        let request = StatsRequest::new(statistics, self.by)?.at_rate(self.rate)?;
+    pub fn stats(
+        &self,
+        statistics: &[&str],
+        mut each: impl FnMut(&Summary),
+    ) -> crate::Result<Report> {
+        let request = StatsRequest::new(statistics, self.by)
+            .and_then(|r| r.at_rate(self.rate))
+            .map_err(crate::Error::from_failure)?;
         let mut sink = |summary: &Summary| {
             each(summary);
             Ok(())
@@ -181,10 +187,11 @@ impl Job {
             self.plan.read(run, request.goal(), &mut stats)?;
             stats.finish()
         })
+        .map_err(crate::Error::from_failure)
     }
 
     /// Calls `each` with the result columns of every good file, in order, a batch at a time.
-    pub fn batches(&self, mut each: impl FnMut(&Batch)) -> Result<Report> {
+    pub fn batches(&self, mut each: impl FnMut(&Batch)) -> crate::Result<Report> {
         let mut consumer = |result: &mut FileResult, rows: &mut Rows| {
             if !result.is_ok() {
                 return Ok(());
@@ -204,12 +211,13 @@ impl Job {
                 &mut consumer,
             )
         })
+        .map_err(crate::Error::from_failure)
     }
 
     fn run(&self, work: impl FnOnce(&mut Run) -> Result<()>) -> Result<Report> {
         if matches!(&self.plan.settings.transform, Some(Transform::Closure { outputs, .. }) if outputs.is_empty())
         {
-            return Err(Error::Usage("a transform needs at least one output".into()));
+            return Err(Failure::Usage("a transform needs at least one output".into()));
         }
         let mut observer = ();
         let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, self.cancelled.clone());

@@ -19,31 +19,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod api;
 mod bench;
 mod cli;
-mod columns;
-mod error;
+mod data;
+mod engine;
+mod escape;
 mod expr;
 mod isa;
 mod job;
 mod math;
-mod opencl;
 mod output;
 mod pipeline;
+mod problem;
 mod reduce;
-mod remark;
 #[cfg(unix)]
 mod slurm;
 mod source;
 mod spool;
 mod state;
 mod task;
+#[cfg(test)]
+mod testing;
 mod text;
 mod timeline;
 
+pub use api::{Error, Result};
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use error::{Error, Result};
 pub use job::{Batch, Job};
-pub use pipeline::{Engine, Problem, Report, Severity};
+pub use pipeline::{Engine, Report};
+pub use problem::{Hint, Problem, Severity};
 pub use task::{GroupBy, Summary};

@@ -3,9 +3,8 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use crate::problem::{Failure, Result};
 use bytemuck::Pod;
-
-use crate::error::{Error, Result};
 
 #[derive(Debug)]
 pub(crate) struct Spool<T> {
@@ -71,10 +70,10 @@ impl<T: Pod> Spool<T> {
     }
 }
 
-fn failed(cause: io::Error) -> Error {
+fn failed(cause: io::Error) -> Failure {
     let folder = std::env::temp_dir();
     let action = format!("cannot spool to {} (set TMPDIR, or raise --memory)", folder.display());
-    Error::io(action, cause)
+    Failure::io(action, cause)
 }
 
 #[cfg(test)]

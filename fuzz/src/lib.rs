@@ -3,10 +3,10 @@
 #![cfg(fuzzing)]
 #![allow(dead_code, unused_imports)]
 
-#[path = "../../src/columns.rs"]
-mod columns;
-#[path = "../../src/error.rs"]
-mod error;
+#[path = "../../src/data/mod.rs"]
+mod data;
+#[path = "../../src/escape.rs"]
+mod escape;
 #[path = "../../src/expr/mod.rs"]
 mod expr;
 #[path = "../../src/isa.rs"]
@@ -15,14 +15,14 @@ mod isa;
 mod math;
 #[path = "../../src/reduce/mod.rs"]
 mod reduce;
-#[path = "../../src/remark.rs"]
-mod remark;
+#[path = "../../src/problem/mod.rs"]
+mod problem;
 #[path = "../../src/spool.rs"]
 mod spool;
 #[path = "../../src/text/mod.rs"]
 mod text;
 
-use self::columns::Precision;
+use self::data::Precision;
 pub use self::expr::exercise as expressions;
 use self::isa::Isa;
 use self::text::{ReadOptions, Reader, Separator, read_plain, read_whole};

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use super::Options;
 use super::figures::size;
 use super::lab::{Effort, check_cancelled};
-use crate::error::{Error, Result};
-use crate::output::path_text;
-use crate::pipeline::{Engine, FileResult, Goal, Problem, Rows, Run};
+use crate::escape::path_text;
+use crate::pipeline::{Engine, FileResult, Goal, Rows, Run};
+use crate::problem::{Failure, Result, message};
 use crate::source::{Decoding, Opened, Origin, Selector, Source, walk};
 use crate::task::Plan;
 use crate::timeline::{Detail, Timeline};
@@ -67,7 +67,7 @@ fn total(files: &[(PathBuf, u64)]) -> u64 {
 fn store(folder: &Path, number: usize, text: &[u8]) -> Result<(PathBuf, u64)> {
     let path = folder.join(format!("{number}.txt"));
     fs::write(&path, text)
-        .map_err(|cause| Error::io(format!("cannot write {}", path_text(&path)), cause))?;
+        .map_err(|cause| Failure::io(format!("cannot write {}", path_text(&path)), cause))?;
     Ok((path, text.len() as u64))
 }
 
@@ -108,8 +108,10 @@ fn sample(options: &Options, bytes: usize, folder: &Path) -> Result<Data> {
         if result.is_ok() && result.rows > 0 && !result.columns.is_empty() {
             files.push(copies[number].clone());
             fewest_columns = fewest_columns.min(result.columns.len());
-        } else if let Some(remark) = result.failure() {
-            first_failure.get_or_insert(Problem::new(Some(&originals[number]), remark.clone()));
+        } else if let Some(problem) = result.failure() {
+            first_failure.get_or_insert(
+                problem.clone().in_file(&originals[number]).worded(crate::api::as_flag),
+            );
         }
         Ok(())
     };
@@ -125,7 +127,9 @@ fn sample(options: &Options, bytes: usize, folder: &Path) -> Result<Data> {
     }
     if files.is_empty() {
         let example = first_failure.map_or(String::new(), |problem| format!(" ({problem})"));
-        return Err(Error::Usage(format!("no file of numbers was found to measure with{example}")));
+        return Err(Failure::Usage(message!(
+            "no file of numbers was found to measure with{example}"
+        )));
     }
     let mut description =
         format!("a sample of {} of your files, {}", files.len(), size(total(&files) as f64));
@@ -148,12 +152,14 @@ fn copy_heads(options: &Options, bytes: usize, folder: &Path) -> Result<Copies> 
             return Ok(false);
         }
         let text = match &source.origin {
-            Origin::Refused(remark) => Err(io::Error::other(remark.message.clone())),
+            Origin::Refused(problem) => {
+                Err(io::Error::other(problem.cause.worded(crate::api::as_flag)))
+            }
             _ => head(&source, bytes / LEAST_SAMPLED_FILES),
         };
         match text {
             Ok(text) => copies.push(store(folder, copies.len(), &text)?),
-            Err(cause) if source.named => return Err(Error::io(source.shown(), cause)),
+            Err(cause) if source.named => return Err(Failure::io(&*source.shown(), cause)),
             Err(_) => return Ok(false),
         }
         originals.push(source.path);

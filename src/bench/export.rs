@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::Results;
 use super::figures::{Experiment, Figure, Row, Spread};
-use crate::error::Result;
 use crate::output::{Cell, Kind, Panel, Series, TableWriter, chart_svg};
+use crate::problem::Result;
 
 const COLUMNS: [(&str, Kind); 9] = [
     ("experiment", Kind::Text),

@@ -9,11 +9,9 @@ use tempfile::TempDir;
 use super::Options;
 use super::data::{Data, Portion};
 use super::figures::Spread;
-use crate::error::{Error, Result};
-use crate::opencl::{self, Choice, DeviceInfo};
-use crate::pipeline::{
-    Engine, FileResult, Goal, Parse, Report, RowForm, Rows, Run, Settings, Severity,
-};
+use crate::engine::opencl::{self, Choice, DeviceInfo};
+use crate::pipeline::{Engine, FileResult, Goal, Parse, Report, RowForm, Rows, Run, Settings};
+use crate::problem::{Failure, Result, Severity, message};
 use crate::reduce::DEFAULT_STATISTICS;
 use crate::source::Selection;
 use crate::task::{GroupBy, Plan, Stats, StatsRequest, Summary};
@@ -95,11 +93,11 @@ pub(super) fn spread<T>(runs: &[T], figure: impl Fn(&T) -> f64) -> Spread {
 }
 
 pub(super) fn check_cancelled(cancelled: &AtomicBool) -> Result<()> {
-    if cancelled.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    if cancelled.load(Ordering::Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
 }
 
-pub(super) fn wrong_result(case: &str) -> Error {
-    Error::Device(format!("wrong result from {case}, so no timing is reported"))
+pub(super) fn wrong_result(case: &str) -> Failure {
+    Failure::Device(message!("wrong result from {case}, so no timing is reported"))
 }
 
 pub(super) fn require_equal_bits(found: &[f64], expected: &[f64], case: &str) -> Result<()> {
@@ -113,13 +111,14 @@ impl Lab {
         let effort = if options.quick { &QUICK } else { &FULL };
         let device_index = match &options.device {
             Choice::All => {
-                return Err(Error::Usage("bench measures one device: drop --device all".into()));
+                return Err(Failure::Usage("bench measures one device: drop --device all".into()));
             }
             Choice::Best => 0,
-            choice => opencl::index_of(choice).map_err(Error::Device)?,
+            choice => opencl::index_of(choice).map_err(Failure::Device)?,
         };
         let folder = tempfile::Builder::new().prefix("floatmill-bench-").tempdir();
-        let folder = folder.map_err(|cause| Error::io("cannot make a temporary folder", cause))?;
+        let folder =
+            folder.map_err(|cause| Failure::io("cannot make a temporary folder", cause))?;
         let data = Data::new(&options, effort, folder.path())?;
         Ok(Self {
             effort,
@@ -257,13 +256,13 @@ impl Lab {
         if let Some(problem) =
             report.problems.iter().find(|problem| problem.severity == Severity::Error)
         {
-            return Err(Error::Stopped(problem.to_string()));
+            return Err(Failure::Stopped(Box::new(problem.clone())));
         }
         if settings.engine.engine == Engine::OpenCl
             && settings.engine.parse == Parse::Host
             && report.rows_opencl == 0
         {
-            return Err(Error::Device(
+            return Err(Failure::Device(
                 "the device took none of the rows, so there is nothing to time".into(),
             ));
         }

@@ -2,7 +2,7 @@
 
 use super::figures::{Experiment, Row, rounded, seconds, size};
 use super::lab::{Lab, Trial, spread};
-use crate::error::Result;
+use crate::problem::Result;
 use crate::timeline::Stage;
 
 /// From one size of job to the next.

@@ -21,8 +21,8 @@ use std::sync::atomic::AtomicBool;
 
 use self::figures::Experiment;
 use self::lab::Lab;
-use crate::error::Result;
-use crate::opencl::{Choice, DeviceInfo};
+use crate::engine::opencl::{Choice, DeviceInfo};
+use crate::problem::Result;
 use crate::source::Selection;
 
 pub(crate) struct Options {

@@ -2,8 +2,8 @@
 
 use super::figures::{Experiment, Row, Unit};
 use super::lab::{Lab, Trial, spread};
-use crate::error::{Error, Result};
 use crate::pipeline::{Parse, Report, Settings};
+use crate::problem::{Failure, Result};
 use crate::timeline::Stage;
 
 pub(super) fn run(lab: &Lab, out: &mut Experiment) -> Result<()> {
@@ -21,7 +21,7 @@ pub(super) fn run(lab: &Lab, out: &mut Experiment) -> Result<()> {
                 row.time(stage.name(), spread(&runs, |trial| trial.seconds(stage)))
             });
         out.rows.push(row.with("parsed on device", Unit::Share, share));
-        Ok::<_, Error>((time, share.median))
+        Ok::<_, Failure>((time, share.median))
     };
     let (cpu, _) = measure("CPU engine", &lab.on_cpu(0))?;
     if let Err(reason) = lab.f64_device() {

@@ -3,9 +3,9 @@
 use super::data::Portion;
 use super::figures::{Experiment, Row, Spread, Unit};
 use super::lab::{Lab, require_equal_bits, spread, wrong_result};
-use crate::columns::Precision;
-use crate::error::Result;
+use crate::data::Precision;
 use crate::pipeline::{Engine, Settings};
+use crate::problem::Result;
 use crate::timeline::Stage;
 
 const DEPTH: usize = 8;

@@ -2,19 +2,19 @@
 
 use super::figures::{Experiment, Row, Spread, Unit, size};
 use super::lab::{Lab, wrong_result};
-use crate::error::{Error, Result};
-use crate::opencl::{Fault, Probe, Timing, Transfer};
+use crate::engine::opencl::{Probe, Timing, Transfer};
+use crate::problem::{Failure, Message, Result, message};
 
 const LARGEST_GROUP: usize = 1024;
 const DRIVERS_CHOICE: &str = "driver's choice";
 
 fn open(lab: &Lab, out: &mut Experiment) -> Result<Option<Probe>> {
     let device = lab.any_device().inspect_err(|reason| out.leave_out("all of it", reason));
-    device.ok().map(Probe::new).transpose().map_err(Error::Device)
+    device.ok().map(Probe::new).transpose().map_err(Failure::Device)
 }
 
-fn time(lab: &Lab, case: &str, mut run: impl FnMut() -> Result<Timing, Fault>) -> Result<Spread> {
-    let trial = || match run().map_err(|fault| Error::Device(format!("{case}: {fault}")))? {
+fn time(lab: &Lab, case: &str, mut run: impl FnMut() -> Result<Timing, Message>) -> Result<Spread> {
+    let trial = || match run().map_err(|fault| Failure::Device(message!("{case}: {}", fault)))? {
         Timing { seconds, is_right: true } => Ok(seconds),
         Timing { is_right: false, .. } => Err(wrong_result(case)),
     };
@@ -35,7 +35,10 @@ pub(super) fn transfer(lab: &Lab, out: &mut Experiment) -> Result<()> {
                     let time = time(lab, &format!("{name} transfer"), || trip.run())?;
                     out.rows.push(Row::new(name, bytes as u64).time("time", time).rate(time));
                 }
-                Err(fault) => out.leave_out(&format!("{name} at {}", size(bytes as f64)), &fault),
+                Err(fault) => out.leave_out(
+                    &format!("{name} at {}", size(bytes as f64)),
+                    &fault.worded(crate::api::as_flag),
+                ),
             }
         }
     }
@@ -62,7 +65,7 @@ pub(super) fn work_group(lab: &Lab, out: &mut Experiment) -> Result<()> {
     let (items, step) = (lab.effort.launch_items, lab.effort.group_step);
     out.subject = format!("the kernel alone, multiplying {items} pairs of floats");
     let Some(probe) = open(lab, out)? else { return Ok(()) };
-    let mut launches = probe.launches(items).map_err(Error::Device)?;
+    let mut launches = probe.launches(items).map_err(Failure::Device)?;
     let largest = launches.largest_group.min(LARGEST_GROUP);
     let groups = std::iter::successors(Some(1), |group| Some(group * step));
     for group in groups.take_while(|&group| group <= largest).chain([0]) {

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::figures::{Experiment, Row, Spread, seconds};
 use super::lab::{Lab, check_cancelled, spread, wrong_result};
-use crate::error::{Error, Result};
-use crate::opencl::discover;
+use crate::engine::opencl::discover;
+use crate::problem::{Failure, Result, message};
 use crate::source::nanos_since_1970;
 use crate::timeline::Stage;
 
@@ -88,7 +88,7 @@ fn overlap(lab: &Lab, out: &mut Experiment) -> Result<[Spread; 2]> {
                     row.time(stage.name(), spread(&runs, |trial| trial.seconds(stage)))
                 }),
         );
-        Ok::<_, Error>(time)
+        Ok::<_, Failure>(time)
     };
     Ok([time("job, serial", true)?, time("job, overlapped", false)?])
 }
@@ -114,12 +114,12 @@ fn process(lab: &Lab, expression: &str, engine: &str) -> Result<Process> {
     command.env("FLOATMILL_CACHE_DIR", lab.folder().join("programs")).stdin(Stdio::null());
 
     let began = Instant::now();
-    let done = command.output().map_err(|cause| Error::io("cannot start floatmill", cause))?;
+    let done = command.output().map_err(|cause| Failure::io("cannot start floatmill", cause))?;
     let seconds = began.elapsed().as_secs_f64();
     check_cancelled(&lab.options.cancelled)?;
     if !done.status.success() {
         let messages = String::from_utf8_lossy(&done.stderr);
-        return Err(Error::Device(format!(
+        return Err(Failure::Device(message!(
             "a process with --engine {engine} failed ({})\n{}",
             done.status,
             messages.trim()
@@ -127,10 +127,10 @@ fn process(lab: &Lab, expression: &str, engine: &str) -> Result<Process> {
     }
     let report = fs::read(&report).and_then(|text| Ok(serde_json::from_slice(&text)?));
     let report: Value =
-        report.map_err(|cause| Error::io("cannot read a process's report", cause))?;
+        report.map_err(|cause| Failure::io("cannot read a process's report", cause))?;
     let wanted = discover().get(lab.device_index).map(|info| info.name.as_str());
     if let Some(used) = report["devices"][0].as_str().filter(|&used| Some(used) != wanted) {
-        return Err(Error::Device(format!(
+        return Err(Failure::Device(message!(
             "a process ran on {used}, which is not the device being measured"
         )));
     }

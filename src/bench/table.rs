@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Results;
 use super::figures::{Experiment, Figure, Row, Spread, size};
-use crate::output::printable;
+use crate::escape::printable;
 
 const LINE_WIDTH: usize = 100;
 /// The figures that are shown with their spread. The others are parts of these, or follow from them.

@@ -8,10 +8,11 @@ use clap::Args;
 use super::flags::{MOST_THREADS, OutputFlags};
 use super::{Exit, commands, console, print, runner, values};
 use crate::bench::{self, Options, Results, Step};
-use crate::error::{Error, Result};
-use crate::opencl::Choice;
-use crate::output::{AtomicFile, Format, TableWriter, path_text, printable};
+use crate::engine::opencl::Choice;
+use crate::escape::{path_text, printable};
+use crate::output::{AtomicFile, Format, TableWriter};
 use crate::pipeline::Settings;
+use crate::problem::{Failure, Result, message};
 use crate::source::Selection;
 
 #[derive(Args)]
@@ -71,7 +72,7 @@ impl Output {
         let by_extension = |path: &Path| match path.extension() {
             None => Ok(Style::Table),
             Some(extension) => style(&extension.to_string_lossy()).map_err(|expected| {
-                Error::Usage(format!(
+                Failure::Usage(message!(
                     "cannot tell the format of {}: {expected}, as its extension or --format",
                     path_text(path)
                 ))
@@ -125,7 +126,7 @@ fn save(mut file: AtomicFile, text: &str) -> Result<()> {
 
 pub(super) fn run(args: BenchArgs) -> Result<Exit> {
     if let Some(path) = args.plot.as_ref().filter(|_| args.plot == args.output) {
-        return Err(Error::Usage(format!("{} is named for two outputs", path_text(path))));
+        return Err(Failure::Usage(message!("{} is named for two outputs", path_text(path))));
     }
     let output = Output::open(args.output.as_deref(), args.format)?;
     let plot = commands::plot_file(&args.plot)?;
@@ -137,7 +138,7 @@ pub(super) fn run(args: BenchArgs) -> Result<Exit> {
         threads: args.threads.unwrap_or(Settings::default().threads),
         environment: std::env::vars_os().collect(),
         program: std::env::current_exe()
-            .map_err(|cause| Error::io("cannot find this program", cause))?,
+            .map_err(|cause| Failure::io("cannot find this program", cause))?,
         cancelled: runner::cancel_on_signals()?,
     };
     let results = bench::run(options, |step| output.follow(step))?;

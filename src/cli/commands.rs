@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use super::args::{HistArgs, InspectArgs, MapArgs, StatsArgs};
 use super::flags::OutputFlags;
 use super::{Exit, print, runner};
-use crate::columns::Precision;
-use crate::error::{Error, Result};
+use crate::data::Precision;
+use crate::escape::path_text;
 use crate::output::{
     AtomicFile, Destination, Format, MapWriter, TableWriter, histogram_bars, histogram_svg,
-    path_text,
 };
 use crate::pipeline::{Consumer, Engine, Run};
+use crate::problem::{Failure, Result, message};
 use crate::state::Mergeable;
 use crate::task::{
     Hist, HistRequest, Inspection, Map, Plan, Stats, StatsRequest, StatsTable, Summary,
@@ -25,7 +25,7 @@ const BARS_WIDTH: usize = 80;
 pub(super) fn table_writer(output: &OutputFlags) -> Result<TableWriter> {
     let (destination, format) = output.resolve(Format::Table)?;
     if let Destination::Directory(path) = &destination {
-        return Err(Error::Usage(format!(
+        return Err(Failure::Usage(message!(
             "{} is a directory, but this result is one table: name a file",
             path_text(path)
         )));
@@ -39,7 +39,7 @@ pub(super) fn plot_file(path: &Option<PathBuf>) -> Result<Option<AtomicFile>> {
         .and_then(|path| path.extension())
         .is_some_and(|extension| !extension.eq_ignore_ascii_case("svg"))
     {
-        return Err(Error::Usage("--plot writes SVG: end the name in .svg".into()));
+        return Err(Failure::Usage("--plot writes SVG: end the name in .svg".into()));
     }
     path.as_deref().map(AtomicFile::create).transpose()
 }

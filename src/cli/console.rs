@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use indicatif::ProgressStyle;
 
-use crate::error::Error;
-use crate::output::{path_text, printable};
-use crate::pipeline::{Observer, Problem, Progress, Severity};
+use crate::escape::{path_text, printable};
+use crate::pipeline::{Observer, Progress};
+use crate::problem::{Failure, Problem, Severity};
 
 /// A job shorter than this shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(300);
@@ -20,11 +20,11 @@ pub(super) fn print(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-pub(super) fn error(error: &Error) {
-    let message = error.to_string();
+pub(super) fn error(error: &Failure) {
+    let message = error.to_message().worded(crate::api::as_flag);
     let lines: Vec<_> = match error {
         // A caret diagram and a compiler's log keep their lines.
-        Error::Expression(_) | Error::Device(_) => {
+        Failure::Expression(_) | Failure::Device(_) => {
             message.lines().map(|line| printable(&line.replace('\t', " ")).into_owned()).collect()
         }
         _ => vec![printable(&message).into_owned()],
@@ -50,7 +50,7 @@ pub(super) fn problems(problems: &[Problem], quiet: bool) {
     print(&summarise(problems.iter().filter(shows)));
 }
 
-/// The same remark on many files is one line with a count. Errors come last, where they are seen.
+/// The same problem on many files is one line with a count. Errors come last, where they are seen.
 fn summarise<'a>(problems: impl Iterator<Item = &'a Problem>) -> String {
     let (mut groups, mut numbers) = (Vec::<Vec<&Problem>>::new(), HashMap::new());
     for problem in problems {
@@ -124,30 +124,5 @@ impl Observer for ProgressBar {
 impl Drop for ProgressBar {
     fn drop(&mut self) {
         self.will_write();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::remark::Remark;
-
-    #[test]
-    fn one_remark_on_many_files_is_one_line_and_a_few_errors_are_each_named() {
-        let on = |count: usize, remark: Remark| {
-            (0..count)
-                .map(move |file| Problem::new(Some(format!("f{file}").as_ref()), remark.clone()))
-        };
-        let problems: Vec<_> = on(2, Remark::error("a", "bad").at(3))
-            .chain(on(500, Remark::warning("b", "odd\x1b")))
-            .collect();
-        let text = summarise(problems.iter());
-        let lines: Vec<_> = text.lines().collect();
-        assert!(
-            lines[0].starts_with("warning: f0: odd")
-                && lines[0].contains("500 files")
-                && !text.contains('\x1b')
-        );
-        assert_eq!(lines[1..], ["error: f0:3: bad", "error: f1:3: bad"]);
     }
 }

@@ -2,9 +2,9 @@
 
 use super::flags::OutputFlags;
 use super::{Exit, commands, print};
-use crate::error::Result;
-use crate::opencl::{INSTALL_HINT, discover};
+use crate::engine::opencl::{INSTALL_HINT, discover};
 use crate::output::{Cell, Kind};
+use crate::problem::Result;
 
 /// In the order of preference, which is also that of `--device INDEX`.
 pub(super) fn list(output: &OutputFlags) -> Result<Exit> {

@@ -8,11 +8,12 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::values::{self, choice};
-use crate::columns::Precision;
-use crate::error::{Error, Result};
-use crate::opencl::{Choice, KernelSource, Transfer};
-use crate::output::{Destination, Format, path_text};
+use crate::data::Precision;
+use crate::engine::opencl::{Choice, KernelSource, Transfer};
+use crate::escape::path_text;
+use crate::output::{Destination, Format};
 use crate::pipeline::{Engine, OnError, Parse, Transform};
+use crate::problem::{Failure, Result, message};
 use crate::source::{Io, Shard, read_list, read_text};
 use crate::state::{Mergeable, Reader, Resumable};
 use crate::task::{Plan, read_numbers};
@@ -224,7 +225,7 @@ impl OutputFlags {
         let Some(path) = self.output.clone().filter(|path| path != Path::new("-")) else {
             return match self.format.unwrap_or(if is_terminal { on_terminal } else { Format::Csv })
             {
-                format if is_terminal && !format.is_text() => Err(Error::Usage(format!(
+                format if is_terminal && !format.is_text() => Err(Failure::Usage(message!(
                     "{} is not text: write it to a file with -o",
                     format.extension()
                 ))),
@@ -241,7 +242,7 @@ impl OutputFlags {
             {
                 Ok((Destination::File(path), Format::Csv))
             }
-            None => Err(Error::Usage(format!(
+            None => Err(Failure::Usage(message!(
                 "cannot tell the format of {}: end it in .csv, .tsv, .jsonl, .parquet, .arrow, .npy or .npz, \
                  or in / for a directory, or give --format",
                 path_text(&path)
@@ -256,10 +257,10 @@ impl ReadFlags {
         let Self { dialect, resources, .. } = self;
         let is_input = |path: &&PathBuf| *path == Path::new("-");
         if self.paths.iter().chain(&self.files_from).filter(is_input).count() > 1 {
-            return Err(Error::Usage("standard input can be read only once".into()));
+            return Err(Failure::Usage("standard input can be read only once".into()));
         }
         if dialect.decimal_comma && dialect.delimiter == Some(Separator::Byte(b',')) {
-            return Err(Error::Usage(
+            return Err(Failure::Usage(
                 "the comma cannot be both --delimiter and --decimal-comma".into(),
             ));
         }
@@ -277,7 +278,7 @@ impl ReadFlags {
             .enumerate()
             .find(|(index, path)| own[..*index].contains(path) && !path.starts_with("/dev"))
         {
-            return Err(Error::Usage(format!("{} is named for two outputs", path_text(path))));
+            return Err(Failure::Usage(message!("{} is named for two outputs", path_text(path))));
         }
         // The shell may have pointed these into a directory that is being read.
         selection.own.extend(["/dev/stdout", "/dev/stderr"].map(PathBuf::from));
@@ -335,7 +336,7 @@ impl JobFlags {
 impl EngineFlags {
     fn apply(&self, plan: &mut Plan) -> Result<()> {
         if self.engine == Engine::Cpu && self.parse == Parse::Device {
-            return Err(Error::Usage("--parse device needs a device: drop --engine cpu".into()));
+            return Err(Failure::Usage("--parse device needs a device: drop --engine cpu".into()));
         }
         plan.settings.read.precision = self.precision;
         let engine = &mut plan.settings.engine;
@@ -354,7 +355,7 @@ impl WorkFlags {
         spec.filter = match self.filter.as_slice() {
             [] | [_] => self.filter.first().cloned(),
             _ => {
-                return Err(Error::Usage(
+                return Err(Failure::Usage(
                     "--where is given twice: join the conditions with `and`".into(),
                 ));
             }
@@ -362,7 +363,7 @@ impl WorkFlags {
         let mut arrays = Vec::new();
         for param in &self.param {
             let malformed = || {
-                Error::Usage(format!(
+                Failure::Usage(message!(
                     "--param '{param}': expected NAME=NUMBER, or NAME=@FILE with --kernel"
                 ))
             };

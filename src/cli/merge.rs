@@ -7,9 +7,9 @@ use clap::Args;
 use super::commands::{HistOutputs, plot_file, table_writer, write_stats};
 use super::flags::{OutputFlags, ReportFlags};
 use super::{Exit, print, runner};
-use crate::error::{Error, Result};
-use crate::output::{path_text, printable};
+use crate::escape::{path_text, printable};
 use crate::pipeline::{FileResult, Rows, Run, Settings};
+use crate::problem::{Failure, Result, message};
 use crate::state::{Mergeable, Shards};
 use crate::task::{Hist, StatsRequest, StatsTable};
 
@@ -38,7 +38,7 @@ pub(super) fn merge(args: &MergeArgs) -> Result<Exit> {
             Mergeable::Stats { request, wide } => {
                 args.stats(run, &shards, request, *wide || args.wide)
             }
-            _ if args.wide => Err(Error::Usage("--wide is for the shards of stats".into())),
+            _ if args.wide => Err(Failure::Usage("--wide is for the shards of stats".into())),
             Mergeable::Hist(request) => {
                 let mut hist = Hist::new(*request)?;
                 let outputs = HistOutputs::open(&args.output, &args.plot)?;
@@ -63,7 +63,7 @@ impl MergeArgs {
         let outputs: Vec<_> = existing.collect();
         let is_output = |path: &&PathBuf| path.canonicalize().is_ok_and(|it| outputs.contains(&it));
         self.states.iter().find(is_output).map_or(Ok(()), |state| {
-            Err(Error::Usage(format!("{} is both a state and an output", path_text(state))))
+            Err(Failure::Usage(message!("{} is both a state and an output", path_text(state))))
         })
     }
 
@@ -77,7 +77,7 @@ impl MergeArgs {
 
     fn sum_up_map(&self, run: &mut Run, shards: &Shards, directory: &str) -> Result<()> {
         if self.output.output.is_some() || self.output.format.is_some() || self.plot.is_some() {
-            return Err(Error::Usage(format!(
+            return Err(Failure::Usage(message!(
                 "the shards of map have written to {directory} already: drop -o, --format and --plot"
             )));
         }

@@ -19,7 +19,7 @@ use std::io::{self, Write};
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Result};
 
 /// How a command ended, short of an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +49,8 @@ pub fn main() -> ! {
     };
     let code = match outcome {
         Ok(exit) => exit as i32,
-        Err(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
-        Err(Error::Interrupted) => runner::interrupted_code(),
+        Err(Failure::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
+        Err(Failure::Interrupted) => runner::interrupted_code(),
         Err(error) => {
             console::error(&error);
             Exit::CouldNotRun as i32
@@ -65,12 +65,12 @@ fn print(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();
     out.write_all(bytes)
         .and_then(|()| out.flush())
-        .map_err(|cause| Error::io("cannot write to standard output", cause))
+        .map_err(|cause| Failure::io("cannot write to standard output", cause))
 }
 
 fn generated(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<Exit> {
     let mut text = Vec::new();
-    write(&mut text).map_err(|cause| Error::io("cannot generate the text", cause))?;
+    write(&mut text).map_err(|cause| Failure::io("cannot generate the text", cause))?;
     print(&text).map(|()| Exit::Done)
 }
 

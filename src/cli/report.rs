@@ -4,12 +4,12 @@ use serde_json::{Map, Value, json};
 
 use super::console::label;
 use super::profile::Profile;
-use crate::error::Error;
-use crate::output::path_text;
-use crate::pipeline::{Problem, Report};
+use crate::escape::path_text;
+use crate::pipeline::Report;
+use crate::problem::{Failure, Problem};
 use crate::timeline::Stage;
 
-pub(super) fn summary(report: &Report, profile: &Profile, error: Option<&Error>) -> String {
+pub(super) fn summary(report: &Report, profile: &Profile, error: Option<&Failure>) -> String {
     let mut seconds: Map<_, _> = Stage::ALL
         .iter()
         .map(|(stage, name)| (name.to_string(), profile.seconds(*stage).into()))
@@ -27,7 +27,7 @@ pub(super) fn summary(report: &Report, profile: &Profile, error: Option<&Error>)
         "rows": { "cpu": report.rows_cpu, "opencl": report.rows_opencl, "parsed_on_device": report.rows_parsed_on_device },
         "devices": report.devices,
         "seconds": seconds,
-        "error": error.map(Error::to_string),
+        "error": error.map(|e| e.to_message().worded(crate::api::as_flag)),
         "problems": report.problems.iter().map(problem).collect::<Value>(),
     });
     format!("{summary:#}\n")

@@ -10,9 +10,9 @@ use super::console::{self, ProgressBar};
 use super::flags::ReportFlags;
 use super::profile::Profile;
 use super::{Exit, report};
-use crate::error::{Error, Result};
 use crate::output::AtomicFile;
 use crate::pipeline::Run;
+use crate::problem::{Failure, Result};
 use crate::timeline::{Detail, Timeline};
 
 static LAST_SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
@@ -36,7 +36,7 @@ pub(super) fn cancel_on_signals() -> Result<Arc<AtomicBool>> {
         flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
         Ok(())
     };
-    register().map_err(|cause| Error::io("cannot handle signals", cause))?;
+    register().map_err(|cause| Failure::io("cannot handle signals", cause))?;
     Ok(cancelled)
 }
 
@@ -55,7 +55,7 @@ pub(super) fn run(flags: &ReportFlags, job: impl FnOnce(&mut Run) -> Result<()>)
     drop(bar);
 
     // The error that stopped the job is its last problem, and is printed as the job's.
-    let stopped = usize::from(matches!(outcome, Err(Error::Stopped(_))));
+    let stopped = usize::from(matches!(outcome, Err(Failure::Stopped(_))));
     console::problems(&report.problems[..report.problems.len() - stopped], flags.quiet);
     let profile = Profile::new(&timeline, &report);
     if flags.profile && outcome.is_ok() {

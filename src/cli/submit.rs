@@ -11,8 +11,9 @@ use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches};
 use super::args::{Cli, Command};
 use super::commands::HistOutputs;
 use super::{Exit, console, print, values};
-use crate::error::{Error, Result};
-use crate::output::{AtomicFile, Format, path_text, printable};
+use crate::escape::{path_text, printable};
+use crate::output::{AtomicFile, Format};
+use crate::problem::{Failure, Result, message};
 use crate::slurm::{self, Submission, Submitted};
 use crate::state::{Mergeable, Resumable, mark_unfinished, refuse_stream};
 use crate::task::{Hist, Plan};
@@ -57,7 +58,7 @@ pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
     let flags = cli.find_subcommand(name).ok_or_else(not_a_job)?.get_arguments();
     let mut submission = Submission {
         program: std::env::current_exe()
-            .map_err(|cause| Error::io("cannot find the floatmill executable", cause))?,
+            .map_err(|cause| Failure::io("cannot find the floatmill executable", cause))?,
         shards,
         sbatch_args: args.sbatch,
         job_args: vec![name.into()],
@@ -87,8 +88,8 @@ pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
     wait(&submitted)
 }
 
-fn not_a_job() -> Error {
-    Error::Usage("only stats, hist and map can be submitted".into())
+fn not_a_job() -> Failure {
+    Failure::Usage("only stats, hist and map can be submitted".into())
 }
 
 fn flag(name: &str, value: &OsStr) -> OsString {
@@ -118,7 +119,7 @@ fn share_out<'a>(
             continue;
         };
         if let Some((_, reason)) = REFUSED.iter().find(|(refused, _)| *refused == name) {
-            return Err(Error::Usage(format!("a submitted job cannot have --{name}: {reason}")));
+            return Err(Failure::Usage(message!("a submitted job cannot have --{name}: {reason}")));
         }
         let words: Vec<_> = match argument.get_action().takes_values() {
             true => values.iter().map(|value| flag(name, value)).collect(),
@@ -152,7 +153,7 @@ fn require_stored(path: &Path) -> Result<()> {
     }
     let found = path.metadata();
     let found =
-        found.map_err(|cause| Error::io(format!("cannot read {}", path_text(path)), cause))?;
+        found.map_err(|cause| Failure::io(format!("cannot read {}", path_text(path)), cause))?;
     if found.is_file() || found.is_dir() { Ok(()) } else { Err(refuse_stream(path)) }
 }
 
@@ -172,7 +173,9 @@ fn check(command: Command) -> Result<(Plan, Mergeable)> {
             (args.job.plan(&args.plot)?, Mergeable::hist(args.request())?, args.job)
         }
         Command::Map(args) if args.stack => {
-            return Err(Error::Usage("--stack makes one array, which shards cannot share".into()));
+            return Err(Failure::Usage(
+                "--stack makes one array, which shards cannot share".into(),
+            ));
         }
         Command::Map(args) => {
             let (destination, format) = args.job.output.resolve(Format::Csv)?;
@@ -206,11 +209,11 @@ fn wait(submitted: &Submitted) -> Result<Exit> {
     File::open(output)
         .and_then(|mut file| io::copy(&mut file, &mut io::stdout()))
         .and_then(|_| io::stdout().flush())
-        .map_err(|cause| Error::io(format!("cannot print {}", path_text(output)), cause))?;
+        .map_err(|cause| Failure::io(format!("cannot print {}", path_text(output)), cause))?;
     match finished.code {
         0 => Ok(Exit::Done),
         1 => Ok(Exit::SomeFilesFailed),
-        _ => Err(Error::State(format!(
+        _ => Err(Failure::State(message!(
             "the job gave no result; see {} and {}",
             path_text(&submitted.shard_logs),
             path_text(&submitted.slurm_log),

@@ -14,7 +14,7 @@ use crate::text::{Field, FieldKind};
 pub(crate) struct Binding {
     /// The column in each input slot.
     pub inputs: Vec<u32>,
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<ResultColumn>,
     /// One for each output, then the axis if any, then if there is a filter the keep mask, which
     /// is 1 for a kept row and NaN for a dropped one.
     pub strips: Vec<Strip>,
@@ -29,7 +29,7 @@ pub(crate) struct Strip {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Output {
+pub(crate) struct ResultColumn {
     pub name: String,
     /// The position, from 1, of the field that it stands for, if it is named after one.
     pub position: Option<u32>,
@@ -89,10 +89,10 @@ impl Program {
         Ok(selected)
     }
 
-    fn outputs(&self, header: &Header, selected: &[u32]) -> Result<Vec<Output>, String> {
+    fn outputs(&self, header: &Header, selected: &[u32]) -> Result<Vec<ResultColumn>, String> {
         let columns = if selected.is_empty() { Vec::new() } else { header.outputs() };
         let chosen = || selected.iter().map(|&column| &columns[column as usize]);
-        let computed = |name| Output { name, position: None, named: true };
+        let computed = |name| ResultColumn { name, position: None, named: true };
         let mut outputs = Vec::new();
         for label in &self.labels {
             match label {
@@ -105,7 +105,7 @@ impl Program {
         }
         let mut taken = HashSet::new();
         if self.labels.len() > 1
-            && let Some(Output { name, .. }) = outputs.iter().find(|o| !taken.insert(&o.name))
+            && let Some(ResultColumn { name, .. }) = outputs.iter().find(|o| !taken.insert(&o.name))
         {
             return Err(format!("two results are named `{name}`; write -e 'NAME = ...'"));
         }
@@ -245,7 +245,7 @@ impl<'a> Header<'a> {
     }
 
     /// Every column as an output, all with different names.
-    fn outputs(&self) -> Vec<Output> {
+    fn outputs(&self) -> Vec<ResultColumn> {
         let mut taken = HashSet::new();
         let output = |&field: &usize| {
             let position = field as u32 + 1;
@@ -256,7 +256,7 @@ impl<'a> Header<'a> {
             while is_stolen(&name) || !taken.insert(name.clone()) {
                 name = format!("{name}_c{position}");
             }
-            Output { name, position: Some(position), named: given.is_some() }
+            ResultColumn { name, position: Some(position), named: given.is_some() }
         };
         self.numeric.iter().map(output).collect()
     }

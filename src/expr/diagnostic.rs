@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
+use crate::problem::Failure;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-
-use crate::error::Error;
 
 /// Bytes of an expression's text.
 pub type Span = Range<usize>;
@@ -26,13 +25,13 @@ impl Fault {
     }
 
     /// Shows `text`, which was given to `flag`, with a caret under the fault.
-    pub fn render(self, flag: &str, text: &str) -> Error {
+    pub fn render(self, flag: &str, text: &str) -> Failure {
         let caret =
             AnnotationKind::Primary.span(self.span).label(self.help.as_deref().map(printable));
         let snippet = Snippet::source(printable(text)).path(flag).annotation(caret);
         let report =
             Level::ERROR.no_name().primary_title(printable(&self.message)).element(snippet);
-        Error::Expression(Renderer::plain().render(&[report]))
+        Failure::Expression(Renderer::plain().render(&[report]).into())
     }
 }
 

@@ -7,7 +7,7 @@ use super::graph::{holds, rounded};
 use super::plan::{Action, Plan, Source, Step, Target};
 use super::program::Program;
 use super::series::Running;
-use crate::columns::{Columns, Precision};
+use crate::data::{Columns, Precision};
 use crate::isa::Isa;
 use crate::math::{self, Operand};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::functions::Term;
 use super::series::Series;
-use crate::columns::Precision;
+use crate::data::Precision;
 use crate::math::{self, Op};
 
 /// A node's place in the graph. Operands come before their users.

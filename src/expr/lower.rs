@@ -9,7 +9,7 @@ use super::graph::{Graph, Id, Node};
 use super::limits::MAX_TERM_DEPTH;
 use super::parser::{Item, Tree};
 use super::series::Series;
-use crate::columns::Precision;
+use crate::data::Precision;
 use crate::math::Op;
 
 /// What names mean, and which rows whole-file terms and series see.

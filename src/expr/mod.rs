@@ -26,9 +26,9 @@ mod tests;
 #[cfg(any(test, fuzzing))]
 mod twin;
 
-pub(crate) use bind::{Binding, Output};
+pub(crate) use bind::{Binding, ResultColumn};
 pub(crate) use evaluator::Evaluator;
-pub(crate) use program::{Program, Spec};
+pub(crate) use program::{Expressions, Program};
 #[cfg(test)]
 pub(crate) use random::random_expression;
 #[cfg(any(test, fuzzing))]

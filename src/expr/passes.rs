@@ -7,9 +7,9 @@ use super::graph::rounded;
 use super::plan::{Place, Plan};
 use super::program::{Pass, Program};
 use super::series::Running;
-use crate::columns::Columns;
-use crate::error::{Error, Result};
+use crate::data::Columns;
 use crate::isa::Isa;
+use crate::problem::{Failure, Result, message};
 use crate::reduce::quantile::quantiles;
 use crate::reduce::{Needs, Partial};
 use crate::spool::Spool;
@@ -133,7 +133,7 @@ fn window_bytes(plan: &Plan, columns: usize, rows: usize) -> usize {
 fn check_windows(plan: &Plan, columns: usize, input: &Input) -> Result<()> {
     let (needed, budget) = (window_bytes(plan, columns, input.rows()), input.budget);
     if needed > budget {
-        return Err(Error::Memory(format!(
+        return Err(Failure::Memory(message!(
             "the lags and rolling windows of one file need {needed} bytes, and {budget} are \
              allowed; raise --memory, or use shorter windows or fewer columns"
         )));

@@ -11,13 +11,13 @@ use super::lower::{Lowering, Scope};
 use super::parser::{self, Tree};
 use super::plan::{Layout, Place, Plan};
 use super::series::Series;
-use crate::columns::Precision;
-use crate::error::{Error, Result};
+use crate::data::Precision;
 use crate::math::Op;
+use crate::problem::{Failure, Result, message};
 
 /// What the user asked to compute.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Spec {
+pub(crate) struct Expressions {
     /// Each is `[NAME =] EXPR`. None at all means every numeric column.
     pub expressions: Vec<String>,
     /// The items of `--columns`: a header name, `cN`, `N`, `x`, `y`, `z`, or a range such as `2-5`.
@@ -70,7 +70,7 @@ pub(crate) struct Program {
 
 impl Program {
     /// Checks all that can be checked without a file.
-    pub fn compile(spec: &Spec) -> Result<Self> {
+    pub fn compile(spec: &Expressions) -> Result<Self> {
         check_length(spec)?;
         let mut texts: Vec<&str> = spec.expressions.iter().map(String::as_str).collect();
         if texts.is_empty() {
@@ -183,31 +183,36 @@ fn shared(flag: &'static str, text: &str, lowering: &mut Lowering, scope: &Scope
     parsed.explain(lowering.shared(&parsed.tree, scope))
 }
 
-fn parameters<'a>(spec: &'a Spec, graph: &mut Graph) -> Result<Scope<'a>> {
+fn parameters<'a>(spec: &'a Expressions, graph: &mut Graph) -> Result<Scope<'a>> {
     let mut scope = Scope::default();
     for (name, value) in &spec.params {
         if BUILT_IN.contains(&name.as_str()) {
-            return Err(Error::Usage(format!("--param cannot set `{name}`, which is built in")));
+            return Err(Failure::Usage(message!("--param cannot set `{name}`, which is built in")));
         }
         if scope.names.insert(name, graph.constant(*value)).is_some() {
-            return Err(Error::Usage(format!("--param sets `{name}` twice")));
+            return Err(Failure::Usage(message!("--param sets `{name}` twice")));
         }
     }
     Ok(scope)
 }
 
-fn labels(results: &[Parsed], values: &[Id], graph: &Graph, spec: &Spec) -> Result<Vec<Label>> {
+fn labels(
+    results: &[Parsed],
+    values: &[Id],
+    graph: &Graph,
+    spec: &Expressions,
+) -> Result<Vec<Label>> {
     let mut taken = HashSet::new();
     let mut labels = Vec::new();
     for (result, &id) in results.iter().zip(values) {
         let (given, repeats) = (result.tree.name, graph.repeats(id));
         let name = given.or((!repeats).then(|| result.text.trim()));
         if !taken.insert(name) {
-            return Err(Error::Usage(match name {
-                Some(name) => format!("two results are named `{name}`; write -e 'NAME = ...'"),
+            return Err(Failure::Usage(match name {
+                Some(name) => message!("two results are named `{name}`; write -e 'NAME = ...'"),
                 None => "two expressions with `each` would both be named after the columns; \
                          name them, as in -e 'squared = each ^ 2'"
-                    .to_owned(),
+                    .into(),
             }));
         }
         labels.push(match name.map(str::to_owned) {
@@ -218,16 +223,16 @@ fn labels(results: &[Parsed], values: &[Id], graph: &Graph, spec: &Spec) -> Resu
     if !spec.columns.is_empty() && !values.iter().any(|&id| graph.repeats(id)) {
         let message = "--columns chooses what `each` stands for, but no -e uses `each`; \
                        write `each` for the chosen columns, or leave --columns out";
-        return Err(Error::Usage(message.to_owned()));
+        return Err(Failure::Usage(message.into()));
     }
     Ok(labels)
 }
 
-fn check_length(spec: &Spec) -> Result<()> {
+fn check_length(spec: &Expressions) -> Result<()> {
     let texts = spec.expressions.iter().chain(&spec.filter).chain(&spec.axis);
     if texts.map(String::len).sum::<usize>() > MAX_LENGTH {
         let message = format!("the expressions are past the length limit of {MAX_LENGTH} bytes");
-        return Err(Error::Expression(message));
+        return Err(Failure::Expression(message.into()));
     }
     Ok(())
 }
@@ -239,7 +244,7 @@ fn check_size(graph: &Graph, formulas: &[Id]) -> Result<()> {
         size += graph.across_passes(&[formula]).len();
         if size > MAX_SIZE {
             let message = format!("the expressions are past the size limit of {MAX_SIZE} terms");
-            return Err(Error::Expression(message));
+            return Err(Failure::Expression(message.into()));
         }
     }
     Ok(())

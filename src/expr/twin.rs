@@ -10,11 +10,11 @@ use super::lower::number;
 use super::parser::{self, Item, Tree};
 use super::passes::RUN;
 use super::series::{Spread, Sums};
-use super::{Evaluator, Program, Spec};
-use crate::columns::{Columns, Precision};
-use crate::error::Result;
+use super::{Evaluator, Expressions, Program};
+use crate::data::{Columns, Precision};
 use crate::isa::Isa;
 use crate::math::{self, Arithmetic, Op};
+use crate::problem::Result;
 use crate::reduce::quantile::quantiles;
 use crate::reduce::{Needs, Partial, Wide};
 use crate::spool::Spool;
@@ -23,7 +23,7 @@ use crate::text::{Field, FieldKind};
 /// Takes any text through every stage, and panics if the evaluator and its twin differ. Lines
 /// are `-e` expressions, except that one starting with `?` is `--where` and with `@` is `--axis`.
 pub fn exercise(text: &str) {
-    let mut spec = Spec { params: vec![("k".to_owned(), 3.0)], ..Spec::default() };
+    let mut spec = Expressions { params: vec![("k".to_owned(), 3.0)], ..Expressions::default() };
     for line in text.split('\n') {
         match line.split_at_checked(1) {
             Some(("?", filter)) => spec.filter = Some(filter.to_owned()),
@@ -78,7 +78,7 @@ pub fn bits(strips: &[impl AsRef<[f64]>]) -> Vec<Vec<Option<u64>>> {
 }
 
 /// The strips of a valid `spec` that has expressions and no `columns`.
-pub fn expected(spec: &Spec, fields: &[Field], input: &Columns) -> Vec<Vec<f64>> {
+pub fn expected(spec: &Expressions, fields: &[Field], input: &Columns) -> Vec<Vec<f64>> {
     let header = Header::new(fields, &[]);
     let every_column = spec.expressions.is_empty().then_some("each");
     let texts = spec.expressions.iter().map(String::as_str).chain(every_column);
@@ -117,7 +117,7 @@ struct Value {
 }
 
 struct Walker<'a> {
-    spec: &'a Spec,
+    spec: &'a Expressions,
     header: &'a Header<'a>,
     input: &'a Columns,
     each: usize,

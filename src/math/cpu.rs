@@ -2,7 +2,7 @@
 
 use super::Op;
 use super::definition::{self, Visitor};
-use crate::columns::Precision;
+use crate::data::Precision;
 use crate::isa::Isa;
 
 #[derive(Clone, Copy, Debug)]

@@ -26,7 +26,7 @@ pub(crate) use opencl::{opencl_functions, opencl_literal};
 #[cfg(test)]
 pub(crate) use tests::awkward_values;
 
-use crate::columns::Precision;
+use crate::data::Precision;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Arithmetic {

@@ -8,7 +8,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 use super::constants::TWO_OVER_PI;
 use super::lanes::{Bits, Real};
 use super::{Arithmetic, Op, basic, definition, exponential};
-use crate::columns::Precision;
+use crate::data::Precision;
 
 /// Defines each of `ops` under its [`Op::opencl_name`], on the type `real`. The source before it
 /// must define that type and, for equal bits, turn `FP_CONTRACT` off.

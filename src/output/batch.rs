@@ -9,7 +9,7 @@ use super::format::Format;
 use super::parquet::ParquetFile;
 use super::sink::Sink;
 use super::table::{Cell, Kind};
-use crate::columns::Precision;
+use crate::data::Precision;
 
 const BATCH_CELLS: usize = 1 << 22;
 /// Each batch costs metadata for every column, so very wide tables still get some rows.

@@ -7,7 +7,7 @@ use super::atomic::{AtomicFile, failed};
 use super::format::Format;
 use super::sink::Sink;
 use super::system;
-use crate::error::Result;
+use crate::problem::Result;
 
 /// Where the output of the input at `relative` goes. It is always inside `directory`.
 pub(crate) fn mirrored_path(directory: &Path, relative: &Path, format: Format) -> PathBuf {

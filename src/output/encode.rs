@@ -2,7 +2,7 @@
 
 use super::format::Format;
 use super::lines::{Syntax, push_lead};
-use crate::columns::{Columns, Precision};
+use crate::data::{Columns, Precision};
 
 /// The name of the column that says where a row came from.
 pub(super) const FILE_COLUMN: &str = "file";

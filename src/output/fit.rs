@@ -1,7 +1,7 @@
 //! Whether a file's rows belong in the same table or array as those before it.
 
 use super::map::FileRows;
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 
 const NAMES_SHOWN: usize = 8;
 
@@ -21,9 +21,9 @@ impl Shape {
     }
 
     /// Says why `file` does not fit, or else learns its names.
-    pub fn admit(&mut self, file: &FileRows) -> Option<Remark> {
+    pub fn admit(&mut self, file: &FileRows) -> Option<Problem> {
         if let Some(message) = self.column_mismatch(file.names) {
-            return Some(Remark::error("other columns", message));
+            return Some(Problem::error(ProblemKind::OtherColumns, message));
         }
         if let Some(rows) = self.rows.filter(|&rows| rows != file.rows) {
             let message = format!(
@@ -31,7 +31,7 @@ impl Shape {
                  cut files to one length with --where 'row < N', or write .npz",
                 file.rows, self.first_file
             );
-            return Some(Remark::error("other length", message));
+            return Some(Problem::error(ProblemKind::OtherLength, message));
         }
         for (known, name) in self.names.iter_mut().zip(file.names) {
             if is_unnamed(known) && !is_unnamed(name) {

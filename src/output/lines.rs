@@ -7,7 +7,7 @@ use super::format::Format;
 use super::sink::Sink;
 use super::table::{Cell, Kind};
 use super::{csv, jsonl, printable};
-use crate::columns::Precision;
+use crate::data::Precision;
 
 /// How one text format spells a row.
 #[derive(Clone, Copy, PartialEq)]

@@ -16,9 +16,8 @@ use super::npz::{self, NpzWriter};
 use super::sink::{Sink, failed};
 use super::table::{Kind, first_repeat};
 use super::{jsonl, path_text};
-use crate::columns::Precision;
-use crate::error::{Error, Result};
-use crate::remark::Remark;
+use crate::data::Precision;
+use crate::problem::{Failure, Problem, ProblemKind, Result, message};
 use crate::spool::Spool;
 
 /// All the rows of one good file.
@@ -53,7 +52,7 @@ impl MapWriter {
     ) -> Result<Self> {
         let is_tree = matches!(destination, Destination::Directory(_));
         if stack && (is_tree || format != Format::Npy) {
-            return Err(Error::Usage("--stack makes one array, so it needs -o FILE.npy".into()));
+            return Err(Failure::Usage("--stack makes one array, so it needs -o FILE.npy".into()));
         }
         let encoder = RowEncoder::new(format, precision, !is_tree);
         let target = match destination {
@@ -71,7 +70,7 @@ impl MapWriter {
     }
 
     /// Writes a file's rows, or writes nothing and says why they do not fit.
-    pub fn add(&mut self, file: FileRows) -> Result<Option<Remark>> {
+    pub fn add(&mut self, file: FileRows) -> Result<Option<Problem>> {
         self.claim(file.relative)?;
         match &mut self.target {
             Target::Single(single) => {
@@ -90,7 +89,7 @@ impl MapWriter {
         let path = tree.path(relative, self.encoder.format);
         match self.taken.replace(path.into_os_string()) {
             None => Ok(()),
-            Some(path) => Err(Error::Usage(format!(
+            Some(path) => Err(Failure::Usage(message!(
                 "two inputs would both be written to {}; \
                  name their common parent directory instead, or map them in separate runs",
                 path_text(path.as_ref())
@@ -109,19 +108,22 @@ impl MapWriter {
 fn claim_key(taken: &mut HashSet<OsString>, shown: &str) -> Result<()> {
     match taken.replace(npz::key(shown).into()) {
         None => Ok(()),
-        Some(key) => Err(Error::Usage(format!(
+        Some(key) => Err(Failure::Usage(message!(
             "{shown} and an earlier input would both be the array `{}`; leave one of them out",
             key.display()
         ))),
     }
 }
 
-fn add_to_tree(tree: &mut Tree, encoder: RowEncoder, file: FileRows) -> Result<Option<Remark>> {
+fn add_to_tree(tree: &mut Tree, encoder: RowEncoder, file: FileRows) -> Result<Option<Problem>> {
     let path = tree.path(file.relative, encoder.format);
     let sink = match tree.create_file(&path) {
         // The extension made this one name too long, which is no reason to stop the others.
-        Err(Error::Io { action, cause }) if cause.kind() == ErrorKind::InvalidFilename => {
-            return Ok(Some(Remark::error("output name", format!("{action}: {cause}"))));
+        Err(Failure::Io { action, cause }) if cause.kind() == ErrorKind::InvalidFilename => {
+            return Ok(Some(Problem::error(
+                ProblemKind::OutputName,
+                message!("{}: {cause}", action),
+            )));
         }
         sink => sink?,
     };
@@ -158,7 +160,7 @@ impl Single {
         Self { destination, encoder, stack, sink, body: None, shape: None, names }
     }
 
-    fn add(&mut self, file: FileRows) -> Result<Option<Remark>> {
+    fn add(&mut self, file: FileRows) -> Result<Option<Problem>> {
         if self.encoder.format != Format::Npz {
             if file.rows == 0 {
                 return Ok(self.add_empty(&file));
@@ -173,9 +175,9 @@ impl Single {
         Ok(None)
     }
 
-    fn add_empty(&mut self, file: &FileRows) -> Option<Remark> {
+    fn add_empty(&mut self, file: &FileRows) -> Option<Problem> {
         if self.stack {
-            return Some(Remark::error("other length", "has no rows for --stack"));
+            return Some(Problem::error(ProblemKind::OtherLength, "has no rows for --stack"));
         }
         if self.shape.is_none() && self.names.is_empty() && self.repeated_name(file).is_none() {
             self.names = file.names.to_vec();
@@ -183,7 +185,7 @@ impl Single {
         None
     }
 
-    fn admit(&mut self, file: &FileRows) -> Option<Remark> {
+    fn admit(&mut self, file: &FileRows) -> Option<Problem> {
         if let Some(shape) = &mut self.shape {
             return shape.admit(file);
         }
@@ -191,7 +193,7 @@ impl Single {
             let message = format!(
                 "two output columns would be named `{name}`; name them with -e 'NAME = cN'"
             );
-            return Some(Remark::error("repeated name", message));
+            return Some(Problem::error(ProblemKind::RepeatedName, message));
         }
         self.shape = Some(Shape::of(file, self.stack));
         self.names = file.names.to_vec();

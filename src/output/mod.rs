@@ -11,7 +11,6 @@ mod batch;
 mod csv;
 mod directory;
 mod encode;
-mod escape;
 mod fit;
 mod format;
 mod jsonl;
@@ -27,10 +26,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use crate::escape::{path_text, printable};
 pub(crate) use atomic::{AtomicFile, write_atomically};
 pub(crate) use directory::{mirrored_path, sync_directory};
 pub(crate) use encode::RowEncoder;
-pub(crate) use escape::{path_text, printable};
 pub(crate) use format::{Destination, Format};
 pub(crate) use map::{FileRows, MapWriter};
 pub(crate) use plot::{Histogram, Panel, Series, chart_svg, histogram_bars, histogram_svg};

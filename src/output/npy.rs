@@ -3,7 +3,7 @@
 use std::io::{self, Seek, Write};
 
 use super::sink::Sink;
-use crate::columns::Precision;
+use crate::data::Precision;
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// Room for any shape whose size fits 64 bits, so the header can be rewritten in place.

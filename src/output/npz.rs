@@ -10,7 +10,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::npy;
 use super::sink::Sink;
-use crate::columns::Precision;
+use crate::data::Precision;
 
 /// The name of a file's array: its path, changed so that unzipping stays in one folder.
 pub(super) fn key(shown: &str) -> String {

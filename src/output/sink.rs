@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Stdout, Write};
 
 use super::atomic::{self, AtomicFile, BUFFER_BYTES};
 use super::format::Destination;
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Result, message};
 
 pub(super) enum Sink {
     Stdout(BufWriter<Stdout>),
@@ -25,7 +25,7 @@ impl Sink {
                 Ok(Self::Stdout(BufWriter::with_capacity(BUFFER_BYTES, io::stdout())))
             }
             Destination::File(path) => AtomicFile::create(path).map(Self::File),
-            Destination::Directory(path) => Err(Error::Usage(format!(
+            Destination::Directory(path) => Err(Failure::Usage(message!(
                 "{} is a directory, but this result is one table; give -o a file name",
                 super::path_text(path)
             ))),
@@ -90,9 +90,9 @@ impl Seek for Sink {
 }
 
 /// Names the destination in a failure to write to it.
-pub(super) fn failed(destination: &Destination) -> impl Fn(io::Error) -> Error {
+pub(super) fn failed(destination: &Destination) -> impl Fn(io::Error) -> Failure {
     move |cause| match destination {
-        Destination::Stdout => Error::io("cannot write to standard output", cause),
+        Destination::Stdout => Failure::io("cannot write to standard output", cause),
         Destination::File(path) | Destination::Directory(path) => atomic::failed(path, cause),
     }
 }

@@ -6,8 +6,8 @@ use super::batch::BatchWriter;
 use super::format::{Destination, Format};
 use super::lines::{LineWriter, Syntax};
 use super::sink::{Sink, failed};
-use crate::columns::Precision;
-use crate::error::{Error, Result};
+use crate::data::Precision;
+use crate::problem::{Failure, Result, message};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -42,7 +42,7 @@ enum Rows {
 impl TableWriter {
     pub fn create(destination: &Destination, format: Format) -> Result<Self> {
         if format.is_array() {
-            return Err(Error::Usage(format!(
+            return Err(Failure::Usage(message!(
                 "a table cannot be written as .{}, which is for `map`; \
                  use csv, tsv, jsonl, parquet, arrow or table",
                 format.extension()
@@ -54,7 +54,7 @@ impl TableWriter {
 
     pub fn header(&mut self, header: &[(String, Kind)]) -> Result<()> {
         if let Some(name) = first_repeat(header.iter().map(|(name, _)| name.as_str())) {
-            return Err(Error::Usage(format!("two output columns would be named `{name}`")));
+            return Err(Failure::Usage(message!("two output columns would be named `{name}`")));
         }
         let sink = self.sink.take().expect("a table has one header");
         let rows = match Syntax::of(self.format) {

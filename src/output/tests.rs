@@ -8,8 +8,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 
 use super::*;
-use crate::columns::{Columns, Precision};
-use crate::error::{Error, Result};
+use crate::data::{Columns, Precision};
+use crate::problem::{Failure, Result};
 use crate::spool::Spool;
 
 const NAN: f64 = f64::NAN;
@@ -37,9 +37,9 @@ fn add(
         chunks.push(writer.encoder().encode(shown, &names, &columns))?;
     }
     let (relative, rows) = (Path::new(shown), (values.len() / width) as u64);
-    let remark =
+    let problem =
         writer.add(FileRows { shown, relative, names: &names, rows, chunks: &mut chunks })?;
-    Ok(remark.map(|remark| remark.message))
+    Ok(problem.map(|problem| problem.cause.text()))
 }
 
 #[derive(Clone, Copy)]
@@ -151,10 +151,10 @@ fn a_lone_empty_cell_is_not_a_blank_line() {
 #[test]
 fn impossible_outputs_are_usage_errors() {
     let twice = [("a", Kind::Text), ("a", Kind::Number)];
-    assert!(matches!(table(Format::Csv, &twice, &[]), Err(Error::Usage(_))));
-    assert!(matches!(table(Format::Npy, &[], &[]), Err(Error::Usage(_))));
+    assert!(matches!(table(Format::Csv, &twice, &[]), Err(Failure::Usage(_))));
+    assert!(matches!(table(Format::Npy, &[], &[]), Err(Failure::Usage(_))));
     let stacked = Map { stack: true, ..map(Format::Csv) };
-    assert!(matches!(stacked.writer(&Destination::Stdout), Err(Error::Usage(_))));
+    assert!(matches!(stacked.writer(&Destination::Stdout), Err(Failure::Usage(_))));
 }
 
 #[test]
@@ -250,7 +250,7 @@ fn npz_has_an_array_for_each_file() {
     }
     let mut writer = map(Format::Npz).writer(&Destination::Stdout).unwrap();
     add(&mut writer, ("a", "x", &[1.0]), 1).unwrap();
-    assert!(matches!(add(&mut writer, ("./a", "x", &[1.0]), 1), Err(Error::Usage(_))));
+    assert!(matches!(add(&mut writer, ("./a", "x", &[1.0]), 1), Err(Failure::Usage(_))));
 }
 
 #[test]
@@ -297,7 +297,7 @@ fn a_directory_mirrors_the_inputs() {
     }
     assert!(add(&mut writer, (&"n".repeat(255), "x", &[1.0]), 1).unwrap().is_some());
     for name in ["kept", "d/a.txt"] {
-        assert!(matches!(add(&mut writer, (name, "x", &[9.0]), 1), Err(Error::Usage(_))));
+        assert!(matches!(add(&mut writer, (name, "x", &[9.0]), 1), Err(Failure::Usage(_))));
     }
     writer.finish().unwrap();
     let read = |name| fs::read_to_string(root.join(name)).unwrap();
@@ -326,7 +326,7 @@ fn a_pipe_gets_the_bytes_of_a_file_and_may_close() {
             };
             if close {
                 drop(reader);
-                let Err(Error::Io { cause, .. }) = write() else { panic!("{format:?} wrote") };
+                let Err(Failure::Io { cause, .. }) = write() else { panic!("{format:?} wrote") };
                 assert_eq!(cause.kind(), std::io::ErrorKind::BrokenPipe, "{format:?}");
             } else {
                 write().unwrap();

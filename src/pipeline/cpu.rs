@@ -4,10 +4,10 @@ use std::sync::{Arc, PoisonError};
 
 use super::event::{Digest, Parsed};
 use super::work::{Layout, RowForm, WholeFile, Work};
-use crate::columns::Columns;
-use crate::error::{Error, Result};
+use crate::data::Columns;
+use crate::engine::opencl::DeviceResults;
 use crate::expr::Evaluator;
-use crate::opencl::BlockResults;
+use crate::problem::{Failure, Result, message};
 use crate::reduce::quantile::quantiles;
 use crate::reduce::spectrum::{Spectra, bytes_needed};
 use crate::reduce::{Measure, Partial, SeriesStore, Spectral, Sums, count_present};
@@ -124,8 +124,8 @@ pub(super) fn check_memory(work: &Work, file: &FileContext, bytes: u64, what: &s
         return Ok(());
     }
     let (name, mebibytes) = (file.source.shown(), bytes.div_ceil(1 << 20));
-    let name = crate::output::printable(&name);
-    Err(Error::Memory(format!(
+    let name = crate::escape::printable(&name);
+    Err(Failure::Memory(message!(
         "{name}: {what} needs the whole file, in {mebibytes} MiB or more; raise --memory"
     )))
 }
@@ -154,7 +154,7 @@ pub(super) fn digest(
     }
     for (values, bins) in results.iter().zip(&file.layout.bins) {
         let start = digest.counts.len();
-        digest.counts.resize(start + bins.edges().len() - 1, 0);
+        digest.counts.resize(start + bins.count(), 0);
         bins.tally(values, &mut digest.counts[start..]);
     }
     clock.lap(Stage::Reduce);
@@ -166,7 +166,7 @@ pub(super) fn digest(
 pub(super) fn digest_from_device(
     work: &Work,
     file: &FileContext,
-    results: &BlockResults,
+    results: &DeviceResults,
     clock: &mut Clock,
 ) -> Digest {
     let mut partials: Vec<Partial> = results.sums.iter().map(Partial::from_sums).collect();

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use super::merge::FileResult;
 use super::work::Layout;
-use crate::error::Error;
+use crate::problem::{Failure, Problem};
 use crate::reduce::Partial;
-use crate::remark::Remark;
 use crate::source::{Source, Stop};
 use crate::text::{BlockNotes, Extent};
 
@@ -23,7 +22,7 @@ pub(super) enum Event {
         source: Arc<Source>,
         layout: Arc<Layout>,
         lines_before: u64,
-        remarks: Vec<Remark>,
+        problems: Vec<Problem>,
     },
     /// A block may be parsed and computed in one event or in two.
     Block(Option<Parsed>, Option<Digest>),
@@ -32,7 +31,7 @@ pub(super) enum Event {
     /// The file has failed. `End` still follows.
     Stopped(Stop),
     End,
-    Fatal(Error),
+    Fatal(Failure),
 }
 
 pub(super) struct Parsed {

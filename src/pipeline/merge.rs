@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::event::{Digest, Event, Parsed};
 use super::work::{Layout, Work};
-use crate::error::Result;
-use crate::expr::Output;
+use crate::expr::ResultColumn;
+use crate::problem::{Problem, ProblemKind, Result, Severity};
 use crate::reduce::Partial;
-use crate::remark::{Level, Remark};
 use crate::source::{Source, Stop};
 use crate::spool::Spool;
 use crate::text::{Dialect, Extent, Judge, sentinel_warning};
@@ -31,10 +30,10 @@ pub(crate) enum Outcome {
 pub(crate) struct FileResult {
     pub source: Arc<Source>,
     pub outcome: Outcome,
-    pub remarks: Vec<Remark>,
+    pub problems: Vec<Problem>,
     /// Taken from a state file rather than read.
     pub cached: bool,
-    pub columns: Arc<[Output]>,
+    pub columns: Arc<[ResultColumn]>,
     /// The rows that the filter kept.
     pub rows: u64,
     /// One for each column, if the goal has needs.
@@ -61,11 +60,11 @@ impl Rows {
 }
 
 impl FileResult {
-    pub fn new(source: Arc<Source>, outcome: Outcome, remarks: Vec<Remark>) -> Self {
+    pub fn new(source: Arc<Source>, outcome: Outcome, problems: Vec<Problem>) -> Self {
         Self {
             source,
             outcome,
-            remarks,
+            problems,
             cached: false,
             columns: Arc::default(),
             rows: 0,
@@ -78,30 +77,31 @@ impl FileResult {
 
     /// For a file whose text ended before its first block.
     pub(super) fn stopped(source: Arc<Source>, stop: Stop) -> Self {
-        let (outcome, remark) = match stop {
-            Stop::NotData(what) if !source.named => {
-                (Outcome::Skipped, Remark::warning("not data", format!("skipped: {what}")))
-            }
-            Stop::NotData(what) => (Outcome::Failed, Remark::error("not data", what)),
-            Stop::Failed(remark) | Stop::FailedAtNextLine(remark) => (Outcome::Failed, remark),
+        let (outcome, problem) = match stop {
+            Stop::NotData(what) if !source.named => (
+                Outcome::Skipped,
+                Problem::warning(ProblemKind::NotData, format!("skipped: {what}")),
+            ),
+            Stop::NotData(what) => (Outcome::Failed, Problem::error(ProblemKind::NotData, what)),
+            Stop::Failed(problem) | Stop::FailedAtNextLine(problem) => (Outcome::Failed, problem),
         };
-        Self::new(source, outcome, vec![remark])
+        Self::new(source, outcome, vec![problem])
     }
 
     pub fn is_ok(&self) -> bool {
         self.outcome == Outcome::Ok
     }
 
-    /// The first error is the only remark that a failed file keeps.
-    pub fn fail(&mut self, remark: Remark) {
+    /// The first error is the only problem that a failed file keeps.
+    pub fn fail(&mut self, problem: Problem) {
         if self.is_ok() {
             self.source.abandon();
-            (self.outcome, self.remarks) = (Outcome::Failed, vec![remark]);
+            (self.outcome, self.problems) = (Outcome::Failed, vec![problem]);
         }
     }
 
-    pub fn failure(&self) -> Option<&Remark> {
-        self.remarks.iter().find(|remark| remark.level == Level::Error)
+    pub fn failure(&self) -> Option<&Problem> {
+        self.problems.iter().find(|problem| problem.severity == Severity::Error)
     }
 }
 
@@ -129,8 +129,8 @@ impl<'a> Merge<'a> {
         match (event, &mut self.open) {
             (Event::Fatal(error), _) => return Err(error),
             (Event::Settled(result), _) => return Ok(Some((*result, Rows::new(0)))),
-            (Event::Start { source, layout, lines_before, remarks }, open) => {
-                let mut result = FileResult::new(source, Outcome::Ok, remarks);
+            (Event::Start { source, layout, lines_before, problems }, open) => {
+                let mut result = FileResult::new(source, Outcome::Ok, problems);
                 result.columns = layout.columns.clone();
                 result.reading = Some((layout.dialect.clone(), lines_before));
                 *open = Some(OpenFile {
@@ -168,8 +168,8 @@ impl OpenFile {
     fn judge(&mut self, Parsed { notes, extents }: Parsed) {
         self.lines += notes.lines;
         merge_each(&mut self.extents, extents, Extent::merge);
-        if let Err(remark) = self.judge.block(notes) {
-            self.result.fail(remark);
+        if let Err(problem) = self.judge.block(notes) {
+            self.result.fail(problem);
         }
     }
 
@@ -188,14 +188,14 @@ impl OpenFile {
 
     fn stop(&mut self, stop: Stop) {
         match stop {
-            Stop::FailedAtNextLine(remark) => self.result.fail(remark.at(self.lines + 1)),
+            Stop::FailedAtNextLine(problem) => self.result.fail(problem.at(self.lines + 1)),
             // What a changed or truncated file seemed to say about its lines is beside the point.
-            Stop::Failed(remark) if remark.kind == crate::source::CHANGED => {
+            Stop::Failed(problem) if problem.kind == ProblemKind::Changed => {
                 self.result.outcome = Outcome::Ok;
-                self.result.fail(remark);
+                self.result.fail(problem);
             }
-            Stop::Failed(remark) => self.result.fail(remark),
-            Stop::NotData(what) => self.result.fail(Remark::error("not data", what)),
+            Stop::Failed(problem) => self.result.fail(problem),
+            Stop::NotData(what) => self.result.fail(Problem::error(ProblemKind::NotData, what)),
         }
     }
 
@@ -203,17 +203,17 @@ impl OpenFile {
         let Self { mut result, rows, layout, judge, extents, .. } = self;
         if result.is_ok() {
             match judge.finish() {
-                Ok(remarks) => result
-                    .remarks
-                    .extend(remarks.into_iter().chain(sentinel_warning(&layout.dialect, &extents))),
-                Err(remark) => result.fail(remark),
+                Ok(problems) => result.problems.extend(
+                    problems.into_iter().chain(sentinel_warning(&layout.dialect, &extents)),
+                ),
+                Err(problem) => result.fail(problem),
             }
         }
         // A file with no rows has had no block.
         if work.goal.needs.is_some() {
             result.partials.resize(result.columns.len(), Partial::default());
         }
-        result.counts.resize(layout.bins.iter().map(|bins| bins.edges().len() - 1).sum(), 0);
+        result.counts.resize(layout.bins.iter().map(|bins| bins.count()).sum(), 0);
         (result, rows)
     }
 }

@@ -34,10 +34,10 @@ use self::offload::Offload;
 pub(crate) use self::offload::Parse;
 pub(crate) use self::plan::{Inputs, Recall};
 pub(crate) use self::report::Progress;
-pub use self::report::{Problem, Report, Severity};
+pub use self::report::Report;
 use self::work::Work;
 pub(crate) use self::work::{Goal, OnError, RowForm, Settings, Transform, WholeFile};
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Problem, Result};
 use crate::timeline::{Stage, Timeline};
 
 /// How often the merge looks up from waiting, to show progress and notice a cancellation.
@@ -82,15 +82,15 @@ impl<'a> Run<'a> {
         Self { report: Report::default(), timeline, observer, cancelled }
     }
 
-    pub fn remark(&mut self, problem: Problem) {
-        self.report.problems.push(problem);
+    pub fn problem(&mut self, problem: Problem) {
+        self.report.problems.push(problem.worded(crate::api::as_flag));
     }
 
     /// Counts a finished file and passes on what there is to say about it.
     pub fn account(&mut self, result: &mut FileResult) {
         self.report.count(result);
-        for remark in std::mem::take(&mut result.remarks) {
-            self.remark(Problem::new(Some(&result.source.path), remark));
+        for problem in std::mem::take(&mut result.problems) {
+            self.problem(problem.in_file(&result.source.path));
         }
     }
 
@@ -142,13 +142,13 @@ impl<'a> Run<'a> {
                     clock.lap(Stage::Reduce);
                     consumer.file(&mut result, &mut rows)?;
                     if work.settings.on_error == OnError::Stop
-                        && let Some(remark) = result.failure()
+                        && let Some(problem) = result.failure()
                     {
-                        let problem = Problem::new(Some(&result.source.path), remark.clone());
-                        let message = problem.to_string();
+                        let problem = problem.clone().in_file(&result.source.path);
+                        let message = Box::new(problem.clone());
                         self.report.count(&result);
-                        self.report.problems.push(problem);
-                        return Err(Error::Stopped(message));
+                        self.report.problems.push(problem.worded(crate::api::as_flag));
+                        return Err(Failure::Stopped(message));
                     }
                     self.account(&mut result);
                     clock.lap(Stage::Write);
@@ -173,12 +173,12 @@ impl<'a> Run<'a> {
     }
 
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.cancelled.load(Ordering::Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
     }
 }
 
-fn lost_thread() -> Error {
-    Error::io("cannot finish the job", std::io::Error::other("one of its threads panicked"))
+fn lost_thread() -> Failure {
+    Failure::io("cannot finish the job", std::io::Error::other("one of its threads panicked"))
 }
 
 /// Does the merge's periodic duties whenever it waits.

@@ -3,15 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::report::{Problem, Progress};
+use super::report::Progress;
 use super::work::{Goal, RowForm, Settings, Transform};
 use super::{Run, TICK};
-use crate::columns::Precision;
-use crate::error::{Error, Result};
+use crate::data::Precision;
+use crate::engine::opencl::{self, Choice, DeviceSettings, Kernels, Recipe, Stage, Status};
 use crate::expr::Program;
 use crate::math::Arithmetic;
-use crate::opencl::{self, Choice, DeviceSettings, Kernels, Recipe, Stage, Status};
-use crate::remark::Remark;
+use crate::problem::{Failure, Message, Problem, ProblemKind, Result, message};
 use crate::source::SPAN;
 
 /// What starting a GPU takes, and what leaving it adds to a process, with a margin for error.
@@ -124,7 +123,7 @@ fn kernels(
     let choice = &options.device.choice;
     if settings.is_inexact() && *choice == Choice::All {
         let modes = "--precision f32, --fast-math and --kernel";
-        return Err(Error::Usage(format!("{modes} run on one device: drop --device all")));
+        return Err(Failure::Usage(message!("{modes} run on one device: drop --device all")));
     }
     let builtin = || Some(Kernels::Builtin(recipe, program.opencl_source(recipe.arithmetic)));
     Ok(match (&settings.transform, engine) {
@@ -132,13 +131,13 @@ fn kernels(
             Some(Kernels::User(source.clone(), settings.spec.params.clone(), options.fast_math))
         }
         (Some(Transform::Kernel(_)), _) => {
-            return Err(Error::Usage("--kernel needs OpenCL: drop --engine cpu".into()));
+            return Err(Failure::Usage("--kernel needs OpenCL: drop --engine cpu".into()));
         }
         (None, Engine::OpenCl) if !whole_files => builtin(),
         (_, Engine::OpenCl) => {
-            opencl::check(choice).map_err(Error::Device)?;
+            opencl::check(choice).map_err(Failure::Device)?;
             let note = "this job's work runs on the CPU under any engine, so no device was used";
-            run.remark(Problem::new(None, Remark::note("engine", note)));
+            run.problem(Problem::note(ProblemKind::Engine, note));
             None
         }
         (None, Engine::Auto) if !whole_files => match choice {
@@ -154,9 +153,12 @@ fn kernels(
     })
 }
 
-fn warn_of_device(fault: &str, run: &mut Run) {
-    let message = format!("{fault}. The CPU did the work instead; --engine cpu skips the attempt");
-    run.remark(Problem::new(None, Remark::warning("device", message)));
+fn warn_of_device(fault: &Message, run: &mut Run) {
+    let message = crate::problem::message!(
+        "{}. The CPU did the work instead; --engine cpu skips the attempt",
+        *fault
+    );
+    run.problem(Problem::warning(ProblemKind::Device, message));
 }
 
 /// The part of the CPU's work that a device would take over.
@@ -242,7 +244,7 @@ impl Offload {
 
     fn check(&self) -> Result<()> {
         match self.stage.status() {
-            Status::Failed(fault) if self.required => Err(Error::Device(fault)),
+            Status::Failed(fault) if self.required => Err(Failure::Device(fault)),
             _ => Ok(()),
         }
     }

@@ -15,9 +15,9 @@ use super::cpu::{Cpu, FileContext, digest, digest_from_device, store_rows};
 use super::event::{Event, Parcel, Parsed};
 use super::offload::{Offload, Route};
 use super::work::Work;
-use crate::columns::Columns;
-use crate::error::{Error, Result};
-use crate::opencl::{Batch, KernelBatch, Placed, Reply, Request, TextShape};
+use crate::data::Columns;
+use crate::engine::opencl::{DeviceBatch, KernelBatch, Placed, Reply, Request, TextShape};
+use crate::problem::{Failure, Result};
 use crate::reduce::SeriesStore;
 use crate::text::BlockNotes;
 use crate::timeline::Stage;
@@ -61,7 +61,7 @@ pub(super) struct Outbox {
     events: Vec<Event>,
     weight: usize,
     blanks: Vec<Blank>,
-    batch: Option<Box<Batch>>,
+    batch: Option<Box<DeviceBatch>>,
     pieces: Vec<Columns>,
     piece_bytes: usize,
     queue: VecDeque<Segment>,
@@ -128,7 +128,7 @@ impl Outbox {
     }
 
     /// The batch, with room for `bytes`. `None` if the device cannot be used just now.
-    fn room(&mut self, bytes: usize, cpu: &mut Cpu) -> Option<&mut Batch> {
+    fn room(&mut self, bytes: usize, cpu: &mut Cpu) -> Option<&mut DeviceBatch> {
         if self.batch.as_ref().is_some_and(|batch| !batch.has_room(bytes)) {
             self.close_segment(false, cpu);
         }
@@ -150,7 +150,7 @@ impl Outbox {
             (self.route == Route::Text && file.layout.device_can_parse).then_some(())?;
             let (contents, recipe) = (file.layout.contents(), self.work.offload.as_ref()?.recipe);
             let shape = TextShape::of(text, contents.dialect.line_end)?;
-            Batch::takes(&recipe, contents, shape.rows).then_some(())?;
+            DeviceBatch::takes(&recipe, contents, shape.rows).then_some(())?;
             let (placed, text) = self.room(text.len(), cpu)?.add_text(contents, text, shape);
             self.leave_blank(file, None, Awaited::Text { placed, text, lines: shape.lines as u64 });
             cpu.clock.lap(Stage::Marshal);
@@ -168,7 +168,8 @@ impl Outbox {
         cpu: &mut Cpu,
     ) {
         let contents = file.layout.contents();
-        let takes = |offload: &Offload| Batch::takes(&offload.recipe, contents, cpu.parsed.rows());
+        let takes =
+            |offload: &Offload| DeviceBatch::takes(&offload.recipe, contents, cpu.parsed.rows());
         if self.route != Route::Cpu && self.work.offload.as_ref().is_some_and(takes) {
             // Making room may redo an earlier batch, with the same buffer.
             let values = take(&mut cpu.parsed);
@@ -237,7 +238,7 @@ impl Outbox {
             None => Request::User(
                 stage
                     .kernel_batch(&take(&mut self.pieces), &mut cpu.clock)
-                    .map_err(Error::Device)?,
+                    .map_err(Failure::Device)?,
             ),
         };
         cpu.clock.lap(Stage::Marshal);
@@ -290,7 +291,7 @@ fn collect(
         offload.stage.await_reply(ticket).ok_or_else(super::lost_thread)?;
     cpu.clock.skip();
     match (&request, outcome) {
-        (_, Err(fault)) if offload.required => return Err(Error::Device(fault)),
+        (_, Err(fault)) if offload.required => return Err(Failure::Device(fault)),
         (Request::Builtin(batch), outcome) => {
             fill_blocks(batch, outcome.is_ok(), blanks, events, cpu)
         }
@@ -302,7 +303,7 @@ fn collect(
 
 /// The CPU does whatever the device declined, or all of it if the device failed.
 fn fill_blocks(
-    batch: &Batch,
+    batch: &DeviceBatch,
     succeeded: bool,
     blanks: Vec<Blank>,
     events: &mut [Event],

@@ -13,7 +13,7 @@ use super::event::Parcel;
 use super::merge::{FileResult, Outcome};
 use super::offload::{MOST_CPU_BYTES, Offload};
 use super::work::Work;
-use crate::remark::Level;
+use crate::problem::Severity;
 use crate::source::{Opened, Origin, SPAN, Selector, Source, changed, unreadable, walk};
 use crate::text::Head;
 use crate::timeline::Stage;
@@ -176,13 +176,13 @@ fn count(work: &Work, items: Vec<Item>) -> Vec<Item> {
 
 fn item(source: Arc<Source>, recall: Option<&dyn Recall>) -> Item {
     let settled = match &source.origin {
-        Origin::Refused(remark) => {
-            let outcome = match remark.level {
-                Level::Error => Outcome::Unreachable,
-                Level::Warning => Outcome::Skipped,
-                Level::Note => Outcome::Postponed,
+        Origin::Refused(problem) => {
+            let outcome = match problem.severity {
+                Severity::Error => Outcome::Unreachable,
+                Severity::Warning => Outcome::Skipped,
+                Severity::Note => Outcome::Postponed,
             };
-            Some(FileResult::new(source.clone(), outcome, vec![(**remark).clone()]))
+            Some(FileResult::new(source.clone(), outcome, vec![(**problem).clone()]))
         }
         _ => recall.and_then(|recall| recall.recall(&source)),
     };

@@ -1,63 +1,10 @@
 //! What a job did, while it runs and after.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::merge::{FileResult, Outcome};
-use crate::output::{path_text, printable};
-use crate::remark::{Level, Remark};
-
-/// How much a [`Problem`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Severity {
-    /// Something ordinary was done, such as skipping a preamble.
-    Note,
-    /// The result may not be what was meant.
-    Warning,
-    /// The file was left out whole.
-    Error,
-}
-
-/// Something to say about a file, or about the job. It displays as `file:line: message`, with
-/// control characters escaped.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Problem {
-    /// How much it matters.
-    pub severity: Severity,
-    /// The file concerned, if any.
-    pub file: Option<PathBuf>,
-    /// The line concerned, from 1.
-    pub line: Option<u64>,
-    /// The cause and, where there is one, the command-line flag that helps.
-    pub message: String,
-    pub(crate) kind: Cow<'static, str>,
-}
-
-impl Problem {
-    pub(crate) fn new(file: Option<&Path>, Remark { level, kind, line, message }: Remark) -> Self {
-        let severity = match level {
-            Level::Note => Severity::Note,
-            Level::Warning => Severity::Warning,
-            Level::Error => Severity::Error,
-        };
-        Self { severity, file: file.map(Path::to_owned), line, message, kind }
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if let Some(file) = &self.file {
-            let line = self.line.map_or(String::new(), |line| format!(":{line}"));
-            write!(out, "{}{line}: ", printable(&path_text(file)))?;
-        }
-        out.write_str(&printable(&self.message))
-    }
-}
+use crate::problem::Problem;
 
 /// What a finished job read, and what went wrong.
 #[derive(Clone, Debug, Default)]

@@ -9,11 +9,12 @@ use tempfile::TempDir;
 
 use super::offload::EngineSettings;
 use super::*;
-use crate::columns::Precision;
+use crate::data::Precision;
+use crate::engine::opencl::{Choice, Transfer, discover};
 use crate::expr::random_expression;
 use crate::isa::Isa;
 use crate::math::awkward_values;
-use crate::opencl::{Choice, Transfer, discover};
+use crate::problem::{Failure, ProblemKind, Severity};
 use crate::reduce::{Bins, Needs, Partial};
 use crate::source::{Io, SPAN};
 use crate::task::Plan;
@@ -50,9 +51,9 @@ fn try_run(plan: &Plan, goal: &Goal) -> Result<(Vec<Yield>, Report)> {
     let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, Arc::default());
     let mut collect = |result: &mut FileResult, rows: &mut Rows| {
         let problems = result
-            .remarks
+            .problems
             .iter()
-            .map(|remark| Problem::new(Some(&result.source.path), remark.clone()).to_string())
+            .map(|problem| problem.clone().in_file(&result.source.path).to_message().text())
             .collect();
         let partials: &[Partial] = if result.is_ok() { &result.partials } else { &[] };
         yields.push(Yield {
@@ -120,7 +121,7 @@ fn assert_same_as_one_cpu_thread(plan: &Plan, goal: &Goal) -> Report {
 }
 
 fn full_goal() -> Goal {
-    let bins = Arc::new(Bins::new(7, -500.0, 900.0).unwrap());
+    let bins = Bins::new(7, -500.0, 900.0).unwrap();
     Goal {
         needs: Some(EVERYTHING),
         bins: Some(Arc::new(move |_| bins.clone())),
@@ -335,7 +336,7 @@ fn opencl_failures_lose_no_row_under_auto_and_end_a_job_that_requires_the_device
             1
         );
         assert_eq!(report.rows_opencl > 0, fail_after > 0);
-        assert!(matches!(try_run(&on_device(&plan, parse), &full_goal()), Err(Error::Device(_))));
+        assert!(matches!(try_run(&on_device(&plan, parse), &full_goal()), Err(Failure::Device(_))));
     }
 }
 
@@ -352,9 +353,8 @@ fn a_device_that_is_missing_or_still_starting_costs_auto_nothing() {
         );
         assert!(
             !serial_start
-                || report.problems.iter().any(
-                    |problem| problem.kind == "device" && problem.severity == Severity::Warning
-                )
+                || report.problems.iter().any(|problem| problem.kind == ProblemKind::Device
+                    && problem.severity == Severity::Warning)
         );
     }
 }

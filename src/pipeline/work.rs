@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use super::Run;
 use super::offload::{EngineSettings, Offload};
 use super::report::Tally;
-use crate::error::Result;
-use crate::expr::{Binding, Output, Program, Spec};
+use crate::engine::opencl::{Contents, KernelSignature, KernelSource};
+use crate::expr::{Binding, Expressions, Program, ResultColumn};
 use crate::isa::Isa;
-use crate::opencl::{Contents, KernelSource, Signature};
 use crate::output::RowEncoder;
+use crate::problem::Result;
 use crate::reduce::spectrum::Window;
 use crate::reduce::{Bins, Measure, Needs};
 use crate::source::{Decoding, Io};
@@ -44,7 +44,7 @@ pub(crate) struct Settings {
     pub read: ReadOptions,
     pub encoding: Option<&'static encoding_rs::Encoding>,
     /// Its precision is taken from `read`.
-    pub spec: Spec,
+    pub spec: Expressions,
     pub transform: Option<Transform>,
     pub on_error: OnError,
     pub engine: EngineSettings,
@@ -60,7 +60,7 @@ impl Default for Settings {
         Self {
             read: ReadOptions::default(),
             encoding: None,
-            spec: Spec::default(),
+            spec: Expressions::default(),
             transform: None,
             on_error: OnError::default(),
             engine: EngineSettings::default(),
@@ -76,7 +76,7 @@ impl Default for Settings {
 impl Settings {
     /// Checks the expressions. A named axis is checked even where no statistic uses it.
     pub fn program(&self, with_axis: bool) -> Result<Program> {
-        let mut spec = Spec { precision: self.read.precision, ..self.spec.clone() };
+        let mut spec = Expressions { precision: self.read.precision, ..self.spec.clone() };
         if with_axis {
             spec.axis.get_or_insert_with(|| DEFAULT_AXIS.into());
         } else if spec.axis.is_some() {
@@ -87,7 +87,7 @@ impl Settings {
     }
 }
 
-pub(crate) type BinsFor = Arc<dyn Fn(&Output) -> Arc<Bins> + Send + Sync>;
+pub(crate) type BinsFor = Arc<dyn Fn(&ResultColumn) -> Bins + Send + Sync>;
 
 /// What the consumer wants of each file.
 #[derive(Clone, Default)]
@@ -136,9 +136,9 @@ pub(super) struct Layout {
     pub dialect: Arc<Dialect>,
     pub binding: Binding,
     /// Of the results, so after any transform.
-    pub columns: Arc<[Output]>,
+    pub columns: Arc<[ResultColumn]>,
     pub names: Vec<String>,
-    pub bins: Vec<Arc<Bins>>,
+    pub bins: Vec<Bins>,
     pub device_can_parse: bool,
 }
 
@@ -173,7 +173,7 @@ impl Work {
     }
 
     /// The signature of the user's kernel, if the job has one.
-    pub fn kernel(&self) -> Option<&Arc<Signature>> {
+    pub fn kernel(&self) -> Option<&Arc<KernelSignature>> {
         self.offload.as_ref()?.stage.signature()
     }
 
@@ -183,10 +183,10 @@ impl Work {
         let named = |names: &[String]| {
             names
                 .iter()
-                .map(|name| Output { name: name.clone(), position: None, named: true })
+                .map(|name| ResultColumn { name: name.clone(), position: None, named: true })
                 .collect()
         };
-        let columns: Arc<[Output]> = match (&self.settings.transform, self.kernel()) {
+        let columns: Arc<[ResultColumn]> = match (&self.settings.transform, self.kernel()) {
             (Some(Transform::Closure { outputs, .. }), _) => named(outputs),
             (_, Some(kernel))
                 if kernel.inputs.len() == binding.outputs.len() || dialect.width() == 0 =>

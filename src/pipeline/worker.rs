@@ -13,11 +13,10 @@ use super::merge::FileResult;
 use super::outbox::Outbox;
 use super::plan::{Item, Part, Task};
 use super::work::{Layout, Transform, Work};
-use crate::columns::Columns;
-use crate::error::Result;
+use crate::data::Columns;
 use crate::expr::Evaluator;
+use crate::problem::{Problem, ProblemKind, Result};
 use crate::reduce::SeriesStore;
-use crate::remark::Remark;
 use crate::source::{Io, Opened, Source, Stop, Text};
 use crate::spool::Spool;
 use crate::text::{Detector, Head};
@@ -92,10 +91,9 @@ impl Worker {
                 Ok(layout.clone())
             }
             _ => {
-                let layout = self
-                    .work
-                    .layout(head.dialect.clone())
-                    .map_err(|message| Stop::Failed(Remark::error("column", message)))?;
+                let layout = self.work.layout(head.dialect.clone()).map_err(|message| {
+                    Stop::Failed(Problem::error(ProblemKind::Column, message))
+                })?;
                 Ok(self.layout.insert(Arc::new(layout)).clone())
             }
         }
@@ -107,7 +105,7 @@ impl Worker {
             source,
             layout,
             lines_before: head.lines_before,
-            remarks: head.remarks,
+            problems: head.problems,
         });
     }
 

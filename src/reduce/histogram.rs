@@ -1,34 +1,45 @@
 //! Equal bins with NumPy's edges. A value's bin follows from comparisons with the edges alone,
 //! so every engine finds the same one.
 
-use crate::columns::Precision;
+use crate::data::Precision;
 
 pub(crate) const MOST_BINS: usize = 100_000;
 
-#[derive(Clone, Debug, PartialEq)]
+/// The edges are computed when they are needed, since a job may have millions of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Bins {
-    edges: Vec<f64>,
+    count: usize,
+    low: f64,
+    high: f64,
+    step: f64,
 }
 
 impl Bins {
     /// `None` when the range is not finite, or too narrow for that many distinct edges.
     pub fn new(count: usize, low: f64, high: f64) -> Option<Self> {
         let (low, high) = if low == high { (low - 0.5, high + 0.5) } else { (low, high) };
-        let step = (high - low) / count as f64;
-        let inner = (0..count).map(|index| index as f64 * step + low);
-        let edges: Vec<f64> = inner.chain([high]).collect();
-        let rising = edges.windows(2).all(|pair| pair[0] < pair[1]);
-        (step.is_finite() && rising).then_some(Self { edges })
+        let bins = Self { count, low, high, step: (high - low) / count as f64 };
+        (bins.step.is_finite() && bins.edges().is_sorted_by(|a, b| a < b)).then_some(bins)
     }
 
-    pub fn edges(&self) -> &[f64] {
-        &self.edges
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The lower edge of a bin, or for `count` the upper edge of the last.
+    #[inline]
+    pub fn edge(&self, index: usize) -> f64 {
+        if index == self.count { self.high } else { f64::from(index as u32) * self.step + self.low }
+    }
+
+    pub fn edges(&self) -> impl Iterator<Item = f64> {
+        (0..=self.count).map(|index| self.edge(index))
     }
 
     /// Edges that numbers of this precision compare with as they do with the true ones.
     pub fn edges_for(&self, precision: Precision) -> Vec<f64> {
-        let last = self.edges.len() - 1;
-        let narrowed = |(index, &edge): (usize, &f64)| {
+        let last = self.count;
+        let narrowed = |(index, edge): (usize, f64)| {
             let nearest = edge as f32;
             f64::from(match f64::from(nearest) {
                 rounded if index < last && rounded < edge => nearest.next_up(),
@@ -37,26 +48,31 @@ impl Bins {
             })
         };
         match precision {
-            Precision::F64 => self.edges.clone(),
-            Precision::F32 => self.edges.iter().enumerate().map(narrowed).collect(),
+            Precision::F64 => self.edges().collect(),
+            Precision::F32 => self.edges().enumerate().map(narrowed).collect(),
         }
     }
 
-    /// Adds the values to `counts`, a count for each bin. The last bin includes its upper edge.
-    pub fn tally(&self, values: &[f64], counts: &mut [u64]) {
-        let last = self.edges.len() - 2;
-        let (low, high) = (self.edges[0], self.edges[last + 1]);
-        let bins_per_unit = (last + 1) as f64 / (high - low);
+    /// Calls `found` with the bin of each value that has one. The last includes its upper edge.
+    #[inline]
+    pub fn locate(&self, values: &[f64], mut found: impl FnMut(usize)) {
+        let Self { count, low, high, .. } = *self;
+        let (last, bins_per_unit) = (count - 1, count as f64 / (high - low));
         for &value in values.iter().filter(|value| (low..=high).contains(value)) {
             let mut bin = (((value - low) * bins_per_unit) as usize).min(last);
-            while value < self.edges[bin] {
+            while value < self.edge(bin) {
                 bin -= 1;
             }
-            while bin < last && value >= self.edges[bin + 1] {
+            while bin < last && value >= self.edge(bin + 1) {
                 bin += 1;
             }
-            counts[bin] += 1;
+            found(bin);
         }
+    }
+
+    /// Adds the values to `counts`, which has a count for each bin.
+    pub fn tally(&self, values: &[f64], counts: &mut [u64]) {
+        self.locate(values, |bin| counts[bin] += 1);
     }
 }
 
@@ -70,7 +86,7 @@ mod tests {
         for _ in 0..200 {
             let (count, low) = (rng.usize(1..40), rng.f64() * 100.0 - 50.0);
             let bins = Bins::new(count, low, low + rng.f64() * 10.0).unwrap();
-            let edges = bins.edges();
+            let edges: Vec<f64> = bins.edges().collect();
             let near = edges.iter().flat_map(|edge| [edge.next_down(), *edge, edge.next_up()]);
             let values: Vec<f64> = near.chain([f64::NAN, f64::INFINITY]).collect();
             let (mut counts, mut searched) = (vec![0; count], vec![0; count]);
@@ -84,7 +100,7 @@ mod tests {
 
     #[test]
     fn one_value_gets_a_unit_range_and_infinity_gets_none() {
-        assert_eq!(Bins::new(2, 3.0, 3.0).unwrap().edges(), [2.5, 3.0, 3.5]);
+        assert!(Bins::new(2, 3.0, 3.0).unwrap().edges().eq([2.5, 3.0, 3.5]));
         assert_eq!(Bins::new(2, 0.0, f64::INFINITY), None);
         assert_eq!(Bins::new(10, 1.0, 1.0f64.next_up()), None);
     }

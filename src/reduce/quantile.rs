@@ -1,6 +1,6 @@
 //! Exact quantiles, by NumPy's default (linear) method. NaNs are left out and -0 sorts below 0.
 
-use crate::error::Result;
+use crate::problem::Result;
 use crate::spool::Spool;
 
 /// The bits of the sort key that each pass over a spool settles, from the top.

@@ -1,7 +1,7 @@
 //! The statistics that can be asked for, and what each takes to compute.
 
 use super::{Needs, Partial};
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Result, message};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Measure {
@@ -88,11 +88,13 @@ impl Statistic {
             measure
         } else if let Some(range) = name.strip_prefix("band:") {
             band(range).ok_or_else(|| {
-                Error::Usage(format!("'{name}' is no band: write band:LO-HI in Hz, as band:10-200"))
+                Failure::Usage(message!(
+                    "'{name}' is no band: write band:LO-HI in Hz, as band:10-200"
+                ))
             })?
         } else if let Some(percent) = name.strip_prefix('p').and_then(|rest| rest.parse().ok()) {
             if !(0.0..=100.0).contains(&percent) {
-                return Err(Error::Usage(format!("'{name}': percentiles run from p0 to p100")));
+                return Err(Failure::Usage(message!("'{name}': percentiles run from p0 to p100")));
             }
             Measure::Quantile(percent)
         } else {
@@ -110,14 +112,16 @@ fn band(range: &str) -> Option<Measure> {
     })
 }
 
-fn unknown(name: &str) -> Error {
+fn unknown(name: &str) -> Failure {
     let names = NAMED.map(|(name, _)| name);
     let likeness = |known: &str| strsim::jaro_winkler(known, &name.to_lowercase());
     let nearest = names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let hint = nearest.filter(|nearest| likeness(nearest) > 0.6);
     let hint = hint.map_or(String::new(), |nearest| format!(" Did you mean '{nearest}'?"));
     let known = names.join(", ");
-    Error::Usage(format!("unknown statistic '{name}'.{hint} There are {known}, pNN and band:LO-HI"))
+    Failure::Usage(message!(
+        "unknown statistic '{name}'.{hint} There are {known}, pNN and band:LO-HI"
+    ))
 }
 
 impl Merged {

@@ -1,6 +1,6 @@
 //! Every value of many series, for the statistics that cannot be merged.
 
-use crate::error::Result;
+use crate::problem::Result;
 use crate::spool::Spool;
 
 /// All series share one spool, so that any number of them takes one descriptor.

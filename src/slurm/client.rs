@@ -1,11 +1,10 @@
 //! Runs `sbatch`, `squeue` and `scancel`, and reads their answers.
 
+use crate::problem::{Failure, Result};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::process::Command;
 use std::{env, fmt};
-
-use crate::error::{Error, Result};
 
 /// Variables that `sbatch` must not see. The first three act like options that floatmill reserves.
 /// The others describe the job that the submitter itself runs in, and a task would inherit them.
@@ -82,7 +81,7 @@ impl Client {
             let job = answer.lines().rev().find_map(JobId::parse);
             job.ok_or_else(|| io::Error::other(format!("no job id in its answer {answer:?}")))
         });
-        job.map_err(|cause| Error::io(format!("sbatch could not submit {what}"), cause))
+        job.map_err(|cause| Failure::io(format!("sbatch could not submit {what}"), cause))
     }
 
     /// Those of `jobs` that are still queued, running or being cleaned up.
@@ -99,7 +98,7 @@ impl Client {
                 // The controller forgets a job some minutes after its end.
                 Err(cause) if cause.to_string().contains("Invalid job id") => {}
                 Err(cause) => {
-                    return Err(Error::io(format!("squeue could not look up job {job}"), cause));
+                    return Err(Failure::io(format!("squeue could not look up job {job}"), cause));
                 }
             }
         }
@@ -109,7 +108,7 @@ impl Client {
     pub(super) fn cancel(&self, job: &JobId) -> Result<()> {
         run(self.unfiltered("scancel", "SCANCEL_").args(job.cluster_option()).arg(&job.number))
             .map(drop)
-            .map_err(|cause| Error::io(format!("scancel could not cancel job {job}"), cause))
+            .map_err(|cause| Failure::io(format!("scancel could not cancel job {job}"), cause))
     }
 
     /// A command without the user's default filters, such as `SQUEUE_STATES`, which hide jobs.

@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, io, thread};
 
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Result, message};
 use crate::source::Selection;
 use client::Client;
 pub(crate) use client::JobId;
@@ -113,7 +113,7 @@ pub(crate) fn refuse_foreign_files(work_dir: &Path, selection: &Selection) -> Re
     let is_output = |path: &Path| place(path).is_some_and(|place| outputs.contains(&place));
     let refuse = |fault: String| {
         let name = work_dir.display();
-        Err(Error::Usage(format!("--work-dir {name} {fault}: give it a directory of its own")))
+        Err(Failure::Usage(message!("--work-dir {name} {fault}: give it a directory of its own")))
     };
     if is_output(work_dir) {
         return refuse("is also the job's output".into());
@@ -153,7 +153,7 @@ fn ensure_idle(client: &Client, work_dir: &Path) -> Result<()> {
     if active.is_empty() {
         return Ok(());
     }
-    Err(Error::State(format!(
+    Err(Failure::State(message!(
         "{}: its earlier jobs are still queued or running; wait for them, or end them with `scancel {}`",
         work_dir.display(),
         active.join(" "),
@@ -210,7 +210,9 @@ impl Submission {
             }),
             Err(error) => Err(match queued.iter().try_for_each(|job| client.cancel(job)) {
                 Ok(()) => error,
-                Err(stuck) => Error::State(format!("{error}; and {stuck}")),
+                Err(stuck) => {
+                    Failure::State(message!("{}; and {}", error.to_message(), stuck.to_message()))
+                }
             }),
         }
     }
@@ -274,7 +276,7 @@ impl Submitted {
         };
         match read(&self.merge_status)?.trim().parse() {
             Ok(code @ 0..=2) => Ok(Finished { code, messages: read(&self.merge_log)? }),
-            _ => Err(Error::State(format!(
+            _ => Err(Failure::State(message!(
                 "the merge (job {}) was cancelled, was killed or could not start; see {} and {}, \
                  then submit again",
                 self.merge,
@@ -291,7 +293,7 @@ fn lock(work: &Path) -> Result<File> {
     let file = File::options().create(true).append(true).open(&path);
     let file = file.map_err(cannot("write", &path))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(Error::State(format!(
+        Err(TryLockError::WouldBlock) => Err(Failure::State(message!(
             "{}: another `floatmill submit` is using this work directory",
             work.display()
         ))),
@@ -304,6 +306,6 @@ fn write(path: &Path, text: &str) -> Result<()> {
     fs::write(path, text).map_err(cannot("write", path))
 }
 
-fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::io(format!("cannot {verb} {}", path.display()), cause)
+fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
+    move |cause| Failure::io(format!("cannot {verb} {}", path.display()), cause)
 }

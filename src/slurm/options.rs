@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
 use super::{JobId, MERGE_SCRIPT, SHARD_SCRIPT, SLURM_LOG, Submission};
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Result, message};
 
 /// Options that would break the submission: long name, short name, and the reason.
 const RESERVED: [(&str, Option<&str>, &str); 7] = [
@@ -48,7 +48,7 @@ pub(super) fn check(sbatch_args: &[OsString]) -> Result<()> {
         let name = option_name(arg);
         for (long, short, reason) in RESERVED {
             if name == long || short == Some(&name) {
-                return Err(Error::Usage(format!("--sbatch cannot pass {name}: {reason}")));
+                return Err(Failure::Usage(message!("--sbatch cannot pass {name}: {reason}")));
             }
         }
     }

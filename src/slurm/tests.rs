@@ -8,6 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::*;
+use crate::problem::Failure;
 
 /// Prints its arguments and the GPUs it may see, each ended by a NUL.
 const MOCK_PROGRAM: &str = r#"printf '%s\0' "$@" "${CUDA_VISIBLE_DEVICES-}"; exit "${CODE:-0}""#;
@@ -227,7 +228,7 @@ fn a_busy_work_directory_is_refused() {
     let idle = || ensure_idle(&slurm, &fixture.job.work_dir);
     fixture.set("queue", "101\n101\n102\n");
     assert!(idle().unwrap_err().to_string().ends_with("`scancel 101 102`"));
-    assert!(matches!(fixture.submit(), Err(Error::State(_))));
+    assert!(matches!(fixture.submit(), Err(Failure::State(_))));
     fixture.set("queue", "");
     idle().unwrap();
     fs::remove_file(fixture.here.join("queue")).unwrap();

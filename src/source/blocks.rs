@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 use super::{Decoding, unreadable};
-use crate::remark::Remark;
+use crate::problem::Problem;
 use crate::text::limits::{LINE_BYTES, line_too_long};
 use crate::text::{Detection, Detector, Head};
 
@@ -24,9 +24,9 @@ pub(crate) const CACHE_LINE: usize = 64;
 pub(crate) enum Stop {
     /// Not numbers at all, but this.
     NotData(&'static str),
-    Failed(Remark),
+    Failed(Problem),
     /// At the line after those already handed out.
-    FailedAtNextLine(Remark),
+    FailedAtNextLine(Problem),
 }
 
 impl From<io::Error> for Stop {
@@ -92,7 +92,7 @@ impl<'a> Text<'a> {
                 Detection::Found(head) => return Ok(head),
                 Detection::NeedMore => wanted = 2 * start.len(),
                 Detection::NotData(what) => return Err(Stop::NotData(what)),
-                Detection::Failed(remark) => return Err(Stop::Failed(remark)),
+                Detection::Failed(problem) => return Err(Stop::Failed(problem)),
             }
         }
     }

@@ -8,6 +8,8 @@ mod order;
 mod select;
 mod walk;
 
+use crate::escape::path_text;
+use crate::problem::{Problem, ProblemKind};
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
@@ -20,11 +22,6 @@ pub(crate) use self::open::{Io, Opened, changed};
 pub(crate) use self::order::natural_key;
 pub(crate) use self::select::{Selection, Selector, Shard, path_from_bytes, read_list, read_text};
 pub(crate) use self::walk::walk;
-use crate::output::path_text;
-use crate::remark::Remark;
-
-/// The kind of the remark that a file changed under its reader.
-pub(crate) const CHANGED: &str = "changed";
 
 /// One input.
 #[derive(Debug)]
@@ -52,7 +49,7 @@ pub(crate) enum Origin {
     /// A copy of a pipe, for a job that reads its input twice.
     Spooled(File),
     /// Not to be read. An error fails the input, and anything less skips it.
-    Refused(Box<Remark>),
+    Refused(Box<Problem>),
 }
 
 impl Source {
@@ -133,9 +130,11 @@ pub(crate) fn nanos_since_1970(time: SystemTime) -> i64 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
 }
 
-pub(crate) fn unreadable(cause: &std::io::Error) -> Remark {
+pub(crate) fn unreadable(cause: &std::io::Error) -> Problem {
     match cause.get_ref() {
-        Some(inner) if inner.is::<open::Changed>() => Remark::error(CHANGED, cause.to_string()),
-        _ => Remark::error("unreadable", format!("cannot read: {cause}")),
+        Some(inner) if inner.is::<open::Changed>() => {
+            Problem::error(ProblemKind::Changed, cause.to_string())
+        }
+        _ => Problem::error(ProblemKind::Unreadable, format!("cannot read: {cause}")),
     }
 }

@@ -9,9 +9,8 @@ use globset::{GlobBuilder, GlobSet};
 use sha2::{Digest, Sha256};
 
 use super::{Origin, Source, Stamp, nanos_since_1970, unreadable};
-use crate::error::{Error, Result};
-use crate::output::path_text;
-use crate::remark::Remark;
+use crate::escape::path_text;
+use crate::problem::{Failure, Problem, ProblemKind, Result, message};
 
 /// Share `index` of `count`, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +66,7 @@ impl Selector {
             };
             if let Some(path) = selector.selection.paths.iter().find(is_output) {
                 let path = path_text(path);
-                return Err(Error::Usage(format!(
+                return Err(Failure::Usage(message!(
                     "{path} is both input and output: write to another directory"
                 )));
             }
@@ -105,20 +104,20 @@ impl Selector {
         if !matches!(source.origin, Origin::Unknown) {
             return true;
         }
-        let refused = |remark| Origin::Refused(Box::new(remark));
+        let refused = |problem| Origin::Refused(Box::new(problem));
         source.origin = match fs::metadata(&source.path) {
             Err(cause) => refused(unreadable(&cause)),
             Ok(metadata) if self.is_own(&source.path, &metadata) => return false,
             Ok(metadata) if metadata.is_file() => match Stamp::of(&metadata) {
-                stamp if self.is_unsettled(&stamp) => refused(Remark::note(
-                    "unsettled",
+                stamp if self.is_unsettled(&stamp) => refused(Problem::note(
+                    ProblemKind::Unsettled,
                     "left for next time: modified within --settle",
                 )),
                 stamp => Origin::File(stamp),
             },
             Ok(_) if source.named => Origin::Pipe,
-            Ok(_) => refused(Remark::warning(
-                "special",
+            Ok(_) => refused(Problem::warning(
+                ProblemKind::Special,
                 "skipped: not a regular file; name it to read it",
             )),
         };
@@ -158,7 +157,7 @@ impl Globs {
             globs
                 .collect::<Result<Vec<_>, _>>()
                 .and_then(GlobSet::new)
-                .map_err(|fault| Error::Usage(fault.to_string()))
+                .map_err(|fault| Failure::Usage(fault.to_string().into()))
         };
         Ok(Self { names: set(false)?, paths: set(true)? })
     }
@@ -183,7 +182,7 @@ pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>> {
         super::decode::as_utf8(raw, None).read_to_end(&mut bytes)?;
         Ok(bytes)
     };
-    read().map_err(|cause| Error::io(format!("cannot read {}", path_text(path)), cause))
+    read().map_err(|cause| Failure::io(format!("cannot read {}", path_text(path)), cause))
 }
 
 /// The paths in a `--files-from` list: one a line, or ended by NULs as `find -print0` writes them.

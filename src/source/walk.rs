@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::select::{Identity, Selector, identity};
 use super::{Origin, Source, natural_key, unreadable};
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind, Severity};
 
 /// Calls `found` with each input until it breaks. Returns how many belong to other shards.
 pub(crate) fn walk(selector: &Selector, found: &mut dyn FnMut(Source) -> ControlFlow<()>) -> u64 {
@@ -53,8 +53,9 @@ impl Walk<'_> {
         {
             Ok(listing) => listing,
             Err(cause) => {
-                let remark = Remark::error("unreadable folder", format!("cannot list: {cause}"));
-                return self.refuse(directory, remark);
+                let problem =
+                    Problem::error(ProblemKind::UnreadableFolder, format!("cannot list: {cause}"));
+                return self.refuse(directory, problem);
             }
         };
         if self.selector.is_own(path, &metadata) {
@@ -62,9 +63,11 @@ impl Walk<'_> {
         }
         let identity = identity(path, &metadata);
         if self.ancestors.contains(&identity) {
-            let remark =
-                Remark::warning("loop", "skipped: this link leads back to a folder above it");
-            return self.refuse(directory, remark);
+            let problem = Problem::warning(
+                ProblemKind::Loop,
+                "skipped: this link leads back to a folder above it",
+            );
+            return self.refuse(directory, problem);
         }
         self.ancestors.push(identity);
         for (name, kind) in entries {
@@ -94,9 +97,11 @@ impl Walk<'_> {
             {
                 return ControlFlow::Continue(());
             }
-            let remark =
-                Remark::warning("link", "skipped: a symbolic link; --follow-links reads it");
-            self.refuse(source, remark)
+            let problem = Problem::warning(
+                ProblemKind::Link,
+                "skipped: a symbolic link; --follow-links reads it",
+            );
+            self.refuse(source, problem)
         } else if !is_directory {
             self.file(source)
         } else if self.selector.excludes(&source) {
@@ -113,10 +118,10 @@ impl Walk<'_> {
         ControlFlow::Continue(())
     }
 
-    fn refuse(&mut self, mut source: Source, remark: Remark) -> ControlFlow<()> {
+    fn refuse(&mut self, mut source: Source, problem: Problem) -> ControlFlow<()> {
         // Any shard may have files behind a path that cannot be listed, so each must hear of it.
-        let concerns_all = remark.level == crate::remark::Level::Error;
-        source.origin = Origin::Refused(Box::new(remark));
+        let concerns_all = problem.severity == Severity::Error;
+        source.origin = Origin::Refused(Box::new(problem));
         if concerns_all { (self.found)(source) } else { self.offer(source) }
     }
 

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::record::{STAMP_BYTES, stamp_bytes};
 use super::signature::Mergeable;
 use super::store::{StateFile, Stored};
-use crate::error::Result;
 use crate::output::mirrored_path;
 use crate::pipeline::{FileResult, Outcome, Recall};
+use crate::problem::Result;
 use crate::source::{Origin, Source, Stamp};
 
 /// Results past this many bytes stay on disk until their turn.

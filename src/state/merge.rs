@@ -10,10 +10,9 @@ use super::own::OwnFiles;
 use super::record::{Record, decode, outcome_name};
 use super::signature::{Mergeable, Signature};
 use super::store::{Access, RECORD_COLUMNS, StateFile, record_of};
-use crate::error::{Error, Result};
-use crate::output::path_text;
-use crate::pipeline::{Consumer, FileResult, Outcome, Problem, Rows, Run};
-use crate::remark::Remark;
+use crate::escape::path_text;
+use crate::pipeline::{Consumer, FileResult, Outcome, Rows, Run};
+use crate::problem::{Failure, Problem, ProblemKind, Result, message};
 use crate::source::{Shard, natural_key};
 use crate::timeline::Stage;
 
@@ -56,11 +55,11 @@ impl Shards {
                         copy_rows(&store, &own, &rows)?;
                     }
                 }
-                Err(error) => roll.faults.push(error.to_string()),
+                Err(error) => roll.faults.push(error.to_message().worded(crate::api::as_flag)),
             }
         }
         let task = roll.close()?;
-        run.report.problems.extend(far_apart(paths));
+        run.report.problems.extend(far_apart(paths).map(|p| p.worded(crate::api::as_flag)));
         clock.lap(Stage::Read);
         Ok(Self { task, rows })
     }
@@ -88,7 +87,7 @@ impl Shards {
             clock.lap(Stage::Write);
         }
         if run.report.files_matched == 0 {
-            return Err(Error::Usage("no shard found a file of numbers".into()));
+            return Err(Failure::Usage("no shard found a file of numbers".into()));
         }
         Ok(())
     }
@@ -133,9 +132,9 @@ impl<'a> Roll<'a> {
         match first {
             Some((path, job)) if faults.is_empty() => job.task().ok_or_else(|| {
                 let name = path_text(path);
-                Error::State(format!("{name} is of a job that only a newer floatmill can merge"))
+                Failure::State(message!("{name} is of a job that only a newer floatmill can merge"))
             }),
-            _ => Err(Error::State(format!("cannot merge: {}", faults.join("; ")))),
+            _ => Err(Failure::State(message!("cannot merge: {}", faults.join("; ")))),
         }
     }
 }
@@ -151,7 +150,7 @@ fn far_apart(states: &[PathBuf]) -> Option<Problem> {
             "finished {hours} hours before {}; run its shard again if files have changed since",
             path_text(newest)
         );
-        Problem::new(Some(oldest), Remark::warning("old shard", message))
+        Problem::warning(ProblemKind::OldShard, message).in_file(oldest)
     })
 }
 
@@ -179,10 +178,10 @@ fn result_of(record: &Record) -> Result<FileResult> {
     result.cached = result.is_ok();
     match decode(&record.result, &mut result) {
         Some(()) => Ok(result),
-        None => Err(Error::State(format!("the result of {} is damaged", result.source.shown()))),
+        None => Err(Failure::State(message!("the result of {} is damaged", result.source.shown()))),
     }
 }
 
-fn cannot_sort(fault: rusqlite::Error) -> Error {
-    Error::io("cannot sort the shards in a temporary file (set TMPDIR)", io::Error::other(fault))
+fn cannot_sort(fault: rusqlite::Error) -> Failure {
+    Failure::io("cannot sort the shards in a temporary file (set TMPDIR)", io::Error::other(fault))
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use flate2::Crc;
 
-use crate::expr::Output;
+use crate::expr::ResultColumn;
 use crate::pipeline::{FileResult, Outcome};
-use crate::remark::{Level, Remark};
+use crate::problem::{Problem, Severity};
 use crate::source::{Origin, Source, Stamp, path_from_bytes};
 
-const LEVELS: [Level; 3] = [Level::Note, Level::Warning, Level::Error];
+const LEVELS: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Record {
@@ -76,20 +76,20 @@ pub(super) fn stamp_bytes(stamp: &Stamp) -> [u8; STAMP_BYTES] {
     bytemuck::cast(words.map(u64::to_le_bytes))
 }
 
-/// A file that is not in the result keeps only its remarks.
+/// A file that is not in the result keeps only its problems.
 pub(super) fn encode(result: &FileResult) -> Vec<u8> {
     let mut out = Encoder(Vec::with_capacity(128));
-    out.number(result.remarks.len() as u64);
-    for Remark { level, kind, line, message } in &result.remarks {
+    out.number(result.problems.len() as u64);
+    for Problem { severity: level, kind, line, cause, .. } in &result.problems {
         out.number(LEVELS.iter().take_while(|&known| known != level).count() as u64);
-        out.text(kind);
+        out.text(kind.into());
         out.optional(*line);
-        out.text(message);
+        out.text(&cause.worded(crate::api::as_flag));
     }
     if result.is_ok() {
         out.number(result.rows);
         out.number(result.columns.len() as u64);
-        for Output { name, position, named } in result.columns.iter() {
+        for ResultColumn { name, position, named } in result.columns.iter() {
             out.text(name);
             out.optional(position.map(u64::from));
             out.number(u64::from(*named));
@@ -104,18 +104,20 @@ pub(super) fn encode(result: &FileResult) -> Vec<u8> {
 /// Fills in a result whose outcome is set. `None` if the bytes are not what `encode` makes.
 pub(super) fn decode(bytes: &[u8], result: &mut FileResult) -> Option<()> {
     let mut input = Decoder(bytes);
-    result.remarks = input.list(|input| {
-        Some(Remark {
-            level: *LEVELS.get(input.number()? as usize)?,
-            kind: input.text()?.into(),
+    result.problems = input.list(|input| {
+        Some(Problem {
+            file: None,
+            message: String::new(),
+            severity: *LEVELS.get(input.number()? as usize)?,
+            kind: input.text()?.parse().ok()?,
             line: input.optional()?,
-            message: input.text()?,
+            cause: input.text()?.into(),
         })
     })?;
     if result.is_ok() {
         result.rows = input.number()?;
         result.columns = Arc::from(input.list(|input| {
-            Some(Output {
+            Some(ResultColumn {
                 name: input.text()?,
                 position: input.optional()?.map(|position| position as u32),
                 named: input.number()? != 0,
@@ -228,13 +230,16 @@ mod tests {
             let mut words = |count: usize| -> Vec<u64> {
                 (0..count).map(|_| if rng.bool() { rng.u64(..) } else { 0 }).collect()
             };
-            let column = |at| Output {
+            let column = |at| ResultColumn {
                 name: "µ".repeat(at),
                 position: (at > 1).then_some(9),
                 named: at > 2,
             };
             let written = FileResult {
-                remarks: vec![Remark::warning("a", "b").at(1 << 40), Remark::note("c", "")],
+                problems: vec![
+                    Problem::warning(crate::problem::ProblemKind::Link, "b").at(1 << 40),
+                    Problem::note(crate::problem::ProblemKind::Link, ""),
+                ],
                 rows: u64::MAX >> columns,
                 columns: (0..columns).map(column).collect(),
                 partials: bytemuck::pod_collect_to_vec(&words(columns * PARTIAL_WORDS)),
@@ -247,7 +252,7 @@ mod tests {
             let fields = |result: FileResult| {
                 let partials: Vec<u64> = bytemuck::pod_collect_to_vec(&result.partials);
                 let words = [partials, bytemuck::cast_vec(result.measured), result.counts];
-                (result.remarks, result.rows, result.columns, words)
+                (result.problems, result.rows, result.columns, words)
             };
             assert_eq!(fields(read), fields(written));
             assert!(

@@ -11,10 +11,9 @@ use super::record::{Record, decode, encode, stamp_bytes};
 use super::saver::Saver;
 use super::signature::{Mergeable, Signature, refuse_includes};
 use super::store::{Access, StateFile};
-use crate::error::{Error, Result};
-use crate::output::path_text;
-use crate::pipeline::{Consumer, FileResult, Goal, Inputs, Outcome, Problem, Rows, Run};
-use crate::remark::Remark;
+use crate::escape::path_text;
+use crate::pipeline::{Consumer, FileResult, Goal, Inputs, Outcome, Rows, Run};
+use crate::problem::{Failure, Problem, ProblemKind, Result, message};
 use crate::source::{Origin, Selector, Source, Stamp, nanos_since_1970};
 use crate::task::Plan;
 
@@ -45,8 +44,8 @@ pub(crate) struct Resumable<'a> {
     task: Mergeable,
 }
 
-pub(crate) fn refuse_stream(path: &Path) -> Error {
-    Error::Usage(format!(
+pub(crate) fn refuse_stream(path: &Path) -> Failure {
+    Failure::Usage(message!(
         "{} is a stream, which a state cannot recognise next time; save it to a file first",
         if path == Path::new("-") { "standard input".into() } else { path_text(path) }
     ))
@@ -117,7 +116,7 @@ impl<'a> Resumable<'a> {
         } else {
             store.scan(|_| Ok(()))?;
             let note = format!("every file is read again, as this changed: {}", changes.join(", "));
-            run.remark(Problem::new(Some(state), Remark::note("state", note)));
+            run.problem(Problem::note(ProblemKind::State, note).in_file(state));
             // A shard must reach its merge even if all of its files are bad.
             if self.plan.selection.shard.is_none() {
                 store.reopen(false)?;
@@ -183,7 +182,7 @@ impl Consumer for Recorder<'_> {
             self.restore(result)?;
             return self.consumer.file(result, rows);
         }
-        // Encoded first, because the consumer adds remarks that depend on the other files.
+        // Encoded first, because the consumer adds problems that depend on the other files.
         let (outcome, mut encoded) = (result.outcome, encode(result));
         self.consumer.file(result, rows)?;
         if result.outcome != outcome {

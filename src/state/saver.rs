@@ -11,8 +11,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
 use super::record::Record;
 use super::store::StateFile;
-use crate::error::{Error, Result};
 use crate::output::sync_directory;
+use crate::problem::{Failure, Result};
 
 const INSERT_EVERY: Duration = Duration::from_millis(40);
 const COMMIT_EVERY: Duration = Duration::from_millis(500);
@@ -80,7 +80,7 @@ impl Saver {
             thread.join().ok()
         });
         ended.unwrap_or_else(|| {
-            Err(Error::io("cannot save the state", io::Error::other("its thread has failed")))
+            Err(Failure::io("cannot save the state", io::Error::other("its thread has failed")))
         })
     }
 }

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::columns::Precision;
-use crate::error::{Error, Result};
-use crate::expr::Spec;
-use crate::opencl::{self, KernelSource};
-use crate::output::{Destination, Format, path_text};
+use crate::data::Precision;
+use crate::engine::opencl::{self, KernelSource};
+use crate::escape::path_text;
+use crate::expr::Expressions;
+use crate::output::{Destination, Format};
 use crate::pipeline::{Engine, OnError, Settings, Transform};
+use crate::problem::{Failure, Result, message};
 use crate::reduce::spectrum::Window;
 use crate::source::{Selection, Shard};
 use crate::task::{GroupBy, HistRequest, Plan, StatsRequest};
 use crate::text::{ReadOptions, Separator};
 
-/// Raised by any change, between releases, to the result or the remarks that some file gets.
+/// Raised by any change, between releases, to the result or the problems that some file gets.
 const READING_RULES: u32 = 1;
 
 const FOUND_NOTHING: &str = "found nothing";
@@ -64,8 +65,8 @@ impl Mergeable {
     }
 }
 
-fn unmergeable(what: &str, alternative: &str) -> Error {
-    Error::Usage(format!(
+fn unmergeable(what: &str, alternative: &str) -> Failure {
+    Failure::Usage(message!(
         "{what} needs all files at once, so it cannot be kept in a state or merged: \
          {alternative}, or run the job whole and without --state"
     ))
@@ -111,7 +112,7 @@ impl Signature {
             let needs_f64 =
                 settings.read.precision == Precision::F64 && settings.transform.is_none();
             let device = opencl::identify(&settings.engine.device.choice, needs_f64);
-            self.work["device"] = device.map_err(Error::Device)?.into();
+            self.work["device"] = device.map_err(Failure::Device)?.into();
         }
         Ok(self)
     }
@@ -165,11 +166,13 @@ impl Signature {
 /// A signature holds the kernel's own text, but not that of a file which it includes.
 pub(super) fn refuse_includes(settings: &Settings) -> Result<()> {
     match &settings.transform {
-        Some(Transform::Kernel(kernel)) if has_include(&kernel.text) => Err(Error::Usage(format!(
-            "{} has an #include, and a state would not notice a change to the included file: \
+        Some(Transform::Kernel(kernel)) if has_include(&kernel.text) => {
+            Err(Failure::Usage(message!(
+                "{} has an #include, and a state would not notice a change to the included file: \
              paste its text into the kernel, or run the job whole and without --state",
-            kernel.file_name
-        ))),
+                kernel.file_name
+            )))
+        }
         _ => Ok(()),
     }
 }
@@ -215,7 +218,7 @@ fn describe_settings(settings: &Settings) -> Value {
         memory: _,
         isa: _,
     } = settings;
-    let Spec { expressions, columns, filter, axis, params, precision: _ } = spec;
+    let Expressions { expressions, columns, filter, axis, params, precision: _ } = spec;
     let params: Vec<_> = params.iter().map(|(name, value)| (name, exact(*value))).collect();
     let kernel = match transform {
         Some(Transform::Kernel(kernel)) => Some(kernel),

@@ -12,8 +12,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
 
 use super::record::{Record, checksum, outcome_name, outcome_named};
 use super::signature::Signature;
-use crate::error::{Error, Result};
-use crate::output::path_text;
+use crate::escape::path_text;
+use crate::problem::{Failure, Result, message};
 use crate::source::Shard;
 
 const APPLICATION_ID: [u8; 4] = *b"fmil";
@@ -58,7 +58,7 @@ pub(super) struct Stored {
 
 impl StateFile {
     pub fn open(path: &Path, access: Access) -> Result<Self> {
-        let cannot_open = |cause| Error::io(format!("cannot open {}", path_text(path)), cause);
+        let cannot_open = |cause| Failure::io(format!("cannot open {}", path_text(path)), cause);
         match read_header(path) {
             Ok(header) => check_header(path, &header)?,
             Err(cause) if cause.kind() == ErrorKind::NotFound && access == Access::Write => {
@@ -86,7 +86,7 @@ impl StateFile {
         name.into()
     }
 
-    pub fn damaged(&self, how: impl Display) -> Error {
+    pub fn damaged(&self, how: impl Display) -> Failure {
         damaged(&self.path, how)
     }
 
@@ -269,38 +269,38 @@ fn check_header(path: &Path, header: &[u8]) -> Result<()> {
     }
     let name = path_text(path);
     if !header.starts_with(b"SQLite format 3\0") || header.get(68..72) != Some(&APPLICATION_ID) {
-        return Err(Error::State(format!(
+        return Err(Failure::State(message!(
             "{name} is not a floatmill state, or its start is damaged; it was left untouched"
         )));
     }
     match u32::from_be_bytes([header[60], header[61], header[62], header[63]]) {
         FORMAT_VERSION => Ok(()),
         0 => Err(damaged(path, "it has no format version")),
-        version => Err(Error::State(format!(
+        version => Err(Failure::State(message!(
             "{name} was written by a newer floatmill, in format {version}, and this one reads \
              format {FORMAT_VERSION}; upgrade, or use another state file"
         ))),
     }
 }
 
-fn damaged(path: &Path, how: impl Display) -> Error {
+fn damaged(path: &Path, how: impl Display) -> Failure {
     let name = path_text(path);
-    Error::State(format!("{name} is damaged ({how}); delete it to have every file read again"))
+    Failure::State(message!("{name} is damaged ({how}); delete it to have every file read again"))
 }
 
-fn explain(path: &Path, fault: rusqlite::Error) -> Error {
+fn explain(path: &Path, fault: rusqlite::Error) -> Failure {
     let name = path_text(path);
     match fault.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy) => Error::State(format!(
+        Some(ErrorCode::DatabaseBusy) => Failure::State(message!(
             "{name} is in use by another run; a state has one writer at a time"
         )),
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Error::State(format!(
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Failure::State(message!(
             "cannot use the state {name}: {fault}; check the free space, the quota and that the \
              file system has locks, and the next run will carry on"
         )),
         None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
             damaged(path, fault)
         }
-        Some(_) => Error::State(format!("cannot use the state {name}: {fault}")),
+        Some(_) => Failure::State(message!("cannot use the state {name}: {fault}")),
     }
 }

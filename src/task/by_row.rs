@@ -3,9 +3,9 @@
 use super::StatsRequest;
 use super::matching::{ColumnIndex, grown};
 use super::stats::{Cell, Emitter};
-use crate::error::{Error, Result};
 use crate::isa::Isa;
 use crate::pipeline::Rows;
+use crate::problem::{Failure, Result, message};
 use crate::reduce::quantile::quantiles_in_place;
 use crate::reduce::{Needs, Partial};
 
@@ -52,7 +52,7 @@ impl ByRow {
         }
         if self.bytes > self.memory {
             let mebibytes = self.bytes.div_ceil(1 << 20);
-            return Err(Error::Memory(format!(
+            return Err(Failure::Memory(message!(
                 "--by row needs {mebibytes} MiB or more for these files; raise --memory, or narrow the job with --columns or --where"
             )));
         }

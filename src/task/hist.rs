@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::matching::{ColumnIndex, Groups, grown};
 use super::{GroupBy, Plan};
-use crate::error::{Error, Result};
 use crate::output::{Cell, Histogram, Kind, TableWriter};
 use crate::pipeline::{Consumer, FileResult, Goal, Inputs, Report, Rows, Run};
+use crate::problem::{Failure, ProblemKind, Result, message};
 use crate::reduce::{Bins, Needs, Partial};
 use crate::source::Selector;
 
@@ -22,15 +22,15 @@ pub(crate) struct Hist {
     request: HistRequest,
     index: ColumnIndex,
     /// By column number. The last serves every further column.
-    bins: Vec<Arc<Bins>>,
+    bins: Vec<Bins>,
     /// Counts by column number.
     groups: Groups<Vec<Vec<u64>>>,
 }
 
 impl HistRequest {
-    fn bins(&self, (low, high): (f64, f64), what: &str) -> Result<Arc<Bins>> {
-        let bins = Bins::new(self.bins, low, high).map(Arc::new);
-        bins.ok_or_else(|| Error::Usage(format!("{what} runs from {low:?} to {high:?}, which cannot be cut into {} bins; give a finite, wider --range", self.bins)))
+    fn bins(&self, (low, high): (f64, f64), what: &str) -> Result<Bins> {
+        let bins = Bins::new(self.bins, low, high);
+        bins.ok_or_else(|| Failure::Usage(message!("{what} runs from {low:?} to {high:?}, which cannot be cut into {} bins; give a finite, wider --range", self.bins)))
     }
 }
 
@@ -57,13 +57,15 @@ impl Hist {
             (Vec::<Partial>::new(), Vec::new(), ColumnIndex::default());
         let mut survey = |result: &mut FileResult, _: &mut Rows| {
             if result.is_ok() {
-                for (&number, partial) in
-                    index.numbers(&result.columns, &mut result.remarks).iter().zip(&result.partials)
+                for (&number, partial) in index
+                    .numbers(&result.columns, &mut result.problems)
+                    .iter()
+                    .zip(&result.partials)
                 {
                     grown(&mut ranges, number).merge(partial);
                 }
-                // The second pass makes these remarks again, all but the index's own.
-                result.remarks.retain(|remark| remark.kind == super::matching::MIXED_HEADERS);
+                // The second pass makes these problems again, all but the index's own.
+                result.problems.retain(|problem| problem.kind == ProblemKind::MixedHeaders);
                 sources.push(result.source.clone());
             }
             Ok(())
@@ -99,14 +101,14 @@ impl Hist {
         plan.read_inputs(run, self.goal(), Inputs::Again(sources), self)
     }
 
-    fn each(&self) -> impl Iterator<Item = (&str, &str, &[f64], &[u64])> {
+    fn each(&self) -> impl Iterator<Item = (&str, &str, Vec<f64>, &[u64])> {
         self.groups.all.iter().flat_map(move |(group, columns)| {
             columns.iter().enumerate().filter(|(_, counts)| !counts.is_empty()).map(
                 move |(number, counts)| {
                     (
                         group.as_str(),
                         self.index.name(number),
-                        self.bins[number.min(self.bins.len() - 1)].edges(),
+                        self.bins[number.min(self.bins.len() - 1)].edges().collect(),
                         counts.as_slice(),
                     )
                 },
@@ -124,7 +126,11 @@ impl Hist {
             &self
                 .each()
                 .zip(&titles)
-                .map(|((_, _, edges, counts), title)| Histogram { title, edges, counts })
+                .map(|((_, _, edges, counts), title)| Histogram {
+                    title,
+                    edges: edges.leak(),
+                    counts,
+                })
                 .collect::<Vec<_>>(),
         )
     }
@@ -159,7 +165,7 @@ impl Consumer for Hist {
     fn file(&mut self, result: &mut FileResult, _: &mut Rows) -> Result<()> {
         if result.is_ok() {
             let group = self.groups.get(self.request.by.group_of(&result.source));
-            let numbers = self.index.numbers(&result.columns, &mut result.remarks);
+            let numbers = self.index.numbers(&result.columns, &mut result.problems);
             for (&number, counts) in numbers.iter().zip(result.counts.chunks(self.request.bins)) {
                 let totals = grown(group, number);
                 totals.resize(counts.len(), 0);

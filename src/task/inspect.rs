@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::fmt::{self, Write};
 
 use super::matching::Groups;
-use crate::error::Result;
-use crate::output::printable;
-use crate::pipeline::{Consumer, FileResult, Goal, Outcome, Problem, RowForm, Rows};
+use crate::escape::printable;
+use crate::pipeline::{Consumer, FileResult, Goal, Outcome, RowForm, Rows};
+use crate::problem::Result;
 use crate::text::{Dialect, FieldKind};
 
 /// How many of a group's files are named, and how many of its columns shown.
@@ -50,7 +50,7 @@ impl Consumer for Inspection {
             (Outcome::Skipped | Outcome::Postponed, _) => "skipped".into(),
             _ => "cannot be read".into(),
         };
-        let kinds: Vec<_> = result.remarks.iter().map(|remark| &remark.kind).collect();
+        let kinds: Vec<_> = result.problems.iter().map(|problem| &problem.kind).collect();
         let key = format!("{heading} {kinds:?} {:?}", reading.map(|(dialect, _)| &dialect.fields));
         let group = self.groups.get(key);
         if group.files == 0 {
@@ -59,11 +59,11 @@ impl Consumer for Inspection {
                 let samples = rows.values.joined()?;
                 group.details = columns(dialect, &samples);
             }
-            for remark in &result.remarks {
+            for problem in &result.problems {
                 let _ = writeln!(
                     group.details,
                     "  {}",
-                    Problem::new(Some(&result.source.path), remark.clone())
+                    problem.clone().in_file(&result.source.path).worded(crate::api::as_flag)
                 );
             }
         }

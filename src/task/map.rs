@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::Plan;
 use super::matching::ColumnIndex;
-use crate::error::{Error, Result};
-use crate::output::{FileRows, Format, MapWriter, mirrored_path, path_text};
+use crate::escape::path_text;
+use crate::output::{FileRows, Format, MapWriter, mirrored_path};
 use crate::pipeline::{
     Consumer, Engine, FileResult, Goal, Inputs, OnError, RowForm, Rows, Run, Settings,
 };
-use crate::remark::Remark;
+use crate::problem::{Failure, Problem, ProblemKind, Result, message};
 use crate::source::{Selector, Source, walk};
 use crate::timeline::{Detail, Timeline};
 
@@ -53,7 +53,7 @@ pub(crate) fn check_mirrored_names(plan: &Plan, directory: &Path, format: Format
     let mut compare = |result: &mut FileResult, _: &mut Rows| {
         let earlier = result.is_ok().then(|| last.replace(result.source.clone())).flatten();
         match earlier.filter(|earlier| name_of(earlier) == name_of(&result.source)) {
-            Some(earlier) => Err(Error::Usage(format!(
+            Some(earlier) => Err(Failure::Usage(message!(
                 "{} and {} would both be written to {}; give their common parent instead",
                 earlier.shown(),
                 result.source.shown(),
@@ -87,7 +87,7 @@ impl Consumer for Map {
                 "has other columns than the output: its '{ours}' stands where earlier files have '{theirs}'; \
                  choose by order with -e x -e y, or write .npz or -o DIR/"
             );
-            result.fail(Remark::error("other columns", message));
+            result.fail(Problem::error(ProblemKind::OtherColumns, message));
             return Ok(());
         }
         let names: Vec<String> = result.columns.iter().map(|column| column.name.clone()).collect();
@@ -100,7 +100,7 @@ impl Consumer for Map {
         };
         match (self.writer.add(file)?, &mut self.index) {
             (Some(misfit), _) => result.fail(misfit),
-            (None, Some(index)) => _ = index.numbers(&result.columns, &mut result.remarks),
+            (None, Some(index)) => _ = index.numbers(&result.columns, &mut result.problems),
             (None, None) => {}
         }
         Ok(())

@@ -3,20 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::expr::Output;
-use crate::remark::Remark;
-
-/// The kind of the warning that columns were matched by position.
-pub(super) const MIXED_HEADERS: &str = "mixed headers";
+use crate::expr::ResultColumn;
+use crate::problem::{Problem, ProblemKind};
 
 /// Numbers the columns of all files: by name, else by position.
 #[derive(Clone, Default)]
 pub(super) struct ColumnIndex {
-    columns: Vec<Output>,
+    columns: Vec<ResultColumn>,
     by_name: HashMap<String, usize>,
     by_position: HashMap<u32, usize>,
     /// The last file's columns and their numbers. The next is usually alike.
-    last: (Arc<[Output]>, Vec<usize>),
+    last: (Arc<[ResultColumn]>, Vec<usize>),
     has_warned: bool,
 }
 
@@ -25,7 +22,7 @@ impl ColumnIndex {
         &self.columns[number].name
     }
 
-    pub fn find(&self, column: &Output) -> Option<usize> {
+    pub fn find(&self, column: &ResultColumn) -> Option<usize> {
         let same_place = column.position.and_then(|position| self.by_position.get(&position));
         let by_place = same_place.filter(|&&number| !column.named || !self.columns[number].named);
         self.by_name
@@ -37,25 +34,29 @@ impl ColumnIndex {
 
     /// A column that is matched by position with one in another place among the results, and
     /// that one's name. Such a file cannot go into the same array.
-    pub fn displaced<'a>(&'a self, columns: &'a [Output]) -> Option<(&'a str, &'a str)> {
+    pub fn displaced<'a>(&'a self, columns: &'a [ResultColumn]) -> Option<(&'a str, &'a str)> {
         columns.iter().enumerate().find_map(|(place, column)| {
             let known = &self.columns[self.find(column).filter(|&number| number != place)?];
             (!column.named || !known.named).then_some((column.name.as_str(), known.name.as_str()))
         })
     }
 
-    /// The number of each of a file's columns. Warns once, in `remarks`, of a doubtful match.
-    pub fn numbers(&mut self, columns: &Arc<[Output]>, remarks: &mut Vec<Remark>) -> &[usize] {
+    /// The number of each of a file's columns. Warns once, in `problems`, of a doubtful match.
+    pub fn numbers(
+        &mut self,
+        columns: &Arc<[ResultColumn]>,
+        problems: &mut Vec<Problem>,
+    ) -> &[usize] {
         if !Arc::ptr_eq(&self.last.0, columns) && self.last.0 != *columns {
             self.last = (
                 columns.clone(),
-                columns.iter().map(|column| self.number(column, remarks)).collect(),
+                columns.iter().map(|column| self.number(column, problems)).collect(),
             );
         }
         &self.last.1
     }
 
-    fn number(&mut self, column: &Output, remarks: &mut Vec<Remark>) -> usize {
+    fn number(&mut self, column: &ResultColumn, problems: &mut Vec<Problem>) -> usize {
         let number = self.find(column).unwrap_or_else(|| {
             self.columns.push(column.clone());
             self.columns.len() - 1
@@ -67,7 +68,7 @@ impl ColumnIndex {
                 "some files have a header and some have none, so column '{ours}' was matched with \
                  '{theirs}' by position; --no-header or --skip-rows reads them alike"
             );
-            remarks.push(Remark::warning(MIXED_HEADERS, message));
+            problems.push(Problem::warning(ProblemKind::MixedHeaders, message));
         }
         if column.named && !known.named {
             known.clone_from(column);
@@ -110,8 +111,8 @@ pub(super) fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
 mod tests {
     use super::*;
 
-    fn columns(names: &[&str]) -> Arc<[Output]> {
-        let column = |(position, name): (u32, &&str)| Output {
+    fn columns(names: &[&str]) -> Arc<[ResultColumn]> {
+        let column = |(position, name): (u32, &&str)| ResultColumn {
             name: name.to_string(),
             position: Some(position),
             named: !name.starts_with('c'),
@@ -121,12 +122,12 @@ mod tests {
 
     #[test]
     fn names_match_in_any_order_and_positions_with_one_warning() {
-        let (mut index, mut remarks) = (ColumnIndex::default(), Vec::new());
-        assert_eq!(index.numbers(&columns(&["c1", "c2"]), &mut remarks), [0, 1]);
-        assert!(remarks.is_empty());
-        assert_eq!(index.numbers(&columns(&["t", "v"]), &mut remarks), [0, 1]);
-        assert_eq!(index.numbers(&columns(&["v", "w", "t"]), &mut remarks), [1, 2, 0]);
-        assert_eq!(index.numbers(&columns(&["c1", "c2"]), &mut remarks), [0, 1]);
-        assert_eq!((index.name(0), remarks.len()), ("t", 1));
+        let (mut index, mut problems) = (ColumnIndex::default(), Vec::new());
+        assert_eq!(index.numbers(&columns(&["c1", "c2"]), &mut problems), [0, 1]);
+        assert!(problems.is_empty());
+        assert_eq!(index.numbers(&columns(&["t", "v"]), &mut problems), [0, 1]);
+        assert_eq!(index.numbers(&columns(&["v", "w", "t"]), &mut problems), [1, 2, 0]);
+        assert_eq!(index.numbers(&columns(&["c1", "c2"]), &mut problems), [0, 1]);
+        assert_eq!((index.name(0), problems.len()), ("t", 1));
     }
 }

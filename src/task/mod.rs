@@ -16,11 +16,9 @@ pub(crate) use self::map::{Map, check_mirrored_names};
 pub use self::stats::{GroupBy, Summary};
 pub(crate) use self::stats::{Stats, StatsRequest};
 pub(crate) use self::stats_table::StatsTable;
-use crate::error::{Error, Result};
-use crate::output::path_text;
-use crate::pipeline::{
-    Consumer, Engine, FileResult, Goal, Inputs, Problem, RowForm, Rows, Run, Settings,
-};
+use crate::escape::path_text;
+use crate::pipeline::{Consumer, Engine, FileResult, Goal, Inputs, RowForm, Rows, Run, Settings};
+use crate::problem::{Failure, Result, message};
 use crate::source::{Selection, Selector, Source};
 use crate::timeline::{Detail, Timeline};
 
@@ -65,7 +63,7 @@ impl Plan {
         } else {
             "; check --include and --exclude"
         };
-        Err(Error::Usage(format!(
+        Err(Failure::Usage(message!(
             "no file of numbers matches the paths given, leaving aside what the job itself writes{hint}"
         )))
     }
@@ -79,13 +77,13 @@ pub(crate) fn read_numbers(path: &Path) -> Result<Vec<f64>> {
         (true, Engine::Cpu, 1);
     let (mut numbers, mut observer) = (Vec::new(), ());
     let mut collect = |result: &mut FileResult, rows: &mut Rows| match result.failure() {
-        Some(remark) => Err(Error::Usage(Problem::new(Some(path), remark.clone()).to_string())),
+        Some(problem) => Err(Failure::Usage(problem.clone().in_file(path).to_message())),
         None => rows.values.joined().map(|values| numbers.extend(values)),
     };
     let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, Default::default());
     plan.read(&mut run, Goal { rows: Some(RowForm::Values), ..Goal::default() }, &mut collect)?;
     if numbers.is_empty() {
-        Err(Error::Usage(format!("{} holds no numbers", path_text(path))))
+        Err(Failure::Usage(message!("{} holds no numbers", path_text(path))))
     } else {
         Ok(numbers)
     }

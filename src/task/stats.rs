@@ -2,8 +2,8 @@
 
 use super::by_row::ByRow;
 use super::matching::{ColumnIndex, Groups, grown};
-use crate::error::{Error, Result};
 use crate::pipeline::{Consumer, FileResult, Goal, RowForm, Rows, WholeFile};
+use crate::problem::{Failure, Result, message};
 use crate::reduce::quantile::quantiles;
 use crate::reduce::spectrum::Window;
 use crate::reduce::{Measure, Needs, Partial, SeriesStore, Spectral, Statistic};
@@ -58,10 +58,10 @@ impl StatsRequest {
             Self { statistics, by, rate: 1.0, window: Window::None, matches_columns: false };
         let is_spectral = |measure| matches!(measure, Measure::Spectral(_));
         if by != GroupBy::File && request.measures().any(is_spectral) {
-            return Err(Error::Usage("a spectrum is of one file: use --by file".into()));
+            return Err(Failure::Usage("a spectrum is of one file: use --by file".into()));
         }
         if by == GroupBy::Row && request.needs().axis() {
-            return Err(Error::Usage("--by row runs across files, so it has no axis for argmin, argmax, integral, slope, intercept or corr".into()));
+            return Err(Failure::Usage("--by row runs across files, so it has no axis for argmin, argmax, integral, slope, intercept or corr".into()));
         }
         Ok(request)
     }
@@ -69,13 +69,13 @@ impl StatsRequest {
     /// Sets the samples a second. A band that they cannot reach would read as a true zero.
     pub fn at_rate(self, rate: f64) -> Result<Self> {
         if !(rate > 0.0 && rate.is_finite()) {
-            return Err(Error::Usage(
+            return Err(Failure::Usage(
                 "--rate must be a positive number of samples a second".into(),
             ));
         }
         let is_out_of_reach = |statistic: &&Statistic| matches!(statistic.measure, Measure::Spectral(Spectral::Band(low, _)) if low > rate / 2.0);
         match self.statistics.iter().find(is_out_of_reach) {
-            Some(band) => Err(Error::Usage(format!(
+            Some(band) => Err(Failure::Usage(message!(
                 "{} lies above half the sample rate of {rate} Hz; give the true one with --rate",
                 band.name
             ))),
@@ -225,7 +225,7 @@ impl<'a> Stats<'a> {
             .emitter
             .request
             .matches_columns
-            .then(|| self.index.numbers(&result.columns, &mut result.remarks));
+            .then(|| self.index.numbers(&result.columns, &mut result.problems));
         let each = result.measured.len() / result.columns.len().max(1);
         let cells = result.columns.iter().zip(&result.partials).enumerate().map(
             |(index, (column, partial))| Cell {
@@ -243,7 +243,7 @@ impl<'a> Stats<'a> {
         let group = self.groups.get(self.emitter.request.by.group_of(&result.source));
         let mut series = Vec::new();
         for (&number, partial) in
-            self.index.numbers(&result.columns, &mut result.remarks).iter().zip(&result.partials)
+            self.index.numbers(&result.columns, &mut result.problems).iter().zip(&result.partials)
         {
             let gathered = grown(group, number).get_or_insert_with(|| {
                 self.series += 1;
@@ -295,7 +295,7 @@ impl Consumer for Stats<'_> {
             _ if !result.is_ok() => Ok(()),
             GroupBy::File => self.emit_file(result),
             GroupBy::Row => self.by_row.add(
-                self.index.numbers(&result.columns, &mut result.remarks),
+                self.index.numbers(&result.columns, &mut result.problems),
                 result.rows,
                 rows,
             ),

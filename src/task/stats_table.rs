@@ -2,8 +2,8 @@
 
 use super::matching::grown;
 use super::{GroupBy, StatsRequest, Summary};
-use crate::error::{Error, Result};
 use crate::output::{AtomicFile, Cell, Kind, Panel, Series, TableWriter, chart_svg};
+use crate::problem::{Failure, Result, message};
 use crate::reduce::{Measure, Merged, Statistic};
 
 /// All summaries, for the layouts that cannot start before the last is known.
@@ -57,7 +57,7 @@ impl<'a> StatsTable<'a> {
         plot: Option<AtomicFile>,
     ) -> Result<Self> {
         if plot.is_some() && request.by == GroupBy::All {
-            return Err(Error::Usage(
+            return Err(Failure::Usage(
                 "--by all leaves one point, so there is nothing to plot; use --by file, dir or row"
                     .into(),
             ));
@@ -66,7 +66,7 @@ impl<'a> StatsTable<'a> {
         if let Some((_, name)) =
             names.iter().enumerate().find(|(index, name)| names[..*index].contains(name))
         {
-            return Err(Error::Usage(format!("statistic '{name}' is asked for twice")));
+            return Err(Failure::Usage(message!("statistic '{name}' is asked for twice")));
         }
         Ok(Self { request, writer, wide, plot, has_header: false, matrix: Matrix::default() })
     }

@@ -2,7 +2,7 @@
 
 use super::marks::Marks;
 use super::number;
-use crate::columns::Precision;
+use crate::data::Precision;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Separator {

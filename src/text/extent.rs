@@ -1,10 +1,10 @@
 //! Spots numbers such as -999 that probably stand for missing values.
 
 use super::{Dialect, FieldKind};
-use crate::columns::Precision;
+use crate::data::Precision;
 use crate::isa::Isa;
+use crate::problem::{Problem, ProblemKind};
 use crate::reduce::extremes;
-use crate::remark::Remark;
 
 /// What instruments and archives write in place of a measurement, with either sign.
 const USUAL_SENTINELS: [f64; 25] = [
@@ -96,7 +96,7 @@ impl Extent {
 }
 
 /// A warning about the first of a file's columns that seems to hold a sentinel.
-pub(crate) fn sentinel_warning(dialect: &Dialect, extents: &[Extent]) -> Option<Remark> {
+pub(crate) fn sentinel_warning(dialect: &Dialect, extents: &[Extent]) -> Option<Problem> {
     let mut suspects = extents.iter().enumerate();
     let (column, value) = suspects.find_map(|(index, extent)| Some((index, extent.sentinel()?)))?;
     let fields = dialect.fields.iter().enumerate();
@@ -113,7 +113,7 @@ pub(crate) fn sentinel_warning(dialect: &Dialect, extents: &[Extent]) -> Option<
         "column '{name}' holds {value}, which often marks a missing value; it was read as a \
          number. To leave it out, use --missing={value}"
     );
-    Some(Remark::warning("sentinel", message))
+    Some(Problem::warning(ProblemKind::Sentinel, message))
 }
 
 #[cfg(test)]

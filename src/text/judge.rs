@@ -5,7 +5,7 @@
 use super::dialect::counted;
 use super::limits::FOOTER_LINES;
 use super::reject::{Reject, Standing};
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 
 /// Some rejected lines, of which only the first is kept. Lines count from 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -191,7 +191,7 @@ impl Judge {
     }
 
     /// Fails with the file's first error, as soon as that is certain.
-    pub fn block(&mut self, notes: BlockNotes) -> Result<(), Remark> {
+    pub fn block(&mut self, notes: BlockNotes) -> Result<(), Problem> {
         let offset = self.lines;
         self.lines += notes.lines;
         if let Some(later) = notes.rejected {
@@ -215,21 +215,21 @@ impl Judge {
     }
 
     /// The notes and warnings on a file whose blocks have all passed.
-    pub fn finish(mut self) -> Result<Vec<Remark>, Remark> {
+    pub fn finish(mut self) -> Result<Vec<Problem>, Problem> {
         self.block(BlockNotes::default())?;
         let Some(mut summary) = self.rejected else { return Ok(Vec::new()) };
         if summary.tail.is_overlong() {
             summary.interrupt();
         }
-        let mut remarks = Vec::new();
-        let mut remark_on = |tally: &Tally, make: fn(String, &Reject) -> Remark| {
+        let mut problems = Vec::new();
+        let mut remark_on = |tally: &Tally, make: fn(String, &Reject) -> Problem| {
             if let Some((line, first)) = &tally.first {
-                remarks.push(make(counted(tally.count, "line"), first).at(line + 1));
+                problems.push(make(counted(tally.count, "line"), first).at(line + 1));
             }
         };
         remark_on(&summary.bad, |lines, first| {
-            Remark::warning(
-                "skipped lines",
+            Problem::warning(
+                ProblemKind::SkippedLines,
                 format!("skipped {lines} that could not be read, first: {}", first.message),
             )
         });
@@ -238,31 +238,37 @@ impl Judge {
                 "{lines} read as comments could be rows, first {}; {}",
                 first.excerpt, first.message
             );
-            Remark::warning("comment or row", text)
+            Problem::warning(ProblemKind::CommentOrRow, text)
         });
         remark_on(&summary.doubtful_rows, |lines, first| {
-            Remark::warning("text column", format!("in {lines}, {}", first.message))
+            Problem::warning(ProblemKind::TextColumn, format!("in {lines}, {}", first.message))
         });
         remark_on(&summary.repeated_headers, |lines, _| {
-            Remark::note("repeated header", format!("skipped {lines} repeating the header"))
+            Problem::note(
+                ProblemKind::RepeatedHeader,
+                format!("skipped {lines} repeating the header"),
+            )
         });
         remark_on(&summary.tail.lines, |lines, first| {
-            Remark::note("footer", format!("skipped a footer of {lines}, from {}", first.excerpt))
+            Problem::note(
+                ProblemKind::Footer,
+                format!("skipped a footer of {lines}, from {}", first.excerpt),
+            )
         });
         remark_on(&summary.tail.doubtful, |_, first| {
             let doubt = "was skipped as a footer but may be a damaged row; --skip-footer N confirms a footer";
-            Remark::warning("footer or row", format!("{} {doubt}", first.excerpt))
+            Problem::warning(ProblemKind::FooterOrRow, format!("{} {doubt}", first.excerpt))
         });
         remark_on(&summary.tail.repeats, |_, first| {
             let doubt = "repeats in the skipped footer and may be a failed reading; --missing TEXT \
                          reads it as missing, --skip-footer N confirms a footer";
-            Remark::warning("footer or row", format!("{} {doubt}", first.excerpt))
+            Problem::warning(ProblemKind::FooterOrRow, format!("{} {doubt}", first.excerpt))
         });
-        Ok(remarks)
+        Ok(problems)
     }
 }
 
-fn error(line: u64, reject: &Reject, overlong: bool) -> Remark {
+fn error(line: u64, reject: &Reject, overlong: bool) -> Problem {
     let message = if overlong {
         format!(
             "the text from {} on passes the footer limit of {FOOTER_LINES} lines; --skip-footer N drops the last N lines",
@@ -276,5 +282,5 @@ fn error(line: u64, reject: &Reject, overlong: bool) -> Remark {
             reject.message
         )
     };
-    Remark::error("bad line", message).at(line)
+    Problem::error(ProblemKind::BadLine, message).at(line)
 }

@@ -1,6 +1,6 @@
 //! The bounds that keep the reader's time and memory linear. All lie far above real use.
 
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 
 /// The longest line.
 pub(crate) const LINE_BYTES: usize = 16 << 20;
@@ -15,23 +15,23 @@ pub(crate) const SKIPPED_BYTES: usize = 256 << 20;
 /// The most lines of text after the last row, blank lines and comments aside.
 pub(crate) const FOOTER_LINES: u64 = 1000;
 
-pub(crate) fn line_too_long() -> Remark {
+pub(crate) fn line_too_long() -> Problem {
     let mebibytes = LINE_BYTES >> 20;
-    Remark::error(
-        "limit",
+    Problem::error(
+        ProblemKind::Limit,
         format!("the line is longer than the line length limit of {mebibytes} MiB"),
     )
 }
 
-pub(super) fn too_many_columns() -> Remark {
+pub(super) fn too_many_columns() -> Problem {
     let cause = format!("the row has more fields than the limit of {COLUMNS} columns");
-    Remark::error("limit", format!("{cause}; --flat reads all numbers as one column"))
+    Problem::error(ProblemKind::Limit, format!("{cause}; --flat reads all numbers as one column"))
 }
 
-pub(super) fn too_much_skipped() -> Remark {
+pub(super) fn too_much_skipped() -> Problem {
     let mebibytes = SKIPPED_BYTES >> 20;
-    Remark::error(
-        "limit",
+    Problem::error(
+        ProblemKind::Limit,
         format!("--skip-rows passes over more than its limit of {mebibytes} MiB"),
     )
 }

@@ -6,7 +6,7 @@ use super::limits::{LINE_BYTES, TOKEN_BYTES};
 use super::number;
 use super::reject::{Fault, Reject};
 use super::split::{Cell, Cells, trim_line, unbracket};
-use crate::columns::Columns;
+use crate::data::Columns;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Line {

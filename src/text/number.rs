@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use crate::columns::Precision;
+use crate::data::Precision;
 
 /// The decimal mark that a number is written with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

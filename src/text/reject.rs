@@ -171,7 +171,7 @@ impl Dialect {
                 self.field(index),
                 excerpt(text)
             ),
-            Fault::LongLine => line_too_long().message,
+            Fault::LongLine => line_too_long().cause.worded(|_| String::new()),
             Fault::CommentOrRow => "--comment PREFIX limits such comments to that prefix".into(),
             Fault::Overflowed(hashes) => format!(
                 "a spreadsheet writes that for a cell too narrow, and --missing {} reads such rows",

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::ReadOptions;
-use crate::columns::Precision;
+use crate::data::Precision;
 
 pub(crate) struct Sample {
     pub bytes: Vec<u8>,

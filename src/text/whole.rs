@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{BlockNotes, Detection, Detector, Dialect, Judge, ReadOptions};
-use crate::columns::Columns;
-use crate::remark::Remark;
+use crate::data::Columns;
+use crate::problem::{Problem, ProblemKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reading {
     pub dialect: Arc<Dialect>,
     /// The bits of each numeric column, so that readings can be compared.
     pub columns: Vec<Vec<u64>>,
-    pub remarks: Vec<Remark>,
+    pub problems: Vec<Problem>,
 }
 
 /// Reads `bytes` in blocks of the lines that start in each span of `block_size` bytes.
@@ -20,10 +20,10 @@ pub(crate) fn read_whole(
     options: &ReadOptions,
     block_size: usize,
     mut read_block: impl FnMut(&Dialect, &[u8], &mut Columns) -> BlockNotes,
-) -> Result<Reading, Remark> {
+) -> Result<Reading, Problem> {
     let head = match Detector::new(Arc::new(options.clone())).detect(bytes, true) {
         Detection::Found(head) => head,
-        Detection::NotData(reason) => return Err(Remark::error("not data", reason)),
+        Detection::NotData(reason) => return Err(Problem::error(ProblemKind::NotData, reason)),
         Detection::Failed(error) => return Err(error),
         Detection::NeedMore => unreachable!("the whole file was given"),
     };
@@ -44,7 +44,7 @@ pub(crate) fn read_whole(
         }
         start = end;
     }
-    let mut remarks = head.remarks;
-    remarks.extend(judge.finish()?);
-    Ok(Reading { dialect: head.dialect, columns, remarks })
+    let mut problems = head.problems;
+    problems.extend(judge.finish()?);
+    Ok(Reading { dialect: head.dialect, columns, problems })
 }

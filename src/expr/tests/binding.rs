@@ -1,17 +1,17 @@
 use super::*;
 use crate::expr::bind::Strip;
-use crate::expr::{Binding, Output};
+use crate::expr::{Binding, ResultColumn};
 
-fn bind(spec: &Spec, header: &str) -> Result<Binding, String> {
+fn bind(spec: &Expressions, header: &str) -> Result<Binding, String> {
     Program::compile(spec).unwrap().bind(&fields(header))
 }
 
-fn names(spec: &Spec, header: &str) -> Vec<String> {
+fn names(spec: &Expressions, header: &str) -> Vec<String> {
     bind(spec, header).unwrap().outputs.into_iter().map(|output| output.name).collect()
 }
 
-fn choosing(items: &[&str]) -> Spec {
-    Spec { columns: strings(items), ..spec(&[]) }
+fn choosing(items: &[&str]) -> Expressions {
+    Expressions { columns: strings(items), ..spec(&[]) }
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn names_results() {
     assert_eq!(names(&job, "a,day$,b"), expected);
     assert!(bind(&spec(&["each", "a = x"]), "a,b").unwrap_err().contains("named `a`"));
 
-    let output = |name: &str, position, named| Output { name: name.into(), position, named };
+    let output = |name: &str, position, named| ResultColumn { name: name.into(), position, named };
     assert_eq!(
         bind(&spec(&["each", "n = each"]), "day$,_,v").unwrap().outputs,
         [
@@ -106,7 +106,8 @@ fn columns_narrows_and_orders() {
 
 #[test]
 fn strips_are_the_outputs_then_the_axis_then_the_mask() {
-    let job = Spec { axis: Some("row".into()), ..filtered(&["s = x + y", "each * 2"], "x > 0") };
+    let job =
+        Expressions { axis: Some("row".into()), ..filtered(&["s = x + y", "each * 2"], "x > 0") };
     let strips = [(0, 0), (1, 0), (1, 1), (2, 0), (3, 0)];
     let strips = strips.map(|(formula, each)| Strip { formula, each });
     assert_eq!(bind(&job, "a,b").unwrap().strips, strips);
@@ -114,9 +115,10 @@ fn strips_are_the_outputs_then_the_axis_then_the_mask() {
 
 #[test]
 fn an_empty_file_suits_any_program() {
-    let job = Spec { columns: strings(&["7"]), ..filtered(&["each", "p = a * b"], "c9 > 0") };
+    let job =
+        Expressions { columns: strings(&["7"]), ..filtered(&["each", "p = a * b"], "c9 > 0") };
     let binding = Program::compile(&job).unwrap().bind(&[]).unwrap();
-    assert_eq!(binding.outputs, [Output { name: "p".into(), position: None, named: true }]);
+    assert_eq!(binding.outputs, [ResultColumn { name: "p".into(), position: None, named: true }]);
     assert_eq!(binding.strips.len(), 2);
 }
 

@@ -1,17 +1,17 @@
 use super::*;
-use crate::error::Error;
 use crate::expr::limits::{MAX_DEPTH, MAX_LENGTH, MAX_TERM_DEPTH};
+use crate::problem::Failure;
 
-fn refusal(spec: &Spec) -> String {
+fn refusal(spec: &Expressions) -> String {
     match Program::compile(spec) {
-        Err(Error::Expression(message)) => message,
+        Err(Failure::Expression(message)) => message.text(),
         other => panic!("{:?} gave {:?}", spec.expressions, other.err()),
     }
 }
 
-fn misuse(spec: &Spec) -> String {
+fn misuse(spec: &Expressions) -> String {
     match Program::compile(spec) {
-        Err(Error::Usage(message)) => message,
+        Err(Failure::Usage(message)) => message.text(),
         other => panic!("{spec:?} gave {:?}", other.err()),
     }
 }
@@ -89,7 +89,7 @@ fn control_characters_do_not_reach_the_message() {
 fn each_is_refused_in_a_condition_and_an_axis() {
     assert!(refusal(&filtered(&[], "each > 0")).contains("only in -e"));
     assert!(refusal(&filtered(&["a = each"], "mean(a) > 0")).contains("only in -e"));
-    assert!(refusal(&Spec { axis: Some("each".into()), ..spec(&[]) }).contains("--axis"));
+    assert!(refusal(&Expressions { axis: Some("each".into()), ..spec(&[]) }).contains("--axis"));
 }
 
 #[test]
@@ -97,8 +97,10 @@ fn contradictions_are_usage_errors() {
     assert!(misuse(&spec(&["a = x", "a = y"])).contains("two results are named `a`"));
     assert!(misuse(&spec(&["x", " x "])).contains("two results are named `x`"));
     assert!(misuse(&spec(&["each", "each * 2"])).contains("name them"));
-    assert!(misuse(&Spec { columns: strings(&["2"]), ..spec(&["x"]) }).contains("--columns"));
-    let with = |names: &[&str]| Spec {
+    assert!(
+        misuse(&Expressions { columns: strings(&["2"]), ..spec(&["x"]) }).contains("--columns")
+    );
+    let with = |names: &[&str]| Expressions {
         params: names.iter().map(|&name| (name.to_owned(), 1.0)).collect(),
         ..spec(&["x"])
     };
@@ -123,5 +125,7 @@ fn nesting_works_up_to_its_limit() {
 fn length_and_size_are_limited() {
     assert!(refusal(&spec(&[&"x".repeat(MAX_LENGTH + 1)])).contains("length limit"));
     let chain = (0..1000).map(|n| format!("a{} = a{n} + 1", n + 1));
-    assert!(refusal(&Spec { expressions: chain.collect(), ..spec(&[]) }).contains("size limit"));
+    assert!(
+        refusal(&Expressions { expressions: chain.collect(), ..spec(&[]) }).contains("size limit")
+    );
 }

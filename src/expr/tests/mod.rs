@@ -3,8 +3,8 @@ mod errors;
 mod properties;
 mod values;
 
-use super::{Program, Spec, twin};
-use crate::columns::Columns;
+use super::{Expressions, Program, twin};
+use crate::data::Columns;
 use crate::isa::Isa;
 use crate::text::{Field, FieldKind};
 
@@ -12,12 +12,12 @@ fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|&item| item.to_owned()).collect()
 }
 
-fn spec(expressions: &[&str]) -> Spec {
-    Spec { expressions: strings(expressions), ..Spec::default() }
+fn spec(expressions: &[&str]) -> Expressions {
+    Expressions { expressions: strings(expressions), ..Expressions::default() }
 }
 
-fn filtered(expressions: &[&str], filter: &str) -> Spec {
-    Spec { filter: Some(filter.to_owned()), ..spec(expressions) }
+fn filtered(expressions: &[&str], filter: &str) -> Expressions {
+    Expressions { filter: Some(filter.to_owned()), ..spec(expressions) }
 }
 
 /// Fields from a line of names. `_` has no name, and a name that ends in `$` holds text.
@@ -34,7 +34,7 @@ fn unnamed(width: usize) -> Vec<Field> {
 }
 
 /// The strips of a job on a file without a header, read three rows at a time.
-fn run(spec: &Spec, columns: &[&[f64]]) -> Vec<Vec<f64>> {
+fn run(spec: &Expressions, columns: &[&[f64]]) -> Vec<Vec<f64>> {
     let program = Program::compile(spec).unwrap();
     let input = Columns::from_values(columns.len(), columns.concat());
     twin::evaluate(Isa::best(), &program, &unnamed(columns.len()), &input, || 3, 1 << 20).unwrap()

@@ -1,7 +1,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::columns::Precision;
+use crate::data::Precision;
 use crate::expr::graph::rounded;
 use crate::expr::passes::RUN;
 use crate::expr::random::Generator;
@@ -21,9 +21,10 @@ fn random_input(rng: &mut Rng, rows: usize, precision: Precision) -> Columns {
 }
 
 /// Results that use each other, sometimes with `each`, a filter and an axis.
-fn random_spec(rng: &mut Rng, whole_file: bool) -> Spec {
+fn random_spec(rng: &mut Rng, whole_file: bool) -> Expressions {
     let precision = if rng.u8(..4) == 0 { Precision::F32 } else { Precision::F64 };
-    let mut spec = Spec { precision, params: vec![("k".into(), 0.3)], ..Spec::default() };
+    let mut spec =
+        Expressions { precision, params: vec![("k".into(), 0.3)], ..Expressions::default() };
     let mut single = strings(&["x", "c2", "z", "k"]);
     let mut any = strings(&["x", "c2", "each", "each"]);
     for name in ["a", "b", "c", "d"].into_iter().take(rng.usize(1..=4)) {
@@ -41,7 +42,7 @@ fn random_spec(rng: &mut Rng, whole_file: bool) -> Spec {
     spec
 }
 
-fn check_against_twin(rng: &mut Rng, spec: &Spec, rows: usize) {
+fn check_against_twin(rng: &mut Rng, spec: &Expressions, rows: usize) {
     let input = random_input(rng, rows, spec.precision);
     let (program, fields) = (Program::compile(spec).unwrap(), unnamed(WIDTH));
     let expected = bits(&twin::expected(spec, &fields, &input));

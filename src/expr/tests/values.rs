@@ -1,15 +1,15 @@
 use super::*;
-use crate::columns::Precision;
-use crate::error::Error;
+use crate::data::Precision;
 use crate::expr::Evaluator;
 use crate::expr::twin::bits;
 use crate::math::Arithmetic;
+use crate::problem::Failure;
 
 const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
 
 #[track_caller]
-fn check(spec: &Spec, columns: &[&[f64]], expected: &[&[f64]]) {
+fn check(spec: &Expressions, columns: &[&[f64]], expected: &[&[f64]]) {
     let found = run(spec, columns);
     assert!(bits(&found) == bits(expected), "{:?} gave {found:?}", spec.expressions);
 }
@@ -44,13 +44,14 @@ fn precedence_and_associativity() {
 
 #[test]
 fn a_result_hides_a_parameter_which_hides_a_column() {
-    let job = Spec { params: vec![("y".into(), 10.0)], ..spec(&["x = x + y", "y = x * y", "-y"]) };
+    let job =
+        Expressions { params: vec![("y".into(), 10.0)], ..spec(&["x = x + y", "y = x * y", "-y"]) };
     check(&job, &[&[1.0], &[2.0]], &[&[11.0], &[110.0], &[-110.0]]);
 }
 
 #[test]
 fn a_filter_masks_every_strip() {
-    let job = Spec { axis: Some("row".into()), ..filtered(&["d = x * 2", "7"], "d > 2") };
+    let job = Expressions { axis: Some("row".into()), ..filtered(&["d = x * 2", "7"], "d > 2") };
     let expected: [&[f64]; 4] = [
         &[NAN, 4.0, NAN, 8.0],
         &[NAN, 7.0, NAN, 7.0],
@@ -138,7 +139,8 @@ fn terms_see_all_rows_in_the_filter_and_kept_rows_elsewhere() {
 #[test]
 fn single_precision_rounds_every_constant_once() {
     // Through an f64 this literal would land on a midpoint, and round down to 1.
-    let job = Spec { precision: Precision::F32, ..spec(&["1.00000005960464477540", "x * 0.1"]) };
+    let job =
+        Expressions { precision: Precision::F32, ..spec(&["1.00000005960464477540", "x * 0.1"]) };
     check(&job, &[&[3.0]], &[&[f64::from(1f32.next_up())], &[f64::from(3.0 * 0.1f32)]]);
 }
 
@@ -149,7 +151,7 @@ fn a_window_past_the_budget_is_refused() {
         let program = Program::compile(&spec(&[text])).unwrap();
         let within =
             |bytes| twin::evaluate(Isa::best(), &program, &unnamed(1), &input, || 9, bytes);
-        assert!(matches!(within(500), Err(Error::Memory(why)) if why.contains("--memory")));
+        assert!(matches!(within(500), Err(Failure::Memory(why)) if why.contains("--memory")));
         assert!(within(5000).is_ok());
     }
 }
@@ -197,7 +199,7 @@ fn a_program_knows_what_it_needs() {
     assert_eq!(needs(compile(spec(&["max(x, y)"]))), [false; 4]);
     assert_eq!(needs(compile(filtered(&[], "row > 3"))), [true, true, false, false]);
     assert_eq!(needs(compile(spec(&["max(row)"]))), [true, false, false, true]);
-    let against = |axis: &str| compile(Spec { axis: Some(axis.into()), ..spec(&[]) });
+    let against = |axis: &str| compile(Expressions { axis: Some(axis.into()), ..spec(&[]) });
     assert_eq!(needs(against("cumsum(x)")), [false, false, true, true]);
     assert!(!against("x").is_identity());
     assert!(compile(spec(&["tanh(x)"])).cost() > compile(spec(&["x * 2"])).cost());

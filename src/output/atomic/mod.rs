@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::{path_text, system};
-use crate::error::{Error, Result};
+use crate::problem::{Failure, Result};
 
 pub(super) const BUFFER_BYTES: usize = 64 << 10;
 /// The disk is set to work this often, so that little is left for the final sync.
@@ -169,8 +169,8 @@ pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
     file.commit()
 }
 
-pub(super) fn failed(path: &Path, cause: io::Error) -> Error {
-    Error::io(format!("cannot write {}", path_text(path)), cause)
+pub(super) fn failed(path: &Path, cause: io::Error) -> Failure {
+    Failure::io(format!("cannot write {}", path_text(path)), cause)
 }
 
 /// Follows links to the regular file that `path` means, and gives its mode if it exists.

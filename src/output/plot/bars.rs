@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::histogram::Histogram;
+use crate::escape::printable;
 use crate::output::aligned::with_digits;
-use crate::output::printable;
 
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// Lines overflow a very narrow terminal rather than lose their bars.

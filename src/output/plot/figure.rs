@@ -2,9 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use crate::escape::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-use crate::output::printable;
 
 pub(super) const MAX_PANELS: usize = 12;
 /// A generous mean width of a character at the base font size, in pixels.

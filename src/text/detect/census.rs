@@ -4,7 +4,7 @@ use super::Step;
 use super::lines::{Lines, SourceLine, WINDOW};
 use super::shape::{Entry, Shape, entries};
 use super::survey::{Run, with_decimal};
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, excerpt};
 use crate::text::number::{non_finite, other_mark};
@@ -246,7 +246,7 @@ impl<'a> Census<'a> {
     }
 
     /// The dialect, as yet without names.
-    pub fn dialect(&self, options: &ReadOptions, remarks: &mut Vec<Remark>) -> Dialect {
+    pub fn dialect(&self, options: &ReadOptions, problems: &mut Vec<Problem>) -> Dialect {
         let mut dialect = Dialect::new(options, self.separator.clone(), self.decimal);
         let is_grouped =
             |entry: Entry| entry.class == Class::Grouped(self.decimal) && !entry.quoted;
@@ -268,7 +268,7 @@ impl<'a> Census<'a> {
                 .map(|column| if has_numbers(column) { FieldKind::Number } else { kinds[column] })
                 .collect();
         }
-        self.leave_out_text(&mut kinds, &dialect, remarks);
+        self.leave_out_text(&mut kinds, &dialect, problems);
         let counts = self.counts(0);
         dialect.dated = kinds[0] == FieldKind::Text
             && counts.stamps >= counts.texts().div_ceil(2).max(1)
@@ -326,12 +326,12 @@ impl<'a> Census<'a> {
         !classes.skip_while(|&class| class != Class::Word).any(&body)
     }
 
-    /// Sets metadata aside, and remarks on text columns that hold anything like numbers.
+    /// Sets metadata aside, and problems on text columns that hold anything like numbers.
     fn leave_out_text(
         &self,
         kinds: &mut [FieldKind],
         dialect: &Dialect,
-        remarks: &mut Vec<Remark>,
+        problems: &mut Vec<Problem>,
     ) {
         let mut warned = false;
         for column in 0..self.fields {
@@ -341,12 +341,12 @@ impl<'a> Census<'a> {
                     "fields {column} and {} hold settings beside the first rows, and are left out",
                     column + 1
                 );
-                remarks.push(Remark::note("metadata", message));
+                problems.push(Problem::note(ProblemKind::Metadata, message));
             } else if kinds[column] == FieldKind::Text
                 && !warned
                 && let Some(warning) = self.doubt_text(column, dialect)
             {
-                remarks.push(warning);
+                problems.push(warning);
                 warned = true;
             }
         }
@@ -364,7 +364,7 @@ impl<'a> Census<'a> {
             && self.rows.iter().all(|row| has_key(row) || row.entry(column).class == Class::Empty)
     }
 
-    fn doubt_text(&self, column: usize, dialect: &Dialect) -> Option<Remark> {
+    fn doubt_text(&self, column: usize, dialect: &Dialect) -> Option<Problem> {
         let counts = self.counts(column);
         let find =
             |wanted: &dyn Fn(Entry) -> bool| self.rows.iter().find(|row| wanted(row.entry(column)));
@@ -400,7 +400,7 @@ impl<'a> Census<'a> {
                 ),
             )
         };
-        Some(Remark::warning("text column", message).at(row.line.number + 1))
+        Some(Problem::warning(ProblemKind::TextColumn, message).at(row.line.number + 1))
     }
 
     /// The rows from the line at `first_row` on.

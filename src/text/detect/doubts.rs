@@ -5,7 +5,7 @@ use super::census::{Census, Row};
 use super::lines::{Lines, WINDOW};
 use super::shape::{Entry, Shape, entries};
 use super::top::Top;
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 use crate::text::class::Class;
 use crate::text::dialect::{
     Dialect, FieldKind, ReadOptions, Separator, counted, excerpt, is_summary_label,
@@ -18,7 +18,7 @@ pub(super) fn note_preamble(
     top: &Top,
     names: Option<usize>,
     dialect: &Dialect,
-    remarks: &mut Vec<Remark>,
+    problems: &mut Vec<Problem>,
 ) {
     let above = lines.seen().iter().enumerate().take(top.first_row);
     let skipped = above.filter(|(index, line)| line.comment.is_none() && Some(*index) != names);
@@ -32,7 +32,7 @@ pub(super) fn note_preamble(
         counted(shapes.len() as u64, "line"),
         excerpt(first.text)
     );
-    remarks.push(Remark::note("preamble", message).at(first.number + 1));
+    problems.push(Problem::note(ProblemKind::Preamble, message).at(first.number + 1));
 
     let is_row = |shape: &Shape| !shape.is_setting && shape.numbers > shape.words;
     let mut runs = shapes.chunk_by(|(_, a), (_, b)| {
@@ -48,7 +48,9 @@ pub(super) fn note_preamble(
             "the skipped preamble holds {} that may be another table; --skip-rows {start} confirms that the data is below",
             counted(table.len() as u64, "line")
         );
-        remarks.push(Remark::warning("table in preamble", message).at(table[0].0.number + 1));
+        problems.push(
+            Problem::warning(ProblemKind::TableInPreamble, message).at(table[0].0.number + 1),
+        );
     }
 }
 
@@ -58,32 +60,32 @@ pub(super) fn raise(
     census: &Census,
     dialect: &Dialect,
     options: &ReadOptions,
-    remarks: &mut Vec<Remark>,
+    problems: &mut Vec<Problem>,
 ) -> Step<()> {
     let rows = census.rows_from(top.first_row);
     let Some(first) = rows.first() else { return Ok(()) };
     let table =
         Table { rows, dialect, named: dialect.fields.iter().any(|field| field.name.is_some()) };
     let mut warn = |kind, message: Option<String>| {
-        remarks.extend(
-            message.map(|message| Remark::warning(kind, message).at(first.line.number + 1)),
+        problems.extend(
+            message.map(|message| Problem::warning(kind, message).at(first.line.number + 1)),
         );
     };
     if options.decimal.is_none() {
         if options.separator.is_none() {
-            warn("decimal comma or delimiter", table.comma_is_delimiter_or_not());
+            warn(ProblemKind::DecimalCommaOrDelimiter, table.comma_is_delimiter_or_not());
         }
-        warn("decimal comma or thousands", table.comma_is_decimal_or_not());
+        warn(ProblemKind::DecimalCommaOrThousands, table.comma_is_decimal_or_not());
     }
     if options.header.is_none() && !table.named && !dialect.flat && first.index == top.first_row {
-        warn("names or row", table.first_row_is_names());
+        warn(ProblemKind::NamesOrRow, table.first_row_is_names());
     }
     if options.separator.is_none() && !table.named {
-        warn("wrapped rows", table.rows_are_wrapped());
+        warn(ProblemKind::WrappedRows, table.rows_are_wrapped());
     }
-    remarks.extend(failed_readings(lines, top, dialect));
+    problems.extend(failed_readings(lines, top, dialect));
     if dialect.fields[0].kind == FieldKind::Text && !dialect.dated && options.skip_footer == 0 {
-        remarks.extend(totals_row(lines, first, dialect)?);
+        problems.extend(totals_row(lines, first, dialect)?);
     }
     Ok(())
 }
@@ -268,7 +270,7 @@ impl Table<'_, '_> {
 }
 
 /// No header has the same line twice, but an instrument that is not ready repeats itself.
-fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Remark> {
+fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Problem> {
     let mut above =
         lines.seen()[..top.first_row].iter().rev().filter(|line| line.comment.is_none());
     let (lower, upper) = (above.next()?, above.next()?);
@@ -279,11 +281,11 @@ fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Remark
         excerpt(filler),
         lower.number + 1
     );
-    Some(Remark::warning("preamble or row", message).at(upper.number + 1))
+    Some(Problem::warning(ProblemKind::PreambleOrRow, message).at(upper.number + 1))
 }
 
 /// Among labelled rows a total is a valid row, so it is read. It is looked for in the window.
-fn totals_row(lines: &Lines, first: &Row, dialect: &Dialect) -> Step<Option<Remark>> {
+fn totals_row(lines: &Lines, first: &Row, dialect: &Dialect) -> Step<Option<Problem>> {
     let window = lines.window(first.line.start, WINDOW)?;
     let body = window.trim_ascii_end();
     let Some(end) = memchr::memrchr(dialect.line_end, body).filter(|_| window.len() < WINDOW)
@@ -298,6 +300,6 @@ fn totals_row(lines: &Lines, first: &Row, dialect: &Dialect) -> Step<Option<Rema
             "the last row, {}, is read as data but may sum up the others; --skip-footer 1 drops it",
             excerpt(label)
         );
-        Remark::warning("totals row", message).at(line)
+        Problem::warning(ProblemKind::TotalsRow, message).at(line)
     }))
 }

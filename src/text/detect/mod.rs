@@ -21,7 +21,7 @@ use self::lines::Lines;
 use self::opening::Opening;
 use super::dialect::{Dialect, FieldKind, ReadOptions};
 use super::marks::Marks;
-use crate::remark::Remark;
+use crate::problem::Problem;
 
 /// How a file is to be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,7 +31,7 @@ pub(crate) struct Head {
     pub data_start: usize,
     pub lines_before: u64,
     /// Notes and warnings.
-    pub remarks: Vec<Remark>,
+    pub problems: Vec<Problem>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ pub(crate) enum Detection {
     NeedMore,
     /// A picture, or prose. The text says which.
     NotData(&'static str),
-    Failed(Remark),
+    Failed(Problem),
 }
 
 /// The result of a step, or the answer that ends detection early.
@@ -84,17 +84,17 @@ impl Detector {
                 self.share(dialect, Some(opening))
             }
         };
-        Detection::Found(Head { dialect, data_start: 0, lines_before: 0, remarks: Vec::new() })
+        Detection::Found(Head { dialect, data_start: 0, lines_before: 0, problems: Vec::new() })
     }
 
     pub(super) fn detect_in_full(&mut self, head: &[u8], whole: bool) -> Detection {
         match find_layout(head, whole, &self.options, &self.marks) {
-            Ok(Layout { dialect, start: (data_start, lines_before), remarks }) => {
+            Ok(Layout { dialect, start: (data_start, lines_before), problems }) => {
                 Detection::Found(Head {
                     dialect: self.share(dialect, None),
                     data_start,
                     lines_before,
-                    remarks,
+                    problems,
                 })
             }
             Err(answer) => answer,
@@ -116,7 +116,7 @@ struct Layout {
     dialect: Dialect,
     /// The bytes and the lines before the first row.
     start: (usize, u64),
-    remarks: Vec<Remark>,
+    problems: Vec<Problem>,
 }
 
 fn find_layout(head: &[u8], whole: bool, options: &ReadOptions, marks: &Marks) -> Step<Layout> {
@@ -130,17 +130,17 @@ fn find_layout(head: &[u8], whole: bool, options: &ReadOptions, marks: &Marks) -
         return tableless::layout(&lines, stated, options);
     };
     let census = Census::take(&mut lines, &table, options)?;
-    let mut remarks = Vec::new();
-    let mut dialect = census.dialect(options, &mut remarks);
+    let mut problems = Vec::new();
+    let mut dialect = census.dialect(options, &mut problems);
     dialect.line_end = lines.line_end;
 
-    let mut top = top::find(&lines, &table, &census, &dialect, options, &mut remarks)?;
-    let names = names::apply(&lines, &mut top, &census, &mut dialect, options, &mut remarks);
+    let mut top = top::find(&lines, &table, &census, &dialect, options, &mut problems)?;
+    let names = names::apply(&lines, &mut top, &census, &mut dialect, options, &mut problems);
     census.review_text(top.first_row, &mut dialect);
     census.settle_unfilled(&mut dialect);
-    doubts::note_preamble(&lines, &top, names, &dialect, &mut remarks);
-    doubts::raise(&lines, &top, &census, &dialect, options, &mut remarks)?;
+    doubts::note_preamble(&lines, &top, names, &dialect, &mut problems);
+    doubts::raise(&lines, &top, &census, &dialect, options, &mut problems)?;
     let start =
         lines.seen().get(top.first_row).map_or(lines.position(), |line| (line.start, line.number));
-    Ok(Layout { dialect, start, remarks })
+    Ok(Layout { dialect, start, problems })
 }

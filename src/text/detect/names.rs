@@ -6,7 +6,7 @@ use super::census::Census;
 use super::lines::{Lines, SourceLine};
 use super::survey::DELIMITERS;
 use super::top::Top;
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, Field, FieldKind, ReadOptions, Separator, counted, excerpt};
 use crate::text::split::Cells;
@@ -32,7 +32,7 @@ pub(super) fn apply(
     census: &Census,
     dialect: &mut Dialect,
     options: &ReadOptions,
-    remarks: &mut Vec<Remark>,
+    problems: &mut Vec<Problem>,
 ) -> Option<usize> {
     if options.header == Some(false) {
         return None;
@@ -61,14 +61,14 @@ pub(super) fn apply(
     block.truncate(names_position(&block, dialect) + 1);
     let Heading { index, mut names, exact } = block.pop()?;
     let line = &seen[index];
-    if !exact && !align(&mut names, line, census, dialect, remarks) {
+    if !exact && !align(&mut names, line, census, dialect, problems) {
         let message = format!(
             "{} has {} for {}, so it does not name the columns",
             excerpt(line.text),
             counted(names.len() as u64, "word"),
             counted(dialect.required as u64, "field")
         );
-        remarks.push(Remark::note("unused names", message).at(line.number + 1));
+        problems.push(Problem::note(ProblemKind::UnusedNames, message).at(line.number + 1));
         return None;
     }
     if line.comment.is_none() {
@@ -193,7 +193,7 @@ fn align(
     line: &SourceLine,
     census: &Census,
     dialect: &Dialect,
-    remarks: &mut Vec<Remark>,
+    problems: &mut Vec<Problem>,
 ) -> bool {
     let filled = || dialect.fields.iter().map(|field| field.kind != FieldKind::Empty);
     let delimited = dialect.separator != Separator::Blank;
@@ -221,7 +221,8 @@ fn align(
     if counts_rows && !quoted && delimited {
         let message = "there is one name too few, so the first field is taken for row numbers and the names for the \
                        fields after it; --no-header leaves the names unused";
-        remarks.push(Remark::warning("names or row numbers", message).at(line.number + 1));
+        problems
+            .push(Problem::warning(ProblemKind::NamesOrRowNumbers, message).at(line.number + 1));
     }
     let aligns_right = labels || quoted || (counts_rows && delimited);
     if aligns_right {

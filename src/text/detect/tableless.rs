@@ -3,7 +3,7 @@
 use super::lines::{Lines, SourceLine};
 use super::survey::DELIMITERS;
 use super::{Detection, Layout, Step, names};
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator};
 use crate::text::limits::{COLUMNS, too_many_columns};
@@ -86,7 +86,9 @@ pub(super) fn layout<'a>(
             .unwrap_or(0);
         let fault = Fault::NotNumber(cell, split(first.text).nth(cell).unwrap_or_default());
         let message = dialect.explain(fault, first.text).message;
-        return Err(Detection::Failed(Remark::error("bad line", message).at(first.number + 1)));
+        return Err(Detection::Failed(
+            Problem::error(ProblemKind::BadLine, message).at(first.number + 1),
+        ));
     }
     if lines.is_past_limit() {
         return Err(Detection::NotData(
@@ -116,7 +118,7 @@ pub(super) fn layout<'a>(
     if options.flat {
         dialect.set_fields([FieldKind::Number]);
     }
-    Ok(Layout { dialect, start: lines.position(), remarks: Vec::new() })
+    Ok(Layout { dialect, start: lines.position(), problems: Vec::new() })
 }
 
 /// Tells a header with no rows under it from a sentence.

@@ -6,7 +6,7 @@ use super::lines::{Lines, SourceLine};
 use super::shape::{Shape, entries};
 use super::survey::Run;
 use super::{Detection, Step};
-use crate::remark::Remark;
+use crate::problem::{Problem, ProblemKind};
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, counted, excerpt};
 use crate::text::line::Line;
@@ -91,7 +91,7 @@ pub(super) fn find(
     census: &Census,
     dialect: &Dialect,
     options: &ReadOptions,
-    remarks: &mut Vec<Remark>,
+    problems: &mut Vec<Problem>,
 ) -> Step<Top> {
     let seen = lines.seen();
     let mut first_row = first_valid_row(seen, table, dialect).unwrap_or(table.first);
@@ -130,11 +130,11 @@ pub(super) fn find(
                     "{text} is read as the names of the columns but may be a damaged row; \
                      --header confirms names, --no-header makes it a row"
                 );
-                remarks.extend(
+                problems.extend(
                     options
                         .header
                         .is_none()
-                        .then(|| Remark::warning("names or row", message).at(line)),
+                        .then(|| Problem::warning(ProblemKind::NamesOrRow, message).at(line)),
                 );
             }
             Verdict::PreambleOrRow => {
@@ -143,7 +143,7 @@ pub(super) fn find(
                     "{text} is skipped but may be a damaged row of this table of {}; --skip-rows {line} confirms that it is none",
                     counted(dialect.required as u64, "field")
                 );
-                remarks.push(Remark::warning("preamble or row", message).at(line));
+                problems.push(Problem::warning(ProblemKind::PreambleOrRow, message).at(line));
             }
         }
     }
@@ -233,7 +233,9 @@ fn refuse_broken_quotes(lines: &[SourceLine], dialect: &Dialect) -> Step<()> {
     {
         let cause = dialect.explain(Fault::OpenQuote(field), opening.text).message;
         let message = format!("{cause}; --skip-rows {} starts below it", closing.number + 1);
-        return Err(Detection::Failed(Remark::error("bad line", message).at(opening.number + 1)));
+        return Err(Detection::Failed(
+            Problem::error(ProblemKind::BadLine, message).at(opening.number + 1),
+        ));
     }
     Ok(())
 }

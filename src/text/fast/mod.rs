@@ -18,7 +18,7 @@ mod x86;
 
 use self::grid::{Grid, Tokens};
 use super::{BlockNotes, Dialect, FieldKind, Line, Separator, read_plain};
-use crate::columns::{Columns, Precision};
+use crate::data::{Columns, Precision};
 use crate::isa::{Isa, Tier};
 
 /// Longer tokens are rare, and the plain reader knows their limit.

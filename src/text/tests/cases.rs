@@ -1,7 +1,7 @@
 //! Files that read without a warning.
 
-use super::{read, remarks, table};
-use crate::remark::Level;
+use super::{problems, read, table};
+use crate::problem::Severity;
 
 macro_rules! reads {
     ($($name:ident: $text:expr, $(with $flags:literal,)? => $table:expr;)*) => {$(
@@ -9,7 +9,7 @@ macro_rules! reads {
         fn $name() {
             let reading = read($text, concat!("" $(, $flags)?)).unwrap();
             assert_eq!(table(&reading), $table);
-            assert!(remarks(&reading, Level::Warning).is_empty(), "{:?}", reading.remarks);
+            assert!(problems(&reading, Severity::Warning).is_empty(), "{:?}", reading.problems);
         }
     )*};
 }
@@ -110,8 +110,10 @@ reads! {
 #[test]
 fn what_is_skipped_gets_a_note() {
     let reading = read("Run 7 of 9\nby hand\nt,v\n1,2.5\n2,3.5\nDone\n\nBye\n", "").unwrap();
-    let notes: Vec<_> =
-        remarks(&reading, Level::Note).iter().map(|note| (note.line, &*note.message)).collect();
+    let notes: Vec<_> = problems(&reading, Severity::Note)
+        .iter()
+        .map(|note| (note.line, &*note.cause.text().leak()))
+        .collect();
     assert_eq!(
         notes,
         [

@@ -8,7 +8,7 @@ use crate::text::{Detection, Detector};
 
 fn refusal_of_prefix(head: &str) -> String {
     match Detector::new(Arc::default()).detect(head.as_bytes(), false) {
-        Detection::Failed(error) => error.message,
+        Detection::Failed(error) => error.cause.text(),
         Detection::NotData(reason) => reason.into(),
         other => panic!("{other:?}"),
     }
@@ -18,7 +18,9 @@ fn refusal_of_prefix(head: &str) -> String {
 fn token_length() {
     let file = |digits: usize| format!("1\n0.5{}\n", "0".repeat(digits - 3));
     assert_eq!(table(&read(file(TOKEN_BYTES), "").unwrap()), "c1: 1 0.5");
-    assert!(read(file(TOKEN_BYTES + 1), "").unwrap_err().message.contains("token length limit"));
+    assert!(
+        read(file(TOKEN_BYTES + 1), "").unwrap_err().cause.text().contains("token length limit")
+    );
 }
 
 #[test]
@@ -48,6 +50,6 @@ fn footer() {
     for ending in ["", "2.5\n"] {
         let error = read(file(FOOTER_LINES + 1) + ending, "").unwrap_err();
         assert_eq!(error.line, Some(5));
-        assert!(error.message.contains("footer limit"));
+        assert!(error.cause.text().contains("footer limit"));
     }
 }

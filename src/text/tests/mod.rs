@@ -7,7 +7,7 @@ mod refusals;
 
 use super::whole::Reading;
 use super::{FieldKind, ReadOptions, Separator, read_plain, read_whole};
-use crate::remark::{Level, Remark};
+use crate::problem::{Problem, Severity};
 
 /// Options from flags as the command line spells them.
 fn options(flags: &str) -> ReadOptions {
@@ -36,7 +36,7 @@ fn options(flags: &str) -> ReadOptions {
 }
 
 /// Reads a file in one block, and checks that a block for each line gives the same.
-fn read(text: impl AsRef<[u8]>, flags: &str) -> Result<Reading, Remark> {
+fn read(text: impl AsRef<[u8]>, flags: &str) -> Result<Reading, Problem> {
     let in_blocks = |size| read_whole(text.as_ref(), &options(flags), size, read_plain);
     let reading = in_blocks(usize::MAX);
     assert_eq!(reading, in_blocks(1));
@@ -60,6 +60,6 @@ fn table(reading: &Reading) -> String {
     columns.collect::<Vec<_>>().join(" | ")
 }
 
-fn remarks(reading: &Reading, level: Level) -> Vec<&Remark> {
-    reading.remarks.iter().filter(|remark| remark.level == level).collect()
+fn problems(reading: &Reading, level: Severity) -> Vec<&Problem> {
+    reading.problems.iter().filter(|problem| problem.severity == level).collect()
 }

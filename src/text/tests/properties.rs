@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::text::samples::damage;
 
-use crate::remark::Level;
+use crate::problem::Severity;
 use crate::text::samples::{Sample, random_file};
 use crate::text::{Detection, Detector, FieldKind, Line, Separator, read_plain, read_whole};
 
@@ -63,7 +63,7 @@ fn a_letter_for_a_digit_never_loses_a_value_silently() {
         let Ok(reading) = read_whole(&sample.bytes, &sample.options, usize::MAX, read_plain) else {
             return;
         };
-        let warned = reading.remarks.iter().any(|remark| remark.level == Level::Warning);
+        let warned = reading.problems.iter().any(|problem| problem.severity == Severity::Warning);
         assert!(warned || reading.columns == sample.bits(), "{}", sample.bytes.escape_ascii());
     });
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{options, read, remarks, table};
+use super::{options, problems, read, table};
 use crate::isa::Isa;
-use crate::remark::Level;
+use crate::problem::Severity;
 use crate::text::{Detection, Detector, Reader, read_whole};
 
 macro_rules! refuses {
@@ -13,7 +13,7 @@ macro_rules! refuses {
         fn $name() {
             let error = read($text, "").unwrap_err();
             assert_eq!(error.line, Some($line), "{error:?}");
-            assert!(error.message.contains($words), "{error:?}");
+            assert!(error.cause.text().contains($words), "{error:?}");
         }
     )*};
 }
@@ -24,8 +24,8 @@ macro_rules! doubts {
         fn $name() {
             let reading = read($text, "").unwrap();
             assert_eq!(table(&reading), $table);
-            let warnings = remarks(&reading, Level::Warning);
-            assert!(matches!(warnings[..], [only] if only.message.contains($words)), "{warnings:?}");
+            let warnings = problems(&reading, Severity::Warning);
+            assert!(matches!(warnings[..], [only] if only.cause.text().contains($words)), "{warnings:?}");
         }
     )*};
 }
@@ -91,11 +91,14 @@ fn numbers_below_a_long_run_of_one_word_draw_a_warning() {
     for word in ["OFF", "---"] {
         let text = format!("v,t\n{}2.5,1.5\n3,1.5\n", format!("{word},1.5\n").repeat(9000));
         let reading = read(&text, "").unwrap();
-        let [warning] = remarks(&reading, Level::Warning)[..] else {
-            panic!("{:?}", reading.remarks)
+        let [warning] = problems(&reading, Severity::Warning)[..] else {
+            panic!("{:?}", reading.problems)
         };
         assert_eq!((warning.line, reading.columns[0].len()), (Some(9002), 9002));
-        assert!(warning.message.starts_with("in 2 lines") && warning.message.contains("--missing"));
+        assert!(
+            warning.cause.text().starts_with("in 2 lines")
+                && warning.cause.text().contains("--missing")
+        );
         let mut fast = Reader::new(Isa::best());
         let read_fast = read_whole(text.as_bytes(), &options(""), 4096, |dialect, block, out| {
             fast.read(dialect, block, out)
@@ -109,9 +112,11 @@ fn numbers_below_a_long_run_of_one_word_draw_a_warning() {
 fn bad_lines_are_skipped_and_counted_on_request() {
     let reading = read("2\n4\noops\n6\n7x\nEnd\n", "--on-error=skip-line").unwrap();
     assert_eq!(table(&reading), "c1: 2 4 6");
-    let [warning] = remarks(&reading, Level::Warning)[..] else { panic!("{:?}", reading.remarks) };
+    let [warning] = problems(&reading, Severity::Warning)[..] else {
+        panic!("{:?}", reading.problems)
+    };
     assert_eq!(warning.line, Some(3));
-    assert!(warning.message.starts_with("skipped 2 lines"));
+    assert!(warning.cause.text().starts_with("skipped 2 lines"));
 }
 
 #[test]

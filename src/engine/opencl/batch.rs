@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::builtin::Recipe;
 use super::memory::{Slot, copy_past_cache};
-use crate::columns::{Columns, Precision};
+use crate::data::{Columns, Precision};
 use crate::expr::Binding;
 use crate::reduce::{Bins, Sums};
 use crate::source::CACHE_LINE;
@@ -75,7 +75,7 @@ pub(crate) struct Contents<'a> {
     pub dialect: &'a Arc<Dialect>,
     pub binding: &'a Binding,
     /// One for each output, or none.
-    pub bins: &'a [Arc<Bins>],
+    pub bins: &'a [Bins],
 }
 
 /// The lines of a block, counted on the host so that a batch can be laid out in one go.
@@ -118,7 +118,7 @@ struct Listed {
     edges_at: Vec<u32>,
 }
 
-pub(crate) struct Batch {
+pub(crate) struct DeviceBatch {
     pub(super) slot: Slot,
     recipe: Recipe,
     used: usize,
@@ -139,7 +139,7 @@ pub(crate) struct Batch {
 }
 
 /// What came back for one block. Parts that the recipe does not ask for are empty.
-pub(crate) struct BlockResults<'a> {
+pub(crate) struct DeviceResults<'a> {
     pub rows: usize,
     pub extents: Vec<Extent>,
     pub sums: Vec<Sums>,
@@ -148,7 +148,7 @@ pub(crate) struct BlockResults<'a> {
     pub outputs: &'a [f64],
 }
 
-impl Batch {
+impl DeviceBatch {
     pub(super) fn new(slot: Slot, recipe: Recipe) -> Self {
         Self {
             slot,
@@ -201,7 +201,7 @@ impl Batch {
     /// Whether any batch can take a block of this shape.
     pub fn takes(recipe: &Recipe, contents: Contents, rows: usize) -> bool {
         let strips = contents.binding.strips.len();
-        let bins: usize = contents.bins.iter().map(|bins| bins.edges().len()).sum();
+        let bins: usize = contents.bins.iter().map(|bins| bins.count() + 1).sum();
         let numbers =
             rows * (contents.dialect.width() + strips) + strips * recipe.sums_len() + bins;
         rows > 0 && strips > 0 && numbers <= MOST_NUMBERS
@@ -270,7 +270,7 @@ impl Batch {
                 counts_at: self.bins as u32,
             });
             self.outputs += rows;
-            self.bins += contents.bins.get(index).map_or(0, |bins| bins.edges().len() - 1);
+            self.bins += contents.bins.get(index).map_or(0, |bins| bins.count());
         }
         self.blocks.push(Block {
             syntax_at: listed.syntax_at,
@@ -306,7 +306,7 @@ impl Batch {
             inputs_at: append(&binding.inputs, &[]),
             edges_at: bins
                 .iter()
-                .map(|bins| append(&[bins.edges().len() as u32 - 1], &bins.edges_for(precision)))
+                .map(|bins| append(&[bins.count() as u32], &bins.edges_for(precision)))
                 .collect(),
         }
     }
@@ -351,7 +351,7 @@ impl Batch {
     }
 
     /// `None` if the kernels declined the block's text.
-    pub fn results(&self, placed: &Placed) -> Option<BlockResults<'_>> {
+    pub fn results(&self, placed: &Placed) -> Option<DeviceResults<'_>> {
         let (header, back) = (self.header(), self.numbers_back.as_slice());
         let extents = &back.as_chunks::<4>().0[placed.columns.clone()];
         if extents.first().is_some_and(|extent| extent[0].is_nan()) {
@@ -367,7 +367,7 @@ impl Batch {
         });
         let rows = self.blocks[placed.block].rows as usize;
         let outputs_at = (header.outputs_at + self.strips[placed.strips.start].output_at) as usize;
-        Some(BlockResults {
+        Some(DeviceResults {
             rows,
             extents: extents.iter().copied().map(Extent::from_ends).collect(),
             sums: sums.collect(),

@@ -12,7 +12,8 @@ use opencl3::memory::{
 };
 use opencl3::types::CL_BLOCKING;
 
-use super::{DeviceInfo, During, Fault};
+use super::{DeviceInfo, During};
+use crate::problem::{Message, message};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Transfer {
@@ -34,12 +35,12 @@ impl Transfer {
     ];
 
     /// Never `Auto`.
-    pub(super) fn for_device(self, info: &DeviceInfo) -> Result<Self, Fault> {
+    pub(super) fn for_device(self, info: &DeviceInfo) -> Result<Self, Message> {
         match self {
             Self::Auto if info.shares_host_memory => Ok(Self::ZeroCopy),
             Self::Auto => Ok(Self::Pinned),
             Self::Svm if !info.has_svm => {
-                Err(format!("{} has no shared virtual memory; use --transfer pinned", info.name))
+                Err(message!("{} has no shared virtual memory; use --transfer pinned", info.name))
             }
             chosen => Ok(chosen),
         }
@@ -53,7 +54,7 @@ pub(super) struct Allocator {
 }
 
 impl Allocator {
-    pub fn new(info: &DeviceInfo) -> Result<Arc<Self>, Fault> {
+    pub fn new(info: &DeviceInfo) -> Result<Arc<Self>, Message> {
         let context = Context::from_device(&info.device).during("make a context")?;
         let queue = CommandQueue::create_default(&context, 0).during("make a queue")?;
         Ok(Arc::new(Self { queue, context }))
@@ -84,9 +85,9 @@ unsafe impl Send for Slot {}
 
 impl Slot {
     /// Page-aligned, as devices that read host memory in place want it.
-    pub(super) fn ordinary(len: usize) -> Result<Self, Fault> {
+    pub(super) fn ordinary(len: usize) -> Result<Self, Message> {
         let mut pages =
-            MmapMut::map_anon(len).map_err(|cause| format!("cannot allocate a batch: {cause}"))?;
+            MmapMut::map_anon(len).map_err(|cause| message!("cannot allocate a batch: {cause}"))?;
         Ok(Self {
             start: pages.as_mut_ptr(),
             len,
@@ -99,7 +100,7 @@ impl Slot {
         allocator: &Arc<Allocator>,
         transfer: Transfer,
         len: usize,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Message> {
         let Allocator { queue, context } = &**allocator;
         match transfer {
             // SAFETY: no host pointer is given, and the map blocks until `start` is valid.
@@ -148,7 +149,7 @@ impl Slot {
     }
 
     /// Gives shared virtual memory back to the host. Other slots never leave it.
-    pub(super) fn map_svm(&mut self, queue: &CommandQueue) -> Result<(), Fault> {
+    pub(super) fn map_svm(&mut self, queue: &CommandQueue) -> Result<(), Message> {
         if self.is_svm() {
             // SAFETY: the range is one SVM allocation of the queue's context.
             let mapped = unsafe {

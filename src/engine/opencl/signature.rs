@@ -6,8 +6,9 @@ use opencl3::kernel::{
 };
 use opencl3::program::Program;
 
-use super::{During, Fault};
-use crate::columns::Precision;
+use super::During;
+use crate::data::Precision;
+use crate::problem::{Message, message};
 
 const EXPECTED: &str = "A kernel takes `__global const float *` (or double) for each column, \
     `__global float *` for each result, a number or a const pointer for each --param, and if it \
@@ -71,7 +72,7 @@ pub(super) enum Role {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Signature {
+pub(crate) struct KernelSignature {
     pub name: String,
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
@@ -81,11 +82,11 @@ pub(crate) struct Signature {
 }
 
 /// The kernel's name, then each argument as `access,type,name`, with semicolons between.
-pub(super) fn describe(program: &Program) -> Result<String, Fault> {
+pub(super) fn describe(program: &Program) -> Result<String, Message> {
     let name = program.get_kernel_names().during("list the kernels")?;
     if name.is_empty() || name.contains(';') {
         let found = if name.is_empty() { "none".into() } else { name.replace(';', ", ") };
-        return Err(format!("the file must hold one __kernel function, but has {found}"));
+        return Err(message!("the file must hold one __kernel function, but has {found}"));
     }
     let kernel = Kernel::create(program, &name).during("make a kernel")?;
     let argument = |index| -> opencl3::Result<String> {
@@ -108,11 +109,11 @@ pub(super) fn describe(program: &Program) -> Result<String, Fault> {
     Ok(name + &arguments.during("describe the kernel's arguments")?)
 }
 
-impl Signature {
+impl KernelSignature {
     pub(super) fn bind(
         description: &str,
         parameters: &[(String, Parameter)],
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Message> {
         let mut parts = description.split(';');
         let name = parts.next().unwrap_or_default().to_owned();
         let mut signature = Self {
@@ -128,7 +129,7 @@ impl Signature {
             let (declared, name) = rest.split_once(',').unwrap_or_default();
             let given = parameters.iter().find(|(given, _)| given == name).map(|(_, value)| value);
             let role = role(access, declared, name, given).map_err(|why| {
-                format!("argument '{name}' ({declared}) of kernel '{}' {why}", signature.name)
+                message!("argument '{name}' ({declared}) of kernel '{}' {}", signature.name, why)
             })?;
             match role {
                 Role::Input(_) => signature.inputs.push(name.to_owned()),
@@ -143,7 +144,7 @@ impl Signature {
             matches!(value, Parameter::Array(_)) && !names.contains(&name.as_str())
         };
         if let Some((name, _)) = parameters.iter().find(is_stray) {
-            return Err(format!(
+            return Err(message!(
                 "kernel '{}' has no argument '{name}' for that --param; it has {}",
                 signature.name,
                 names.join(", ")
@@ -151,11 +152,11 @@ impl Signature {
         }
         match (signature.inputs.is_empty(), signature.outputs.is_empty()) {
             (false, false) => Ok(signature),
-            (true, _) => Err(format!(
+            (true, _) => Err(message!(
                 "kernel '{}' has no const pointer to take a column. {EXPECTED}",
                 signature.name
             )),
-            (_, true) => Err(format!(
+            (_, true) => Err(message!(
                 "kernel '{}' has no writable pointer to give a result. {EXPECTED}",
                 signature.name
             )),
@@ -168,22 +169,22 @@ fn role(
     declared: &str,
     name: &str,
     given: Option<&Parameter>,
-) -> Result<Role, String> {
-    let misfit = || format!("does not fit. {EXPECTED}");
+) -> Result<Role, Message> {
+    let misfit = || message!("does not fit. {EXPECTED}");
     let element = Element::parse(declared.trim_end_matches(['*', ' '])).ok_or_else(misfit)?;
     let encode = |values: &[f64]| match values.iter().find(|&&value| !element.holds(value)) {
-        Some(value) => Err(format!("cannot hold {value}")),
+        Some(value) => Err(message!("cannot hold {value}")),
         None => Ok(element.encode(values.iter().copied())),
     };
     match (access, given, name, element) {
         ("value", Some(&Parameter::Number(value)), ..) => encode(&[value]).map(Role::Number),
         ("read", Some(Parameter::Array(values)), ..) => encode(values).map(Role::Array),
         ("value", Some(_), ..) => Err("takes one number, not @FILE".into()),
-        ("read", Some(_), ..) => Err(format!("takes an array: use --param {name}=@FILE")),
+        ("read", Some(_), ..) => Err(message!("takes an array: use --param {name}=@FILE")),
         ("write", Some(_), ..) => Err("must be const to take a --param".into()),
         ("value", None, "rows", _) => Ok(Role::Rows(element)),
         ("value", None, "files", _) => Ok(Role::Files(element)),
-        ("value", None, ..) => Err(format!("has no value: use --param {name}=NUMBER")),
+        ("value", None, ..) => Err(message!("has no value: use --param {name}=NUMBER")),
         ("read", None, "offsets", Element::Integer { .. }) => Ok(Role::Offsets(element)),
         ("read", None, _, Element::Float(precision)) if name != "offsets" => {
             Ok(Role::Input(precision))
@@ -202,7 +203,7 @@ mod tests {
         let description = "k;read,float*,w;read,double*,a;value,uint,rows;read,int*,offsets;value,int,n;write,float*,y";
         let parameters =
             [("w".into(), Parameter::Array(vec![0.5])), ("n".into(), Parameter::Number(-2.0))];
-        let signature = Signature::bind(description, &parameters).unwrap();
+        let signature = KernelSignature::bind(description, &parameters).unwrap();
         assert_eq!(
             (signature.inputs, signature.outputs),
             (vec!["a".to_owned()], vec!["y".to_owned()])
@@ -216,7 +217,7 @@ mod tests {
     #[test]
     fn a_signature_that_does_not_fit_says_what_was_expected() {
         let fault = |arguments: &str, n: f64| {
-            Signature::bind(&format!("k;{arguments}"), &[("n".into(), Parameter::Number(n))])
+            KernelSignature::bind(&format!("k;{arguments}"), &[("n".into(), Parameter::Number(n))])
                 .unwrap_err()
         };
         assert!(fault("read,float*,a", 0.0).contains("no writable pointer"));

@@ -10,9 +10,10 @@ use super::build::Builder;
 use super::builtin::{LARGEST_GROUP, Launcher};
 use super::lane::{Argument, Lane};
 use super::memory::Slot;
-use super::signature::{Parameter, Role, Signature, describe};
-use super::{DeviceInfo, During, Fault};
-use crate::columns::{Columns, Precision};
+use super::signature::{KernelSignature, Parameter, Role, describe};
+use super::{DeviceInfo, During};
+use crate::data::{Columns, Precision};
+use crate::problem::{Message, message};
 
 #[derive(Clone, Debug)]
 pub(crate) struct KernelSource {
@@ -44,7 +45,7 @@ impl KernelSource {
         builder: &Builder,
         numbers: &[(String, f64)],
         fast_math: bool,
-    ) -> Result<(Program, Signature), Fault> {
+    ) -> Result<(Program, KernelSignature), Message> {
         let options = if fast_math {
             "-cl-kernel-arg-info -cl-fast-relaxed-math"
         } else {
@@ -52,13 +53,16 @@ impl KernelSource {
         };
         let (program, description) = builder
             .build(&self.text, options, describe)
-            .map_err(|fault| self.with_own_name(&fault))?;
+            .map_err(|fault| self.with_own_name(&fault.worded(|_| String::new())))?;
         let numbers = numbers.iter().map(|(name, value)| (name.clone(), Parameter::Number(*value)));
         let arrays = self
             .arrays
             .iter()
             .map(|(name, values)| (name.clone(), Parameter::Array(values.clone())));
-        Ok((program, Signature::bind(&description, &numbers.chain(arrays).collect::<Vec<_>>())?))
+        Ok((
+            program,
+            KernelSignature::bind(&description, &numbers.chain(arrays).collect::<Vec<_>>())?,
+        ))
     }
 }
 
@@ -80,11 +84,11 @@ fn column_bytes(padded_rows: usize) -> usize {
 impl KernelBatch {
     /// The first columns of each piece go to the kernel's inputs. `slot` gets the bytes needed.
     pub(super) fn new(
-        signature: &Signature,
+        signature: &KernelSignature,
         group: usize,
         pieces: &[Columns],
-        slot: impl FnOnce(usize) -> Result<Slot, Fault>,
-    ) -> Result<Self, Fault> {
+        slot: impl FnOnce(usize) -> Result<Slot, Message>,
+    ) -> Result<Self, Message> {
         let mut offsets = vec![0];
         for piece in pieces {
             offsets.push(offsets[offsets.len() - 1] + piece.rows());
@@ -121,17 +125,17 @@ impl KernelBatch {
 /// One lane's copy of the kernel.
 pub(super) struct UserKernel {
     launcher: Launcher,
-    signature: Arc<Signature>,
+    signature: Arc<KernelSignature>,
     has_arrays: bool,
 }
 
 impl UserKernel {
     pub fn new(
         program: &Program,
-        signature: Arc<Signature>,
+        signature: Arc<KernelSignature>,
         info: &DeviceInfo,
         group: Option<usize>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Message> {
         let mut launcher = Launcher::new(program, &signature.name, info, group)?;
         let required = launcher
             .kernel
@@ -139,7 +143,7 @@ impl UserKernel {
             .during("size a work-group")?;
         if let Some(&required @ 1..) = required.first() {
             if group.is_some_and(|group| group != required) {
-                return Err(format!(
+                return Err(message!(
                     "the kernel requires work-groups of {required}; drop --work-group"
                 ));
             }
@@ -152,7 +156,7 @@ impl UserKernel {
         self.launcher.group
     }
 
-    pub fn run(&mut self, lane: &mut Lane, batch: &mut KernelBatch) -> Result<(), Fault> {
+    pub fn run(&mut self, lane: &mut Lane, batch: &mut KernelBatch) -> Result<(), Message> {
         let mut offsets = Vec::new();
         let enqueued = self.enqueue(lane, batch, &mut offsets);
         let finished = lane.finish(&mut batch.slot);
@@ -173,7 +177,7 @@ impl UserKernel {
         lane: &mut Lane,
         batch: &KernelBatch,
         offsets: &mut Vec<u8>,
-    ) -> Result<Vec<Precision>, Fault> {
+    ) -> Result<Vec<Precision>, Message> {
         let (rows, padded) = (batch.rows(), batch.padded_rows);
         let (mut arguments, mut downloads, mut outputs, mut input_at) =
             (Vec::new(), Vec::new(), Vec::new(), 0);

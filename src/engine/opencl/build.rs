@@ -8,7 +8,8 @@ use opencl3::context::Context;
 use opencl3::program::Program;
 
 use super::cache::Entry;
-use super::{DeviceInfo, During, Fault};
+use super::{DeviceInfo, During};
+use crate::problem::{Message, message};
 
 pub(super) struct Builder<'a> {
     pub context: &'a Context,
@@ -23,8 +24,8 @@ impl Builder<'_> {
         &self,
         source: &str,
         options: &str,
-        describe: impl FnOnce(&Program) -> Result<String, Fault>,
-    ) -> Result<(Program, String), Fault> {
+        describe: impl FnOnce(&Program) -> Result<String, Message>,
+    ) -> Result<(Program, String), Message> {
         let DeviceInfo { platform, name, version, driver, device, .. } = self.info;
         // Some compilers count their warnings on the process's standard error.
         let options: &str = &format!("{options} -w");
@@ -42,7 +43,7 @@ impl Builder<'_> {
             Program::create_from_source(self.context, source).during("take the source")?;
         if let Err(code) = program.build(&[device.id()], options) {
             let log = program.get_build_log(device.id()).unwrap_or_default();
-            return Err(format!("the kernel does not build on {name} ({code}):\n{}", log.trim()));
+            return Err(message!("the kernel does not build on {name} ({code}):\n{}", log.trim()));
         }
         let description = describe(&program)?;
         if let Some(entry) = entry

@@ -1,6 +1,9 @@
-//! Why a job could not run or finish. One bad file is a `Remark`, not an error.
+//! Why a job could not run or finish. One bad file is a `Problem`, not an error.
 
 use std::io;
+
+use super::as_flag;
+use crate::problem::Failure;
 
 /// Why a job could not run or finish.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +36,9 @@ pub enum Error {
     /// A file failed, and the job was told to stop at the first that does.
     #[error("{0}")]
     Stopped(String),
+    /// The sink that was given the results returned this error.
+    #[error(transparent)]
+    Sink(Box<dyn std::error::Error + Send + Sync>),
     /// The job was cancelled.
     #[error("interrupted")]
     Interrupted,
@@ -42,7 +48,17 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    pub(crate) fn io(action: impl Into<String>, cause: io::Error) -> Self {
-        Self::Io { action: action.into(), cause }
+    pub(crate) fn from_failure(failure: Failure) -> Self {
+        match failure {
+            Failure::Expression(message) => Self::Expression(message.worded(as_flag)),
+            Failure::Usage(message) => Self::Usage(message.worded(as_flag)),
+            Failure::Io { action, cause } => Self::Io { action: action.worded(as_flag), cause },
+            Failure::Device(message) => Self::Device(message.worded(as_flag)),
+            Failure::Memory(message) => Self::Memory(message.worded(as_flag)),
+            Failure::State(message) => Self::State(message.worded(as_flag)),
+            Failure::Stopped(problem) => Self::Stopped(problem.worded(as_flag).to_string()),
+            Failure::Sink(cause) => Self::Sink(cause),
+            Failure::Interrupted => Self::Interrupted,
+        }
     }
 }

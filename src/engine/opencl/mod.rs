@@ -17,29 +17,27 @@ mod signature;
 mod stage;
 mod user_kernel;
 
+use crate::problem::{Message, message};
 use opencl3::error_codes::ClError;
 
-pub(crate) use self::batch::{Batch, BlockResults, Contents, Placed, TextShape};
+pub(crate) use self::batch::{Contents, DeviceBatch, DeviceResults, Placed, TextShape};
 pub(crate) use self::builtin::Recipe;
 pub(crate) use self::discover::{
     Choice, DeviceInfo, INSTALL_HINT, check, discover, identify, may_have_gpu,
 };
 pub(crate) use self::memory::Transfer;
 pub(crate) use self::probe::{Probe, Timing, index_of};
-pub(crate) use self::signature::Signature;
+pub(crate) use self::signature::KernelSignature;
 pub(crate) use self::stage::{DeviceSettings, Kernels, Reply, Request, Stage, Status};
 pub(crate) use self::user_kernel::{KernelBatch, KernelSource};
 
-/// Why a device cannot do its work, in words for the user.
-pub(crate) type Fault = String;
-
 /// Names the call that failed.
 trait During<T> {
-    fn during(self, action: &str) -> Result<T, Fault>;
+    fn during(self, action: &str) -> Result<T, Message>;
 }
 
 impl<T, E: Into<ClError>> During<T> for Result<T, E> {
-    fn during(self, action: &str) -> Result<T, Fault> {
-        self.map_err(|code| format!("OpenCL failed to {action}: {}", code.into()))
+    fn during(self, action: &str) -> Result<T, Message> {
+        self.map_err(|code| message!("OpenCL failed to {action}: {}", code.into()))
     }
 }

@@ -15,8 +15,9 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem};
 use opencl3::types::{CL_NON_BLOCKING, cl_mem};
 
+use super::During;
 use super::memory::{Allocator, Slot, Transfer};
-use super::{During, Fault};
+use crate::problem::Message;
 use crate::timeline::{Clock, Stage};
 
 /// Drivers spin while they wait, which would take a core from the workers.
@@ -55,7 +56,7 @@ impl Lane {
         transfer: Transfer,
         clock: Clock,
         profiling: bool,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Message> {
         let properties = if profiling { CL_QUEUE_PROFILING_ENABLE } else { 0 };
         Ok(Self {
             queue: CommandQueue::create_default(&allocator.context, properties)
@@ -73,7 +74,7 @@ impl Lane {
     }
 
     /// Makes sure that a device buffer has room. Growing it loses its contents.
-    pub fn reserve(&mut self, number: usize, bytes: usize) -> Result<Argument, Fault> {
+    pub fn reserve(&mut self, number: usize, bytes: usize) -> Result<Argument, Message> {
         if self.buffers.len() <= number {
             self.buffers.resize_with(number + 1, || None);
         }
@@ -104,7 +105,7 @@ impl Lane {
         stage: Stage,
         action: &str,
         command: impl FnOnce(&CommandQueue) -> Result<cl3::types::cl_event, i32>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Message> {
         if self.events.is_empty() {
             self.first_enqueued = Instant::now();
         }
@@ -112,12 +113,12 @@ impl Lane {
         Ok(())
     }
 
-    fn memory(&mut self, number: usize, bytes: usize) -> Result<cl_mem, Fault> {
+    fn memory(&mut self, number: usize, bytes: usize) -> Result<cl_mem, Message> {
         self.reserve(number, bytes)?;
         Ok(self.buffers[number].as_ref().map_or(ptr::null_mut(), |(buffer, _)| buffer.get()))
     }
 
-    pub fn upload(&mut self, number: usize, bytes: &[u8]) -> Result<Argument, Fault> {
+    pub fn upload(&mut self, number: usize, bytes: &[u8]) -> Result<Argument, Message> {
         let memory = self.memory(number, bytes.len())?;
         if !bytes.is_empty() {
             // SAFETY: the buffer has room, and the caller keeps `bytes` until `finish`.
@@ -139,7 +140,7 @@ impl Lane {
     }
 
     /// Uploads a copy of `bytes`. Once a request.
-    pub fn upload_copy(&mut self, number: usize, bytes: &[u8]) -> Result<Argument, Fault> {
+    pub fn upload_copy(&mut self, number: usize, bytes: &[u8]) -> Result<Argument, Message> {
         let copy = self.staging(UP, bytes.len())?;
         copy.copy_from_slice(bytes);
         let copy = &raw const *copy;
@@ -147,7 +148,7 @@ impl Lane {
         self.upload(number, unsafe { &*copy })
     }
 
-    fn staging(&mut self, direction: usize, bytes: usize) -> Result<&mut [u8], Fault> {
+    fn staging(&mut self, direction: usize, bytes: usize) -> Result<&mut [u8], Message> {
         let slot = match self.staging[direction].take() {
             Some(slot) if slot.bytes().len() >= bytes => slot,
             _ => {
@@ -166,7 +167,7 @@ impl Lane {
     }
 
     /// Must come before `present` for a slot.
-    pub fn take_over(&mut self, slot: &Slot) -> Result<(), Fault> {
+    pub fn take_over(&mut self, slot: &Slot) -> Result<(), Message> {
         if !slot.is_svm() {
             return Ok(());
         }
@@ -187,7 +188,7 @@ impl Lane {
         number: usize,
         slot: &Slot,
         part: Range<usize>,
-    ) -> Result<Argument, Fault> {
+    ) -> Result<Argument, Message> {
         let bytes = &slot.bytes()[part];
         if slot.is_svm() {
             return Ok(Argument::Svm(bytes.as_ptr().cast()));
@@ -206,7 +207,7 @@ impl Lane {
     }
 
     /// Sets the first `bytes` of a buffer, a multiple of four, to copies of `byte`.
-    pub fn fill(&mut self, number: usize, bytes: usize, byte: u8) -> Result<Argument, Fault> {
+    pub fn fill(&mut self, number: usize, bytes: usize, byte: u8) -> Result<Argument, Message> {
         let (memory, pattern) = (self.memory(number, bytes)?, [byte; 4]);
         // SAFETY: the buffer has room, and OpenCL copies the pattern at once.
         self.enqueue(Stage::Kernel, "fill a buffer", |queue| unsafe {
@@ -234,7 +235,7 @@ impl Lane {
         arguments: &[Argument],
         items: usize,
         group: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Message> {
         for (index, argument) in (0..).zip(arguments) {
             // SAFETY: the caller's promise. OpenCL copies each value at once.
             let set = unsafe {
@@ -271,7 +272,7 @@ impl Lane {
 
     /// Fetches the first bytes of some buffers. After `finish` they lie in `landed`, one after
     /// another, each starting at a multiple of eight.
-    pub fn download(&mut self, parts: &[(usize, usize)]) -> Result<(), Fault> {
+    pub fn download(&mut self, parts: &[(usize, usize)]) -> Result<(), Message> {
         let total = parts.iter().map(|(_, bytes)| bytes.next_multiple_of(8)).sum();
         let mut target = self.staging(DOWN, total)?.as_mut_ptr();
         for &(number, bytes) in parts.iter().filter(|(_, bytes)| *bytes > 0) {
@@ -299,7 +300,7 @@ impl Lane {
     }
 
     /// Waits for everything enqueued, and gives the slot back to the host.
-    pub fn finish(&mut self, slot: &mut Slot) -> Result<(), Fault> {
+    pub fn finish(&mut self, slot: &mut Slot) -> Result<(), Message> {
         let events = std::mem::take(&mut self.events);
         let status = |event: &Event| {
             event.command_execution_status().map_or_else(|error| error.0, |status| status.0)

@@ -9,11 +9,12 @@ use super::build::Builder;
 use super::builtin::Launcher;
 use super::lane::{Argument, Lane};
 use super::memory::{Allocator, Slot, Transfer};
-use super::{Choice, DeviceInfo, During, Fault, discover};
+use super::{Choice, DeviceInfo, During, discover};
+use crate::problem::Message;
 use crate::timeline::{Clock, Detail, Stage, Timeline};
 
 /// The place among all devices of the first that `choice` names.
-pub(crate) fn index_of(choice: &Choice) -> Result<usize, Fault> {
+pub(crate) fn index_of(choice: &Choice) -> Result<usize, Message> {
     let chosen = choice.select(discover(), false, true)?;
     Ok(discover().iter().take_while(|info| !std::ptr::eq(*info, chosen[0])).count())
 }
@@ -31,16 +32,16 @@ pub(crate) struct Probe {
 }
 
 impl Probe {
-    pub fn new(info: &'static DeviceInfo) -> Result<Self, Fault> {
+    pub fn new(info: &'static DeviceInfo) -> Result<Self, Message> {
         let allocator = Allocator::new(info)?;
         let builder = Builder { context: &allocator.context, info, cache: None };
-        let source = include_str!("../../kernels/probe.cl");
+        let source = include_str!("../../../kernels/probe.cl");
         let (program, _) = builder.build(source, "-cl-std=CL1.2", |_| Ok(String::new()))?;
         Ok(Self { info, program, allocator })
     }
 
     /// `bytes` is a multiple of 4096.
-    pub fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<TransferProbe, Fault> {
+    pub fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<TransferProbe, Message> {
         let transfer = transfer.for_device(self.info)?;
         let Launcher { kernel, group } = Launcher::new(&self.program, "read_all", self.info, None)?;
         Ok(TransferProbe {
@@ -53,7 +54,7 @@ impl Probe {
     }
 
     /// `items` is a power of two.
-    pub fn launches(&self, items: usize) -> Result<LaunchProbe, Fault> {
+    pub fn launches(&self, items: usize) -> Result<LaunchProbe, Message> {
         let launcher = Launcher::new(&self.program, "multiply", self.info, None)?;
         let most = launcher.kernel.get_work_group_size(self.info.device.id());
         let factors = |period| (0..items).map(|i| (i % period) as f32 + 0.5).collect::<Vec<_>>();
@@ -84,7 +85,7 @@ pub(crate) struct TransferProbe {
 impl TransferProbe {
     /// By the host's clock, from full slot to verdict: zero-copy and SVM move their bytes where
     /// no event shows it. Each run writes new words, so a stale copy on the device is wrong.
-    pub fn run(&mut self) -> Result<Timing, Fault> {
+    pub fn run(&mut self) -> Result<Timing, Message> {
         self.first_word += 1;
         let words: &mut [u32] = bytemuck::cast_slice_mut(self.slot.bytes_mut());
         words.iter_mut().zip(self.first_word..).for_each(|(word, value)| *word = value);
@@ -100,7 +101,7 @@ impl TransferProbe {
         })
     }
 
-    fn enqueue(&mut self) -> Result<(), Fault> {
+    fn enqueue(&mut self) -> Result<(), Message> {
         let Self { launcher, lane, slot, first_word } = self;
         let bytes = slot.bytes().len();
         lane.take_over(slot)?;
@@ -127,7 +128,7 @@ pub(crate) struct LaunchProbe {
 impl LaunchProbe {
     /// The kernel alone, by the device's clock. `group` is a power of two up to `largest_group`,
     /// or 0 for the driver's choice.
-    pub fn run(&mut self, group: usize) -> Result<Timing, Fault> {
+    pub fn run(&mut self, group: usize) -> Result<Timing, Message> {
         let Self { launcher, lane, no_slot, inputs, products, .. } = self;
         let expected: &[u8] = bytemuck::cast_slice(products);
         let output = lane.fill(2, expected.len(), 0xff)?;

@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
+use crate::problem::{Message, message};
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::platform::{Platform, get_platforms};
-
-use super::Fault;
 
 pub(crate) const INSTALL_HINT: &str = "install your GPU's OpenCL driver and the ICD loader \
     (Debian and Ubuntu: ocl-icd-libopencl1, with nvidia-opencl-icd, intel-opencl-icd or \
@@ -70,7 +69,7 @@ fn describe(platform: Platform, device: Device) -> Option<DeviceInfo> {
 }
 
 /// Names the device that a job would run on, with its driver.
-pub(crate) fn identify(choice: &Choice, needs_f64: bool) -> Result<String, Fault> {
+pub(crate) fn identify(choice: &Choice, needs_f64: bool) -> Result<String, Message> {
     let name = |info: &DeviceInfo| format!("{}: {} ({})", info.platform, info.name, info.driver);
     Ok(choice.select(discover(), needs_f64, true)?.into_iter().map(name).collect())
 }
@@ -85,7 +84,7 @@ pub(crate) fn may_have_gpu() -> bool {
 }
 
 /// Fails as a job would that needed the device.
-pub(crate) fn check(choice: &Choice) -> Result<(), Fault> {
+pub(crate) fn check(choice: &Choice) -> Result<(), Message> {
     choice.select(discover(), false, true).map(drop)
 }
 
@@ -115,7 +114,7 @@ impl Choice {
         devices: &'a [DeviceInfo],
         needs_f64: bool,
         takes_cpu: bool,
-    ) -> Result<Vec<&'a DeviceInfo>, Fault> {
+    ) -> Result<Vec<&'a DeviceInfo>, Message> {
         let fits = |(index, info): &(usize, &DeviceInfo)| match self {
             Self::Best | Self::All => takes_cpu || !info.is_cpu,
             Self::Index(wanted) => index == wanted,
@@ -129,7 +128,7 @@ impl Choice {
             return match self {
                 Self::Best | Self::All if !takes_cpu => Ok(chosen),
                 _ if devices.is_empty() => {
-                    Err(format!("no OpenCL device was found: {INSTALL_HINT}"))
+                    Err(message!("no OpenCL device was found: {INSTALL_HINT}"))
                 }
                 _ => {
                     Err("no OpenCL device matches --device; `floatmill devices` lists them".into())
@@ -138,7 +137,7 @@ impl Choice {
         };
         chosen.retain(|info| info.has_f64 || !needs_f64);
         if chosen.is_empty() {
-            return Err(format!(
+            return Err(message!(
                 "{} has no double precision; --precision f32 runs on it",
                 first.name
             ));
@@ -176,7 +175,7 @@ mod tests {
         let devices = [device("Small GPU", false, false), device("pthread", true, true)];
         let names = |choice: &Choice, devices, needs_f64, takes_cpu| {
             let chosen = choice.select(devices, needs_f64, takes_cpu)?;
-            Ok::<_, Fault>(
+            Ok::<_, Message>(
                 chosen.iter().map(|info| info.name.as_str()).collect::<Vec<_>>().join("+"),
             )
         };

@@ -13,8 +13,11 @@ use super::builtin::{Builtin, Recipe};
 use super::lane::Lane;
 use super::memory::{Allocator, Slot, Transfer};
 use super::user_kernel::UserKernel;
-use super::{Batch, Choice, DeviceInfo, Fault, KernelBatch, KernelSource, Signature, discover};
-use crate::columns::{Columns, Precision};
+use super::{
+    Choice, DeviceBatch, DeviceInfo, KernelBatch, KernelSignature, KernelSource, discover,
+};
+use crate::data::{Columns, Precision};
+use crate::problem::Message;
 use crate::timeline::{self, Clock, Timeline};
 
 /// Enough to keep upload, kernels and download all busy. More only contend in the driver.
@@ -66,17 +69,17 @@ pub(crate) enum Status {
     Ready,
     /// No device was asked for, and none is worth using.
     Absent,
-    Failed(Fault),
+    Failed(Message),
 }
 
 pub(crate) enum Request {
-    Builtin(Box<Batch>),
+    Builtin(Box<DeviceBatch>),
     User(KernelBatch),
 }
 
 pub(crate) struct Reply {
     pub request: Request,
-    pub outcome: Result<(), Fault>,
+    pub outcome: Result<(), Message>,
 }
 
 /// With the time when it was submitted.
@@ -94,7 +97,7 @@ struct Device {
 struct Started {
     devices: Vec<Device>,
     /// A user's kernel's signature and work-group size.
-    kernel: Option<(Arc<Signature>, usize)>,
+    kernel: Option<(Arc<KernelSignature>, usize)>,
     at: Duration,
 }
 
@@ -200,7 +203,7 @@ impl Stage {
             .map(|device| device.info)
     }
 
-    pub fn signature(&self) -> Option<&Arc<Signature>> {
+    pub fn signature(&self) -> Option<&Arc<KernelSignature>> {
         self.started.get()?.kernel.as_ref().map(|(signature, _)| signature)
     }
 
@@ -221,7 +224,7 @@ impl Stage {
         });
     }
 
-    fn open_devices(self: &Arc<Self>) -> Result<Status, Fault> {
+    fn open_devices(self: &Arc<Self>) -> Result<Status, Message> {
         let mut clock = self.timeline.clock("device start-up");
         let needs_f64 = matches!(&self.kernels, Kernels::Builtin(recipe, _) if recipe.arithmetic.precision == Precision::F64);
         let chosen = self.settings.choice.select(discover(), needs_f64, self.takes_cpu);
@@ -273,8 +276,8 @@ impl Stage {
     fn runners(
         &self,
         builder: &Builder,
-        kernel: &mut Option<(Arc<Signature>, usize)>,
-    ) -> Result<Vec<Runner>, Fault> {
+        kernel: &mut Option<(Arc<KernelSignature>, usize)>,
+    ) -> Result<Vec<Runner>, Message> {
         let (info, group) = (builder.info, self.settings.work_group);
         let lanes = 0..if info.is_cpu { 1 } else { LANES_A_GPU };
         match &self.kernels {
@@ -335,7 +338,11 @@ impl Stage {
         self.settings.leak || matches!(self.status(), Status::Failed(_))
     }
 
-    fn serve(&self, own: &Receiver<Order>, mut run: impl FnMut(&mut Request) -> Result<(), Fault>) {
+    fn serve(
+        &self,
+        own: &Receiver<Order>,
+        mut run: impl FnMut(&mut Request) -> Result<(), Message>,
+    ) {
         loop {
             let order = select_biased! {
                 recv(self.orders.1) -> order => order,
@@ -353,7 +360,7 @@ impl Stage {
     }
 
     /// A slot of the least busy device. The pools grow on demand, since pinning memory is slow.
-    fn slot(&self, bytes: usize, clock: &mut Clock) -> Result<Slot, Fault> {
+    fn slot(&self, bytes: usize, clock: &mut Clock) -> Result<Slot, Message> {
         let devices =
             self.started.get().into_iter().flat_map(|started| started.devices.iter().enumerate());
         let least_busy = devices.min_by_key(|(_, device)| device.slots_out.load(Ordering::Relaxed));
@@ -382,15 +389,15 @@ impl Stage {
         recipe: Recipe,
         bytes: usize,
         clock: &mut Clock,
-    ) -> Result<Box<Batch>, Fault> {
-        Ok(Box::new(Batch::new(self.slot(bytes, clock)?, recipe)))
+    ) -> Result<Box<DeviceBatch>, Message> {
+        Ok(Box::new(DeviceBatch::new(self.slot(bytes, clock)?, recipe)))
     }
 
     pub fn kernel_batch(
         &self,
         pieces: &[Columns],
         clock: &mut Clock,
-    ) -> Result<KernelBatch, Fault> {
+    ) -> Result<KernelBatch, Message> {
         let (signature, group) = self
             .started
             .get()

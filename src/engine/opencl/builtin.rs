@@ -7,11 +7,12 @@ use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 
-use super::batch::{Batch, widen};
+use super::batch::{DeviceBatch, widen};
 use super::lane::{Argument, Lane};
-use super::{DeviceInfo, During, Fault};
-use crate::columns::Precision;
+use super::{DeviceInfo, During};
+use crate::data::Precision;
 use crate::math::Arithmetic;
+use crate::problem::{Message, message};
 use crate::reduce::{LANES, Needs, Sums};
 use crate::text::powers::{GREATEST_POWER, LEAST_POWER, POWERS};
 
@@ -66,14 +67,14 @@ impl Recipe {
             let _ = writeln!(source, "#define {name} ({value})");
         }
         source.extend([
-            include_str!("../../kernels/common.cl"),
+            include_str!("../../../kernels/common.cl"),
             evaluate,
-            include_str!("../../kernels/evaluate.cl"),
-            include_str!("../../kernels/convert.cl"),
-            include_str!("../../kernels/parse.cl"),
+            include_str!("../../../kernels/evaluate.cl"),
+            include_str!("../../../kernels/convert.cl"),
+            include_str!("../../../kernels/parse.cl"),
         ]);
-        source.extend(self.needs.map(|_| include_str!("../../kernels/reduce.cl")));
-        source.extend(self.histogram.then_some(include_str!("../../kernels/histogram.cl")));
+        source.extend(self.needs.map(|_| include_str!("../../../kernels/reduce.cl")));
+        source.extend(self.histogram.then_some(include_str!("../../../kernels/histogram.cl")));
         source
     }
 
@@ -107,11 +108,11 @@ impl Launcher {
         name: &str,
         info: &DeviceInfo,
         wanted: Option<usize>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Message> {
         let kernel = Kernel::create(program, name).during("make a kernel")?;
         let most = kernel.get_work_group_size(info.device.id()).during("size a work-group")?;
         match wanted {
-            Some(group) if group > most => Err(format!(
+            Some(group) if group > most => Err(message!(
                 "--work-group {group} is more than the {most} that {} allows",
                 info.name
             )),
@@ -120,12 +121,12 @@ impl Launcher {
     }
 
     /// For kernels with little to share, whose groups should spread over many compute units.
-    fn narrow(program: &Program, name: &str, info: &DeviceInfo) -> Result<Self, Fault> {
+    fn narrow(program: &Program, name: &str, info: &DeviceInfo) -> Result<Self, Message> {
         let Self { kernel, group } = Self::new(program, name, info, None)?;
         let width =
             kernel.get_work_group_size_multiple(info.device.id()).during("size a work-group")?;
         match width.next_multiple_of(LANES).min(group / LANES * LANES) {
-            0 => Err(format!("{} cannot run work-groups of {LANES}", info.name)),
+            0 => Err(message!("{} cannot run work-groups of {LANES}", info.name)),
             group => Ok(Self { kernel, group }),
         }
     }
@@ -149,7 +150,7 @@ impl Builtin {
         recipe: Recipe,
         info: &DeviceInfo,
         group: Option<usize>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Message> {
         Ok(Self {
             recipe,
             find_lines: Launcher::new(program, "find_lines", info, None)?,
@@ -168,7 +169,7 @@ impl Builtin {
         })
     }
 
-    pub fn run(&mut self, lane: &mut Lane, batch: &mut Batch) -> Result<(), Fault> {
+    pub fn run(&mut self, lane: &mut Lane, batch: &mut DeviceBatch) -> Result<(), Message> {
         let enqueued = self.enqueue(lane, batch);
         let finished = lane.finish(&mut batch.slot);
         let [numbers, counts] = enqueued?;
@@ -182,7 +183,7 @@ impl Builtin {
     }
 
     /// Returns how many bytes of numbers and of counts will land.
-    fn enqueue(&mut self, lane: &mut Lane, batch: &Batch) -> Result<[usize; 2], Fault> {
+    fn enqueue(&mut self, lane: &mut Lane, batch: &DeviceBatch) -> Result<[usize; 2], Message> {
         let (header, size) = (batch.header(), self.recipe.number_bytes());
         let [blocks, strips, columns, items] =
             [header.block_count, header.strip_count, header.column_count, header.items_each]
@@ -221,7 +222,7 @@ impl Builtin {
         Ok([numbers, counts])
     }
 
-    fn powers(&mut self, lane: &mut Lane) -> Result<Argument, Fault> {
+    fn powers(&mut self, lane: &mut Lane) -> Result<Argument, Message> {
         static TABLE: LazyLock<Vec<[u64; 3]>> = LazyLock::new(|| {
             let words = POWERS.iter().map(|power| {
                 [(power.significand >> 64) as u64, power.significand as u64, power.exponent as u64]

@@ -1,0 +1,48 @@
+//! Writes options as command-line flags. The library's methods have the flags' names, so its
+//! messages use the same words.
+
+use crate::problem::{Hint, OptionName};
+
+/// The hint as it would be typed in a shell.
+pub(crate) fn as_flag(hint: &Hint) -> String {
+    let long = format!("--{}", hint.option().replace('_', "-"));
+    match (hint.short_flag(), hint.value()) {
+        (_, None) => long,
+        (Some(short), Some(value)) => format!("-{short} {}", quoted(value)),
+        (None, Some(value)) => format!("{long} {}", quoted(value)),
+    }
+}
+
+impl Hint {
+    /// Two options are better known by their letter.
+    fn short_flag(&self) -> Option<char> {
+        match self.option {
+            OptionName::Expr => Some('e'),
+            OptionName::Output => Some('o'),
+            _ => None,
+        }
+    }
+}
+
+fn quoted(value: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_+=.,:/@%".contains(letter);
+    if !value.is_empty() && value.chars().all(is_plain) {
+        value.to_owned()
+    } else {
+        format!("'{}'", value.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::problem::message;
+
+    #[test]
+    fn a_hint_can_be_pasted_into_a_shell() {
+        let missing = OptionName::Missing.with("it's $HOME");
+        let message =
+            message!("{} {} {}", OptionName::SkipRows, OptionName::Expr.with("a=c2"), missing);
+        assert_eq!(message.worded(as_flag), r"--skip-rows -e a=c2 --missing 'it'\''s $HOME'");
+    }
+}

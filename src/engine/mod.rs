@@ -1,0 +1,3 @@
+//! The engines.
+
+pub(crate) mod opencl;

@@ -1,0 +1,96 @@
+//! The kinds of problem.
+
+use strum::{EnumString, IntoStaticStr};
+
+/// What sort of thing happened. Problems of one kind on many files are shown together.
+///
+/// States store a kind by its name, so a name must keep its meaning. A kind of the form "A or B"
+/// says that the text could be read either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+pub(crate) enum ProblemKind {
+    // Finding and reading a file.
+    #[strum(serialize = "changed")]
+    Changed,
+    #[strum(serialize = "link")]
+    Link,
+    #[strum(serialize = "loop")]
+    Loop,
+    #[strum(serialize = "special")]
+    Special,
+    #[strum(serialize = "unreadable")]
+    Unreadable,
+    #[strum(serialize = "unreadable folder")]
+    UnreadableFolder,
+    #[strum(serialize = "unsettled")]
+    Unsettled,
+    #[strum(serialize = "not data")]
+    NotData,
+
+    // Making a table of its text.
+    #[strum(serialize = "bad line")]
+    BadLine,
+    #[strum(serialize = "comment or row")]
+    CommentOrRow,
+    #[strum(serialize = "decimal comma or delimiter")]
+    DecimalCommaOrDelimiter,
+    #[strum(serialize = "decimal comma or thousands")]
+    DecimalCommaOrThousands,
+    #[strum(serialize = "footer")]
+    Footer,
+    #[strum(serialize = "footer or row")]
+    FooterOrRow,
+    #[strum(serialize = "limit")]
+    Limit,
+    #[strum(serialize = "metadata")]
+    Metadata,
+    #[strum(serialize = "names or row")]
+    NamesOrRow,
+    #[strum(serialize = "names or row numbers")]
+    NamesOrRowNumbers,
+    #[strum(serialize = "preamble")]
+    Preamble,
+    #[strum(serialize = "preamble or row")]
+    PreambleOrRow,
+    #[strum(serialize = "repeated header")]
+    RepeatedHeader,
+    #[strum(serialize = "sentinel")]
+    Sentinel,
+    #[strum(serialize = "skipped lines")]
+    SkippedLines,
+    #[strum(serialize = "table in preamble")]
+    TableInPreamble,
+    #[strum(serialize = "text column")]
+    TextColumn,
+    #[strum(serialize = "totals row")]
+    TotalsRow,
+    #[strum(serialize = "unused names")]
+    UnusedNames,
+    #[strum(serialize = "wrapped rows")]
+    WrappedRows,
+
+    // Finding its columns, and matching them with those of other files.
+    #[strum(serialize = "column")]
+    Column,
+    #[strum(serialize = "mixed headers")]
+    MixedHeaders,
+    #[strum(serialize = "split by name")]
+    SplitByName,
+    #[strum(serialize = "other columns")]
+    OtherColumns,
+    #[strum(serialize = "other length")]
+    OtherLength,
+    #[strum(serialize = "output name")]
+    OutputName,
+    #[strum(serialize = "repeated name")]
+    RepeatedName,
+
+    // The job as a whole.
+    #[strum(serialize = "device")]
+    Device,
+    #[strum(serialize = "engine")]
+    Engine,
+    #[strum(serialize = "old shard")]
+    OldShard,
+    #[strum(serialize = "state")]
+    State,
+}
