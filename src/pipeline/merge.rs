@@ -80,7 +80,10 @@ impl FileResult {
         let (outcome, problem) = match stop {
             Stop::NotData(what) if !source.named => (
                 Outcome::Skipped,
-                Problem::warning(ProblemKind::NotData, format!("skipped: {what}")),
+                Problem::warning(
+                    ProblemKind::NotData,
+                    crate::problem::message!("skipped: {}", what),
+                ),
             ),
             Stop::NotData(what) => (Outcome::Failed, Problem::error(ProblemKind::NotData, what)),
             Stop::Failed(problem) | Stop::FailedAtNextLine(problem) => (Outcome::Failed, problem),

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 use super::{Decoding, unreadable};
-use crate::problem::Problem;
+use crate::problem::{Message, Problem};
 use crate::text::limits::{LINE_BYTES, line_too_long};
 use crate::text::{Detection, Detector, Head};
 
@@ -23,7 +23,7 @@ pub(crate) const CACHE_LINE: usize = 64;
 #[derive(Debug)]
 pub(crate) enum Stop {
     /// Not numbers at all, but this.
-    NotData(&'static str),
+    NotData(Message),
     Failed(Problem),
     /// At the line after those already handed out.
     FailedAtNextLine(Problem),

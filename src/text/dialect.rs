@@ -3,6 +3,7 @@
 use super::marks::Marks;
 use super::number;
 use crate::data::Precision;
+use crate::problem::{Hint, OptionName};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Separator {
@@ -224,9 +225,18 @@ pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The most bytes of a user's text that a message shows.
+const SHOWN: usize = 48;
+
+/// The hint to read `text` as a missing value. A text that cannot be shown exactly gets a
+/// placeholder, because a shortened one would not match when it is typed.
+pub(super) fn missing_hint(text: &[u8]) -> Hint {
+    let exact = str::from_utf8(text).ok().filter(|text| text.len() <= SHOWN);
+    OptionName::Missing.with(exact.unwrap_or("TEXT"))
+}
+
 /// The start of a user's text, in quotes, for a message.
 pub(super) fn excerpt(text: &[u8]) -> String {
-    const SHOWN: usize = 48;
     let text = text.trim_ascii();
     let start = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
     if text.len() > SHOWN {

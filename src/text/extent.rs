@@ -3,7 +3,7 @@
 use super::{Dialect, FieldKind};
 use crate::data::Precision;
 use crate::isa::Isa;
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::reduce::extremes;
 
 /// What instruments and archives write in place of a measurement, with either sign.
@@ -109,9 +109,10 @@ pub(crate) fn sentinel_warning(dialect: &Dialect, extents: &[Extent]) -> Option<
         Precision::F32 => digits.format(value as f32),
     };
     let value = value.trim_end_matches(".0");
-    let message = format!(
+    let message = message!(
         "column '{name}' holds {value}, which often marks a missing value; it was read as a \
-         number. To leave it out, use --missing={value}"
+         number. To leave it out, use {}",
+        OptionName::Missing.with(value)
     );
     Some(Problem::warning(ProblemKind::Sentinel, message))
 }

@@ -5,7 +5,7 @@
 use super::dialect::counted;
 use super::limits::FOOTER_LINES;
 use super::reject::{Reject, Standing};
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{OptionName, Problem, ProblemKind, message};
 
 /// Some rejected lines, of which only the first is kept. Lines count from 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -230,18 +230,19 @@ impl Judge {
         remark_on(&summary.bad, |lines, first| {
             Problem::warning(
                 ProblemKind::SkippedLines,
-                format!("skipped {lines} that could not be read, first: {}", first.message),
+                message!("skipped {lines} that could not be read, first: {}", first.message),
             )
         });
         remark_on(&summary.doubtful_comments, |lines, first| {
-            let text = format!(
+            let text = message!(
                 "{lines} read as comments could be rows, first {}; {}",
-                first.excerpt, first.message
+                first.excerpt,
+                first.message
             );
             Problem::warning(ProblemKind::CommentOrRow, text)
         });
         remark_on(&summary.doubtful_rows, |lines, first| {
-            Problem::warning(ProblemKind::TextColumn, format!("in {lines}, {}", first.message))
+            Problem::warning(ProblemKind::TextColumn, message!("in {lines}, {}", first.message))
         });
         remark_on(&summary.repeated_headers, |lines, _| {
             Problem::note(
@@ -256,30 +257,46 @@ impl Judge {
             )
         });
         remark_on(&summary.tail.doubtful, |_, first| {
-            let doubt = "was skipped as a footer but may be a damaged row; --skip-footer N confirms a footer";
-            Problem::warning(ProblemKind::FooterOrRow, format!("{} {doubt}", first.excerpt))
+            let text = message!(
+                "{} was skipped as a footer but may be a damaged row; {} confirms a footer",
+                first.excerpt,
+                OptionName::SkipFooter.with("N")
+            );
+            Problem::warning(ProblemKind::FooterOrRow, text)
         });
         remark_on(&summary.tail.repeats, |_, first| {
-            let doubt = "repeats in the skipped footer and may be a failed reading; --missing TEXT \
-                         reads it as missing, --skip-footer N confirms a footer";
-            Problem::warning(ProblemKind::FooterOrRow, format!("{} {doubt}", first.excerpt))
+            let text = message!(
+                "{} repeats in the skipped footer and may be a failed reading; \
+                 {} reads it as missing, {} confirms a footer",
+                first.excerpt,
+                OptionName::Missing.with("TEXT"),
+                OptionName::SkipFooter.with("N")
+            );
+            Problem::warning(ProblemKind::FooterOrRow, text)
         });
         Ok(problems)
     }
 }
 
 fn error(line: u64, reject: &Reject, overlong: bool) -> Problem {
+    let skip_line = OptionName::OnError.with("skip-line");
+    let skip_footer = OptionName::SkipFooter.with("N");
     let message = if overlong {
-        format!(
-            "the text from {} on passes the footer limit of {FOOTER_LINES} lines; --skip-footer N drops the last N lines",
-            reject.excerpt
+        message!(
+            "the text from {} on passes the footer limit of {FOOTER_LINES} lines; \
+             {} drops the last N lines",
+            reject.excerpt,
+            skip_footer
         )
     } else if reject.standing == Standing::Bad {
-        format!("{} (--on-error skip-line drops such lines)", reject.message)
+        message!("{} ({} drops such lines)", reject.message, skip_line)
     } else {
-        format!(
-            "{} (--on-error skip-line drops such lines, --skip-footer N the last N, --skip-rows {line} starts below this one)",
-            reject.message
+        message!(
+            "{} ({} drops such lines, {} the last N, {} starts below this one)",
+            reject.message,
+            skip_line,
+            skip_footer,
+            OptionName::SkipRows.with(line)
         )
     };
     Problem::error(ProblemKind::BadLine, message).at(line)

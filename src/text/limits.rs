@@ -1,6 +1,6 @@
 //! The bounds that keep the reader's time and memory linear. All lie far above real use.
 
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{OptionName, Problem, ProblemKind, message};
 
 /// The longest line.
 pub(crate) const LINE_BYTES: usize = 16 << 20;
@@ -24,14 +24,18 @@ pub(crate) fn line_too_long() -> Problem {
 }
 
 pub(super) fn too_many_columns() -> Problem {
-    let cause = format!("the row has more fields than the limit of {COLUMNS} columns");
-    Problem::error(ProblemKind::Limit, format!("{cause}; --flat reads all numbers as one column"))
+    let cause = message!(
+        "the row has more fields than the limit of {COLUMNS} columns; \
+         {} reads all numbers as one column",
+        OptionName::Flat
+    );
+    Problem::error(ProblemKind::Limit, cause)
 }
 
 pub(super) fn too_much_skipped() -> Problem {
     let mebibytes = SKIPPED_BYTES >> 20;
     Problem::error(
         ProblemKind::Limit,
-        format!("--skip-rows passes over more than its limit of {mebibytes} MiB"),
+        message!("{} passes over more than its limit of {mebibytes} MiB", OptionName::SkipRows),
     )
 }

@@ -1,11 +1,14 @@
 //! Why a line is no row, in words, and what it could be instead.
 
 use super::class::{Class, runs_together, starts_with_number};
-use super::dialect::{Dialect, FieldKind, Separator, counted, excerpt, is_summary_label};
+use super::dialect::{
+    Dialect, FieldKind, Separator, counted, excerpt, is_summary_label, missing_hint,
+};
 use super::limits::{TOKEN_BYTES, line_too_long};
 use super::marks::is_cell_error;
 use super::number;
 use super::split::{is_bracket, unbracket};
+use crate::problem::{Message, OptionName, message};
 
 /// With this many words, a line that starts with a number is rather a sentence than a row.
 const SENTENCE_WORDS: usize = 3;
@@ -51,8 +54,8 @@ pub(super) enum Standing {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reject {
     pub(super) standing: Standing,
-    /// The cause, and the flag that helps with it.
-    pub(super) message: String,
+    /// The cause, and the option that helps with it.
+    pub(super) message: Message,
     /// The start of the line, in quotes.
     pub(super) excerpt: String,
 }
@@ -60,9 +63,11 @@ pub(crate) struct Reject {
 impl Dialect {
     #[cold]
     pub(super) fn explain(&self, fault: Fault, line: &[u8]) -> Reject {
-        let (standing, mut message) = (self.standing(fault, line), self.cause(fault, line));
+        let standing = self.standing(fault, line);
+        let mut message = self.cause(fault, line);
         if standing == Standing::Bad && self.words_after_number(line) > 0 {
-            message.push_str("; --skip-footer N drops a footer of N lines");
+            let skip_footer = OptionName::SkipFooter.with("N");
+            message.push(message!("; {} drops a footer of N lines", skip_footer));
         }
         Reject { standing, message, excerpt: excerpt(line) }
     }
@@ -132,56 +137,62 @@ impl Dialect {
             || (label_first && delimited && complete)
     }
 
-    fn cause(&self, fault: Fault, line: &[u8]) -> String {
+    fn cause(&self, fault: Fault, line: &[u8]) -> Message {
         match fault {
-            Fault::NotNumber(index, text) => {
-                format!(
-                    "{} is not a number: {}; {}",
-                    self.field(index),
-                    excerpt(text),
-                    self.remedy(text)
-                )
-            }
-            Fault::Occupied(index, text) => format!(
-                "{} holds {} but is empty in the first rows; --flat reads rows of any length",
+            Fault::NotNumber(index, text) => message!(
+                "{} is not a number: {}; {}",
                 self.field(index),
-                excerpt(text)
+                excerpt(text),
+                self.remedy(text)
             ),
-            Fault::NoDate(text) => format!(
-                "{} holds {} where the first rows have a date or time; --comment PREFIX passes over such lines",
+            Fault::Occupied(index, text) => message!(
+                "{} holds {} but is empty in the first rows; {} reads rows of any length",
+                self.field(index),
+                excerpt(text),
+                OptionName::Flat
+            ),
+            Fault::NoDate(text) => message!(
+                "{} holds {} where the first rows have a date or time; {} passes over such lines",
                 self.field(0),
-                excerpt(text)
+                excerpt(text),
+                OptionName::Comment.with("PREFIX")
             ),
-            Fault::FieldCount => format!(
-                "expected {} separated by {}, found {}: {}; --flat reads rows of any length, \
-                 --delimiter or --widths splits them differently",
+            Fault::FieldCount => message!(
+                "expected {} separated by {}, found {}: {}; {} reads rows of any length, \
+                 {} or {} splits them differently",
                 counted(self.required as u64, "field"),
                 self.separator.describe(),
                 self.cells(line).count(),
-                excerpt(line)
+                excerpt(line),
+                OptionName::Flat,
+                OptionName::Delimiter,
+                OptionName::Widths
             ),
-            Fault::OpenQuote(index) => {
-                format!(
-                    "{} opens a quote that its line does not close; a line break inside quotes is not read",
-                    self.field(index)
-                )
-            }
-            Fault::LongToken(index, text) => format!(
+            Fault::OpenQuote(index) => message!(
+                "{} opens a quote that its line does not close; \
+                 a line break inside quotes is not read",
+                self.field(index)
+            ),
+            Fault::LongToken(index, text) => message!(
                 "{} is longer than the token length limit of {TOKEN_BYTES} bytes: {}",
                 self.field(index),
                 excerpt(text)
             ),
-            Fault::LongLine => line_too_long().cause.worded(|_| String::new()),
-            Fault::CommentOrRow => "--comment PREFIX limits such comments to that prefix".into(),
-            Fault::Overflowed(hashes) => format!(
-                "a spreadsheet writes that for a cell too narrow, and --missing {} reads such rows",
-                excerpt(hashes)
+            Fault::LongLine => line_too_long().cause,
+            Fault::CommentOrRow => message!(
+                "{} limits such comments to that prefix",
+                OptionName::Comment.with("PREFIX")
             ),
-            Fault::NumberInText(index, text) => format!(
-                "{} holds a number such as {} but is left out, as the first rows have one word there; \
-                 --missing TEXT reads that word as a missing value",
+            Fault::Overflowed(hashes) => message!(
+                "a spreadsheet writes that for a cell too narrow, and {} reads such rows",
+                missing_hint(hashes)
+            ),
+            Fault::NumberInText(index, text) => message!(
+                "{} holds a number such as {} but is left out, as the first rows have one word \
+                 there; {} reads that word as a missing value",
                 self.field(index),
-                excerpt(text)
+                excerpt(text),
+                OptionName::Missing.with("TEXT")
             ),
         }
     }
@@ -196,22 +207,29 @@ impl Dialect {
         }
     }
 
-    /// The flag most likely to make sense of `text`.
-    pub(super) fn remedy(&self, text: &[u8]) -> &'static str {
+    /// Advice on the option that is most likely to make a number of `text`.
+    pub(super) fn remedy(&self, text: &[u8]) -> Message {
         let reads = |decimal, grouped| {
             number::parse(unbracket(text), decimal, grouped, self.precision).is_some()
         };
         let has_separator = text.iter().any(|byte| b",;|\t ".contains(byte));
         if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
-            "--decimal-comma reads decimal commas, --delimiter , splits at commas"
+            message!(
+                "{} reads decimal commas, {} splits at commas",
+                OptionName::DecimalComma,
+                OptionName::Delimiter.with(",")
+            )
         } else if self.decimal == b',' && text.contains(&b'.') && reads(b'.', true) {
-            "the first rows have decimal commas, and --decimal-point reads points"
+            message!(
+                "the first rows have decimal commas, and {} reads points",
+                OptionName::DecimalPoint
+            )
         } else if starts_with_number(text) && runs_together(text) {
-            "if fields run together, --widths N,N,... splits them"
+            message!("if fields run together, {} splits them", OptionName::Widths.with("N,N,..."))
         } else if starts_with_number(text) && has_separator {
-            "--delimiter states what separates the fields"
+            message!("{} states what separates the fields", OptionName::Delimiter)
         } else {
-            "--missing TEXT reads such text as a missing value"
+            message!("{} reads such text as a missing value", OptionName::Missing.with("TEXT"))
         }
     }
 }

@@ -81,7 +81,7 @@ pub(super) fn figure<T>(panels: &[T], draw: impl Fn(&mut Svg, Rect, &T)) -> Stri
         _ if panels.is_empty() => Some("There is nothing to plot.".to_owned()),
         0 => None,
         more => Some(format!(
-            "{more} of {} panels left out. Choose others with --columns, -e or -s.",
+            "{more} of {} panels left out. Ask for fewer columns or statistics to see them.",
             panels.len()
         )),
     };

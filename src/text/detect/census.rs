@@ -4,7 +4,7 @@ use super::Step;
 use super::lines::{Lines, SourceLine, WINDOW};
 use super::shape::{Entry, Shape, entries};
 use super::survey::{Run, with_decimal};
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, excerpt};
 use crate::text::number::{non_finite, other_mark};
@@ -372,12 +372,12 @@ impl<'a> Census<'a> {
         let (row, message) = if counts.numbers > 0 {
             let row = find(&|entry| entry.class != Class::Empty && !entry.class.is_value())?;
             let text = excerpt(row.entry(column).text);
-            (
-                row,
-                format!(
-                    "field {field} mixes numbers with text such as {text}, and is left out; --missing TEXT reads a text as a missing value"
-                ),
-            )
+            let message = message!(
+                "field {field} mixes numbers with text such as {text}, and is left out; \
+                 {} reads a text as a missing value",
+                OptionName::Missing.with("TEXT")
+            );
+            (row, message)
         } else {
             let is_quantity = |entry: Entry| {
                 entry.class == Class::Damaged && (counts.texts() < 3 || !is_code(entry.text))
@@ -388,17 +388,16 @@ impl<'a> Census<'a> {
             let text = row.entry(column).text;
             let mark = other_mark(self.decimal);
             let remedy = if text.contains(&mark) || text.contains(&b' ') {
-                format!("; {}", dialect.remedy(text))
+                message!("; {}", dialect.remedy(text))
             } else {
-                String::new()
+                Message::default()
             };
-            (
-                row,
-                format!(
-                    "field {field} is left out as text: {} is nearly a number, but not one{remedy}",
-                    excerpt(text)
-                ),
-            )
+            let message = message!(
+                "field {field} is left out as text: {} is nearly a number, but not one{}",
+                excerpt(text),
+                remedy
+            );
+            (row, message)
         };
         Some(Problem::warning(ProblemKind::TextColumn, message).at(row.line.number + 1))
     }

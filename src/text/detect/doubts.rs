@@ -5,10 +5,10 @@ use super::census::{Census, Row};
 use super::lines::{Lines, WINDOW};
 use super::shape::{Entry, Shape, entries};
 use super::top::Top;
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{
-    Dialect, FieldKind, ReadOptions, Separator, counted, excerpt, is_summary_label,
+    Dialect, FieldKind, ReadOptions, Separator, counted, excerpt, is_summary_label, missing_hint,
 };
 use crate::text::number::{self, unsigned};
 
@@ -44,9 +44,11 @@ pub(super) fn note_preamble(
     };
     if let Some(table) = runs.find(is_table) {
         let start = lines.seen().get(names.unwrap_or(top.first_row)).map_or(0, |line| line.number);
-        let message = format!(
-            "the skipped preamble holds {} that may be another table; --skip-rows {start} confirms that the data is below",
-            counted(table.len() as u64, "line")
+        let message = message!(
+            "the skipped preamble holds {} that may be another table; \
+             {} confirms that the data is below",
+            counted(table.len() as u64, "line"),
+            OptionName::SkipRows.with(start)
         );
         problems.push(
             Problem::warning(ProblemKind::TableInPreamble, message).at(table[0].0.number + 1),
@@ -66,7 +68,7 @@ pub(super) fn raise(
     let Some(first) = rows.first() else { return Ok(()) };
     let table =
         Table { rows, dialect, named: dialect.fields.iter().any(|field| field.name.is_some()) };
-    let mut warn = |kind, message: Option<String>| {
+    let mut warn = |kind, message: Option<Message>| {
         problems.extend(
             message.map(|message| Problem::warning(kind, message).at(first.line.number + 1)),
         );
@@ -114,7 +116,7 @@ impl Table<'_, '_> {
             .map(|(_, entry)| *entry)
     }
 
-    fn comma_is_delimiter_or_not(&self) -> Option<String> {
+    fn comma_is_delimiter_or_not(&self) -> Option<Message> {
         let has_comma = |row: &&Row| row.line.text.contains(&b',');
         let example = self.rows.iter().find(has_comma)?;
         let text = example.line.text;
@@ -125,9 +127,12 @@ impl Table<'_, '_> {
                     matches!(class, Class::Whole | Class::Fraction(b',') | Class::Either(b','))
                 };
                 self.rows.iter().all(is_one_number).then(|| {
-                    format!(
-                        "{} is read as two integers but may be one number; --decimal-comma reads it as one, --delimiter , as two",
-                        excerpt(text)
+                    message!(
+                        "{} is read as two integers but may be one number; \
+                         {} reads it as one, {} as two",
+                        excerpt(text),
+                        OptionName::DecimalComma,
+                        OptionName::Delimiter.with(",")
                     )
                 })
             }
@@ -142,21 +147,28 @@ impl Table<'_, '_> {
                     text.starts_with(b"-0,")
                         || matches!(fraction, None | Some([b'0', b'0'..=b'9', ..]))
                 };
-                let flag = if self.dialect.decimal == b',' {
-                    "--decimal-comma"
+                let is_proven = self.named && self.rows.iter().any(is_proof);
+                if is_proven || !example.entry(0).class.is_number() {
+                    return None;
+                }
+                let confirmation = if self.dialect.decimal == b',' {
+                    OptionName::DecimalComma
                 } else {
-                    "--decimal-point"
+                    OptionName::DecimalPoint
                 };
-                (example.entry(0).class.is_number() && !(self.named && self.rows.iter().any(is_proof))).then(|| {
-                    format!("{} is read as one number but may be two; {flag} confirms one, --delimiter , reads two", excerpt(text))
-                })
+                Some(message!(
+                    "{} is read as one number but may be two; {} confirms one, {} reads two",
+                    excerpt(text),
+                    confirmation,
+                    OptionName::Delimiter.with(",")
+                ))
             }
             _ => None,
         }
     }
 
     /// Semicolons imply decimal commas. Elsewhere `1,234` needs another number to explain it.
-    fn comma_is_decimal_or_not(&self) -> Option<String> {
+    fn comma_is_decimal_or_not(&self) -> Option<Message> {
         let numbers = || self.rows.iter().flat_map(|row| self.numbers(row));
         let example = numbers().find(|entry| entry.class == Class::Either(b','))?;
         let text = excerpt(example.text);
@@ -172,16 +184,23 @@ impl Table<'_, '_> {
                     row.entries.iter().position(|entry| entry.class == example.class)
                 })?;
                 (!self.rows.iter().any(|row| row.entry(column).class == Class::Whole)).then(|| {
-                    format!("the comma in {text} is read as parting thousands; --decimal-point confirms that, --decimal-comma reads a fraction")
+                    message!(
+                        "the comma in {text} is read as parting thousands; \
+                         {} confirms that, {} reads a fraction",
+                        OptionName::DecimalPoint,
+                        OptionName::DecimalComma
+                    )
                 })
             }
-            _ => Some(format!(
-                "{text} is read as a fraction; --decimal-comma confirms that, --decimal-point reads thousands"
+            _ => Some(message!(
+                "{text} is read as a fraction; {} confirms that, {} reads thousands",
+                OptionName::DecimalComma,
+                OptionName::DecimalPoint
             )),
         }
     }
 
-    fn first_row_is_names(&self) -> Option<String> {
+    fn first_row_is_names(&self) -> Option<Message> {
         let [first, rest @ ..] = self.rows else { return None };
         let has_gap = |row: &Row| self.numbers(row).any(|entry| entry.class == Class::Empty);
         let reason = if rest.is_empty() {
@@ -195,9 +214,11 @@ impl Table<'_, '_> {
         } else {
             return None;
         };
-        Some(format!(
-            "the first row, {}, {reason} and may be a header; --header reads it as names, --no-header as data",
-            excerpt(first.line.text)
+        Some(message!(
+            "the first row, {}, {reason} and may be a header; {} reads it as names, {} as data",
+            excerpt(first.line.text),
+            OptionName::Header,
+            OptionName::NoHeader
         ))
     }
 
@@ -255,16 +276,19 @@ impl Table<'_, '_> {
             || (axis.len() >= LONG && !below.iter().any(|row| is_ordered(row)))
     }
 
-    fn rows_are_wrapped(&self) -> Option<String> {
+    fn rows_are_wrapped(&self) -> Option<Message> {
         let indented = self.rows.iter().filter(|row| row.line.text.starts_with(b"\t")).count();
         let is_wrapped = self.dialect.separator == Separator::Byte(b'\t')
             && self.dialect.fields[0].kind == FieldKind::Number
             && indented > 1
             && 2 * indented >= self.rows.len();
         is_wrapped.then(|| {
-            "lines that start with a tab are read as rows without a first value, but may continue the row above; \
-             --delimiter tab confirms rows, --flat reads all numbers as one column"
-                .into()
+            message!(
+                "lines that start with a tab are read as rows without a first value, but may \
+                 continue the row above; {} confirms rows, {} reads all numbers as one column",
+                OptionName::Delimiter.with("tab"),
+                OptionName::Flat
+            )
         })
     }
 }
@@ -275,11 +299,12 @@ fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Proble
         lines.seen()[..top.first_row].iter().rev().filter(|line| line.comment.is_none());
     let (lower, upper) = (above.next()?, above.next()?);
     let filler = dialect.filler(lower.text).filter(|_| upper.text == lower.text)?;
-    let message = format!(
-        "{0} repeats above the rows and is skipped, but may be a failed reading; \
-         --missing {0} reads it as missing, --skip-rows {1} confirms that it is none",
+    let message = message!(
+        "{} repeats above the rows and is skipped, but may be a failed reading; \
+         {} reads it as missing, {} confirms that it is none",
         excerpt(filler),
-        lower.number + 1
+        missing_hint(filler),
+        OptionName::SkipRows.with(lower.number + 1)
     );
     Some(Problem::warning(ProblemKind::PreambleOrRow, message).at(upper.number + 1))
 }
@@ -296,9 +321,10 @@ fn totals_row(lines: &Lines, first: &Row, dialect: &Dialect) -> Step<Option<Prob
     Ok(is_summary_label(label).then(|| {
         let line =
             first.line.number + 1 + memchr::memchr_iter(dialect.line_end, body).count() as u64;
-        let message = format!(
-            "the last row, {}, is read as data but may sum up the others; --skip-footer 1 drops it",
-            excerpt(label)
+        let message = message!(
+            "the last row, {}, is read as data but may sum up the others; {} drops it",
+            excerpt(label),
+            OptionName::SkipFooter.with(1)
         );
         Problem::warning(ProblemKind::TotalsRow, message).at(line)
     }))

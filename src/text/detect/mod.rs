@@ -21,7 +21,7 @@ use self::lines::Lines;
 use self::opening::Opening;
 use super::dialect::{Dialect, FieldKind, ReadOptions};
 use super::marks::Marks;
-use crate::problem::Problem;
+use crate::problem::{Message, Problem};
 
 /// How a file is to be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +40,7 @@ pub(crate) enum Detection {
     /// Only a longer prefix can tell.
     NeedMore,
     /// A picture, or prose. The text says which.
-    NotData(&'static str),
+    NotData(Message),
     Failed(Problem),
 }
 

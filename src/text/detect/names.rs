@@ -6,7 +6,7 @@ use super::census::Census;
 use super::lines::{Lines, SourceLine};
 use super::survey::DELIMITERS;
 use super::top::Top;
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, Field, FieldKind, ReadOptions, Separator, counted, excerpt};
 use crate::text::split::Cells;
@@ -219,8 +219,11 @@ fn align(
     // Blank-separated dates and times often share one name, which is not a missing name.
     let labels = dialect.fields[0].kind == FieldKind::Text && (delimited || !dialect.dated);
     if counts_rows && !quoted && delimited {
-        let message = "there is one name too few, so the first field is taken for row numbers and the names for the \
-                       fields after it; --no-header leaves the names unused";
+        let message = message!(
+            "there is one name too few, so the first field is taken for row numbers and the names \
+             for the fields after it; {} leaves the names unused",
+            OptionName::NoHeader
+        );
         problems
             .push(Problem::warning(ProblemKind::NamesOrRowNumbers, message).at(line.number + 1));
     }

@@ -3,10 +3,10 @@
 use super::lines::{Lines, SourceLine};
 use super::survey::DELIMITERS;
 use super::{Detection, Layout, Step, names};
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator};
-use crate::text::limits::{COLUMNS, too_many_columns};
+use crate::text::limits::{COLUMNS, PREAMBLE_BYTES, too_many_columns};
 use crate::text::number::plain_form;
 use crate::text::reject::Fault;
 use crate::text::split::Cells;
@@ -34,7 +34,8 @@ pub(super) fn refuse_binary(head: &[u8], whole: bool) -> Step<()> {
         return Err(Detection::NeedMore);
     }
     if SIGNATURES.iter().any(|signature| head.starts_with(signature)) {
-        return Err(Detection::NotData("a picture, document or archive, not a table of numbers"));
+        let what = "a picture, document or archive, not a table of numbers";
+        return Err(Detection::NotData(what.into()));
     }
     let start = &head[..head.len().min(SNIFFED_BYTES)];
     let is_control = |byte: &u8| matches!(byte, 0..=8 | 0x0E..=0x19 | 0x1C..=0x1F);
@@ -46,9 +47,10 @@ pub(super) fn refuse_binary(head: &[u8], whole: bool) -> Step<()> {
     let controls = start.iter().filter(|byte| is_control(byte)).count();
     let nuls = memchr::memchr_iter(0, start).count();
     if controls - nuls >= 8 || (controls >= 3 && 20 * controls >= 9 * start.len()) {
-        return Err(Detection::NotData(
-            "binary data, not text; if it is UTF-16 without a byte order mark, use --encoding",
-        ));
+        return Err(Detection::NotData(message!(
+            "binary data, not text; if it is UTF-16 without a byte order mark, use {}",
+            OptionName::Encoding
+        )));
     }
     Ok(())
 }
@@ -91,9 +93,11 @@ pub(super) fn layout<'a>(
         ));
     }
     if lines.is_past_limit() {
-        return Err(Detection::NotData(
-            "no rows of numbers within the preamble limit of 4 MiB; --skip-rows N starts further down",
-        ));
+        return Err(Detection::NotData(message!(
+            "no rows of numbers within the preamble limit of {} MiB; {} starts further down",
+            PREAMBLE_BYTES >> 20,
+            OptionName::SkipRows.with("N")
+        )));
     }
     if let Some(first) = content.first() {
         let names: Vec<_> = split(first.text).collect();
@@ -101,7 +105,7 @@ pub(super) fn layout<'a>(
             content.len() == 2 && names::are_units(&split(content[1].text).collect::<Vec<_>>());
         let is_header = options.header.unwrap_or_else(|| are_names(&names, first.text, &separator));
         if !is_header || (content.len() > 1 && !has_units) {
-            return Err(Detection::NotData("text with no rows of numbers"));
+            return Err(Detection::NotData("text with no rows of numbers".into()));
         }
         if names.len() > COLUMNS {
             return Err(Detection::Failed(too_many_columns().at(first.number + 1)));

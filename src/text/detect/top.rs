@@ -6,7 +6,7 @@ use super::lines::{Lines, SourceLine};
 use super::shape::{Shape, entries};
 use super::survey::Run;
 use super::{Detection, Step};
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, counted, excerpt};
 use crate::text::line::Line;
@@ -126,22 +126,23 @@ pub(super) fn find(
             Verdict::Text => {}
             Verdict::NamesOrRow | Verdict::BadRow => {
                 top.numeric_names = Some(index);
-                let message = format!(
-                    "{text} is read as the names of the columns but may be a damaged row; \
-                     --header confirms names, --no-header makes it a row"
-                );
-                problems.extend(
-                    options
-                        .header
-                        .is_none()
-                        .then(|| Problem::warning(ProblemKind::NamesOrRow, message).at(line)),
-                );
+                if options.header.is_none() {
+                    let message = message!(
+                        "{text} is read as the names of the columns but may be a damaged row; \
+                         {} confirms names, {} makes it a row",
+                        OptionName::Header,
+                        OptionName::NoHeader
+                    );
+                    problems.push(Problem::warning(ProblemKind::NamesOrRow, message).at(line));
+                }
             }
             Verdict::PreambleOrRow => {
                 top.names_below = index;
-                let message = format!(
-                    "{text} is skipped but may be a damaged row of this table of {}; --skip-rows {line} confirms that it is none",
-                    counted(dialect.required as u64, "field")
+                let message = message!(
+                    "{text} is skipped but may be a damaged row of this table of {}; \
+                     {} confirms that it is none",
+                    counted(dialect.required as u64, "field"),
+                    OptionName::SkipRows.with(line)
                 );
                 problems.push(Problem::warning(ProblemKind::PreambleOrRow, message).at(line));
             }
@@ -232,7 +233,8 @@ fn refuse_broken_quotes(lines: &[SourceLine], dialect: &Dialect) -> Step<()> {
         && let Some(field) = dialect.cells(opening.text).position(|cell| cell.unclosed)
     {
         let cause = dialect.explain(Fault::OpenQuote(field), opening.text).message;
-        let message = format!("{cause}; --skip-rows {} starts below it", closing.number + 1);
+        let skip_rows = OptionName::SkipRows.with(closing.number + 1);
+        let message = message!("{}; {} starts below it", cause, skip_rows);
         return Err(Detection::Failed(
             Problem::error(ProblemKind::BadLine, message).at(opening.number + 1),
         ));

@@ -112,13 +112,13 @@ fn what_is_skipped_gets_a_note() {
     let reading = read("Run 7 of 9\nby hand\nt,v\n1,2.5\n2,3.5\nDone\n\nBye\n", "").unwrap();
     let notes: Vec<_> = problems(&reading, Severity::Note)
         .iter()
-        .map(|note| (note.line, &*note.cause.text().leak()))
+        .map(|note| (note.line, note.cause.text()))
         .collect();
     assert_eq!(
         notes,
         [
-            (Some(1), "skipped a preamble of 2 lines, from 'Run 7 of 9'"),
-            (Some(6), "skipped a footer of 2 lines, from 'Done'")
+            (Some(1), "skipped a preamble of 2 lines, from 'Run 7 of 9'".to_owned()),
+            (Some(6), "skipped a footer of 2 lines, from 'Done'".to_owned())
         ]
     );
 }

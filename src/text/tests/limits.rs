@@ -9,7 +9,7 @@ use crate::text::{Detection, Detector};
 fn refusal_of_prefix(head: &str) -> String {
     match Detector::new(Arc::default()).detect(head.as_bytes(), false) {
         Detection::Failed(error) => error.cause.text(),
-        Detection::NotData(reason) => reason.into(),
+        Detection::NotData(reason) => reason.text(),
         other => panic!("{other:?}"),
     }
 }

@@ -79,7 +79,7 @@ doubts! {
     split_labels_first: "New York 1 2\nSan Jose 1 2\nParis 3 4\nRome 5 6\nOslo 5 6\n" => "c2: 3 5 5 | c3: 4 6 6", "'San Jose 1 2'";
     a_split_label_under_names: "city v w\nNew York 1 2\nParis 3 4\nRome 5 6\n" => "v: 3 5 | w: 4 6", "'New York 1 2'";
     a_split_label_last: "city v w\nParis 3 4\nRome 5 6\nNew York 1 2\n" => "v: 3 5 | w: 4 6", "'New York 1 2'";
-    failed_readings_first: "OVERLOAD\nOVERLOAD\n1.5\n2.5\n" => "OVERLOAD: 1.5 2.5", "--missing 'OVERLOAD'";
+    failed_readings_first: "OVERLOAD\nOVERLOAD\n1.5\n2.5\n" => "OVERLOAD: 1.5 2.5", "--missing OVERLOAD";
     failed_readings_last: "t,v\n1.5,2.5\nERR,ERR\nERR,ERR\nERR,ERR\n" => "t: 1.5 | v: 2.5", "--missing";
     a_sentence_that_starts_with_a_number: "Step T\n0 3.0\n50 1.6\nLoop time of 0.2 on 1 procs\n99.8% CPU use with 1 MPI tasks\nTotal wall time: 0:00:00\n"
         => "Step: 0 50 | T: 3 1.6", "--skip-footer";
@@ -105,6 +105,17 @@ fn numbers_below_a_long_run_of_one_word_draw_a_warning() {
         });
         assert_eq!(read_fast.unwrap(), reading);
         assert!(reading.dialect.is_plain() && reading.dialect.is_inert_text(word.as_bytes()));
+    }
+}
+
+#[test]
+fn a_hint_holds_the_exact_text_to_state_or_a_placeholder() {
+    let long = "x".repeat(60);
+    for (filler, value) in [("can't", "can't"), (&long, "TEXT")] {
+        let reading = read(format!("{filler}\n{filler}\n1.5\n2.5\n"), "").unwrap();
+        let hints = problems(&reading, Severity::Warning)[0].hints();
+        let hints: Vec<_> = hints.map(|hint| (hint.option(), hint.value())).collect();
+        assert_eq!(hints, [("missing", Some(value)), ("skip_rows", Some("2"))]);
     }
 }
 
