@@ -143,14 +143,15 @@ real2 last_point(__global const real *values, __global const real *axis, uint en
     return end > 0 ? (real2)(axis[end - 1], values[end - 1]) : (real2)((real)NAN);
 }
 
-// The axis values at the first rows that hold the least and the greatest value.
+// The axis values at the first rows that hold the least and the greatest value. The two zeros are
+// equal here, so the first of either is taken, as in NumPy.
 real2 places(__local real2 *shared, __global const real *values, __global const real *axis,
              uint rows, const Moments *of) {
     uint lane = get_local_id(0) % LANES;
     uint2 first = rows;
     for (uint row = lane; row < rows; row += LANES) {
-        if (as_ordinal(values[row]) == as_ordinal(of->min)) first.x = min(first.x, row);
-        if (as_ordinal(values[row]) == as_ordinal(of->max)) first.y = min(first.y, row);
+        if (values[row] == of->min) first.x = min(first.x, row);
+        if (values[row] == of->max) first.y = min(first.y, row);
     }
     __local const real2 *lanes = share(shared, (real2)((real)first.x, (real)first.y));
     for (uint other = 0; other < LANES; other++) first = min(first, convert_uint2(lanes[other]));

@@ -115,12 +115,16 @@ impl Partial {
         self.count += next.count;
         self.sum = self.sum + next.sum;
         self.last = next.last;
-        if next.min.total_cmp(&self.min).is_lt() {
-            (self.min, self.axis_at_min) = (next.min, next.axis_at_min);
+        // The place of an extreme stays with the first of equal values, and 0 equals -0. The
+        // extremes themselves put -0 below 0, so that they do not depend on the order of the rows.
+        if next.min < self.min {
+            self.axis_at_min = next.axis_at_min;
         }
-        if next.max.total_cmp(&self.max).is_gt() {
-            (self.max, self.axis_at_max) = (next.max, next.axis_at_max);
+        if next.max > self.max {
+            self.axis_at_max = next.axis_at_max;
         }
+        self.min = std::cmp::min_by(self.min, next.min, f64::total_cmp);
+        self.max = std::cmp::max_by(self.max, next.max, f64::total_cmp);
         self.curve.merge(&next.curve);
     }
 
@@ -300,5 +304,42 @@ impl Curve {
 
     fn slope(&self) -> Wide {
         if self.tt.value().is_normal() { self.ty / self.tt } else { Wide::from(f64::NAN) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_of_equal_extremes_gives_the_place_wherever_the_series_is_cut() {
+        let needs = Needs { places: true, ..Needs::default() };
+        let axis = [0.0, 1.0, 2.0, 3.0];
+        for (values, extremes, places) in [
+            ([0.0, -0.0, 0.0, -0.0], [-0.0, 0.0], [0.0, 0.0]),
+            ([f64::NAN, -0.0, 0.0, -0.0], [-0.0, 0.0], [1.0, 1.0]),
+            ([2.0, 0.0, -0.0, 2.0], [-0.0, 2.0], [1.0, 0.0]),
+            ([-2.0, -0.0, 0.0, -2.0], [-2.0, 0.0], [0.0, 1.0]),
+            ([0.0, -0.0, -5e-324, 5e-324], [-5e-324, 5e-324], [2.0, 3.0]),
+        ] {
+            let of = |rows: std::ops::Range<usize>| {
+                Partial::from_sums(&Sums::of(
+                    Isa::best(),
+                    needs,
+                    &values[rows.clone()],
+                    &axis[rows],
+                ))
+            };
+            for merge in [Partial::merge, Partial::merge_apart] {
+                for cut in 0..=values.len() {
+                    let mut merged = of(0..cut);
+                    merge(&mut merged, &of(cut..values.len()));
+                    let found = [merged.axis_at_min(), merged.axis_at_max()];
+                    assert_eq!(found, places, "{values:?} cut at {cut}");
+                    let found = [merged.min(), merged.max()].map(f64::to_bits);
+                    assert_eq!(found, extremes.map(f64::to_bits), "{values:?} cut at {cut}");
+                }
+            }
+        }
     }
 }

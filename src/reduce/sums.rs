@@ -86,8 +86,9 @@ impl Sums {
             sums.last = present.next_back().unwrap_or(sums.first);
         }
         if needs.places {
+            // The two zeros are equal here, so the first of either is taken, as in NumPy.
             let axis_at = |extreme: f64| {
-                let row = values.iter().position(|value| value.to_bits() == extreme.to_bits());
+                let row = values.iter().position(|&value| value == extreme);
                 row.map_or(0.0, |row| axis[row])
             };
             sums.axis_at_min = axis_at(sums.values.min);

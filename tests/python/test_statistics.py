@@ -121,6 +121,23 @@ def test_the_default_axis_counts_rows_before_the_filter(engine):
     check(row, MERGED, of_values(x) | of_curves([(np.flatnonzero(kept), x)]))
 
 
+@pytest.mark.parametrize("precision", ["f64", "f32"])
+@pytest.mark.parametrize("gap", [1, 7, 40_000], ids=["next row", "earlier lane", "later block"])
+def test_the_first_of_two_zeros_is_the_place_of_an_extreme(engine, gap, precision):
+    def zeros(first, second):
+        low = np.ones(gap + 10)
+        low[[3, 3 + gap]] = first, second
+        return {"low": low, "high": -low}
+
+    engine.save("both", **zeros(0.0, -0.0))
+    engine.save("d/a", **zeros(1, 0.0))
+    engine.save("d/b", **zeros(-0.0, 1))
+    for files, place in [("both", 3), ("d --by all", 3 + gap)]:
+        low, high = engine.rows(f"stats {files} -s min,max,argmin,argmax --precision {precision}")
+        assert (low["min"], float(low["argmin"])) == ("-0.0", place)
+        assert (high["max"], float(high["argmax"])) == ("0.0", place)
+
+
 def test_by_row_with_files_of_unequal_length(engine):
     rng = np.random.default_rng(2)
     values = rng.normal(50, 2, (70, 40))
