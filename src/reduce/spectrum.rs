@@ -11,6 +11,10 @@ use realfft::{RealFftPlanner, RealToComplex};
 const MAX_PLANNED: usize = 1 << 18;
 /// Independent running sums, so that an addition need not wait for the one before.
 const LANES: usize = 8;
+/// A bin this close to a band's edge, relative to its frequency, lies on the edge. Decimals such as
+/// 0.3 have no exact float, so equality has to allow for rounding: at most seven steps of half an
+/// epsilon each, whether the edge is the bin's true frequency or the one printed for it.
+const EDGE_TOLERANCE: f64 = 4.0 * f64::EPSILON;
 
 /// The taper applied to a series before its spectrum is taken, in its periodic form.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -82,10 +86,8 @@ impl Spectra {
     /// Every feature is NaN for fewer than two values, or when one is missing or infinite.
     pub fn analyse(&mut self, values: &[f64], rate: f64, window: Window) -> Spectrum<'_> {
         let len = values.len();
-        // NumPy's expression, so that a bin on a band's edge falls on the same side.
-        let spacing = 1.0 / (len as f64 * (1.0 / rate));
         let Some(unit) = unit_of(values).filter(|_| len >= 2) else {
-            return Spectrum { power: &[], spacing, unit: f64::NAN, divisor: f64::NAN };
+            return Spectrum { power: &[], len, rate, unit: f64::NAN, divisor: f64::NAN };
         };
         self.taper.fit(window, len);
         self.detrend_and_taper(values, unit);
@@ -99,7 +101,7 @@ impl Spectra {
         if len.is_multiple_of(2) {
             power[len / 2] /= 2.0;
         }
-        Spectrum { power, spacing, unit, divisor: len as f64 * self.taper.energy }
+        Spectrum { power, len, rate, unit, divisor: len as f64 * self.taper.energy }
     }
 
     fn detrend_and_taper(&mut self, values: &[f64], unit: f64) {
@@ -150,7 +152,9 @@ fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
 pub(crate) struct Spectrum<'a> {
     /// Times `unit` squared and over `divisor`, each bin's share of the mean square.
     power: &'a [f64],
-    spacing: f64,
+    /// The number of values in the series.
+    len: usize,
+    rate: f64,
     unit: f64,
     divisor: f64,
 }
@@ -175,12 +179,17 @@ impl Spectrum<'_> {
 
     /// The power in the bins from `low` to `high` Hz, both included.
     pub fn band(&self, low: f64, high: f64) -> f64 {
-        let inside = self.bins().filter(|(frequency, _)| (low..=high).contains(frequency));
+        let in_bins = |frequency: f64| frequency / self.rate * self.len as f64;
+        let band = in_bins(low) * (1.0 - EDGE_TOLERANCE)..=in_bins(high) * (1.0 + EDGE_TOLERANCE);
+        let inside = self.power.iter().enumerate().filter(|&(bin, _)| band.contains(&(bin as f64)));
         inside.fold(0.0, |sum, (_, power)| sum + power) / self.divisor * self.unit * self.unit
     }
 
+    /// The frequency and the power of each bin.
     fn bins(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.power.iter().enumerate().map(|(bin, &power)| (bin as f64 * self.spacing, power))
+        // This is NumPy's expression, so that the frequencies have the same bits as SciPy's.
+        let spacing = 1.0 / (self.len as f64 * (1.0 / self.rate));
+        self.power.iter().enumerate().map(move |(bin, &power)| (bin as f64 * spacing, power))
     }
 }
 
@@ -211,6 +220,47 @@ mod tests {
             (7, Window::Blackman, [28.57142857142857, 26.045600652450123, 6.297960440834104]),
         ] {
             assert_close(features(&mut spectra, &values[..len], window), expected);
+        }
+    }
+
+    /// A spectrum with a power of 1 in every bin, so that a band counts its bins.
+    fn flat(power: &[f64], len: usize, rate: f64) -> Spectrum<'_> {
+        Spectrum { power: &power[..=len / 2], len, rate, unit: 1.0, divisor: 1.0 }
+    }
+
+    #[test]
+    fn a_bin_on_an_edge_belongs_to_the_band_at_any_rate_and_length() {
+        let ones = [1.0; 1001];
+        assert_eq!(flat(&ones, 10, 1.0).band(0.1, 0.3), 3.0);
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..3000 {
+            // The bins are `step` times a power of ten apart, so every edge is an exact decimal.
+            let (len, step) = (rng.usize(2..=2000), rng.usize(1..10_000));
+            let exponent = if rng.bool() { rng.i32(-8..4) } else { rng.i32(-300..300) };
+            let typed = |digits: String| format!("{digits}e{exponent}").parse::<f64>().unwrap();
+            let at = |bin: usize| typed((bin * step).to_string());
+            let spectrum = flat(&ones, len, at(len));
+            let first = rng.usize(..len / 2);
+            let last = rng.usize(first + 1..=len / 2);
+            let count = (last - first + 1) as f64;
+            let case = format!("bins {first} to {last} of {len} at {:e} Hz", at(len));
+            assert_eq!(spectrum.band(at(first), at(last)), count, "{case}");
+
+            let just_above = typed(format!("{}.000001", first * step));
+            let just_below = typed(format!("{}.999999", last * step - 1));
+            assert_eq!(spectrum.band(just_above, just_below), count - 2.0, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_printed_frequency_selects_its_bin() {
+        let ones = [1.0; 101];
+        for (len, rate) in (2..=200).flat_map(|len| [0.7, 100.0, 25_600.0].map(|rate| (len, rate)))
+        {
+            let spectrum = flat(&ones, len, rate);
+            for (frequency, _) in spectrum.bins() {
+                assert_eq!(spectrum.band(frequency, frequency), 1.0, "{frequency} of {len}");
+            }
         }
     }
 

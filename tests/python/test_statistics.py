@@ -181,6 +181,15 @@ def test_spectra(mill, window):
         check(row, names, expected)
 
 
+def test_a_band_keeps_the_bins_on_its_edges(mill):
+    x = np.random.default_rng(4).normal(size=10)
+    mill.save("ten", v=x)
+    f, power = signal.periodogram(x)
+    assert f[3] > 0.3
+    [row] = mill.rows("stats ten -s band:0.1-0.3")
+    check(row, "band:0.1-0.3", {"band:0.1-0.3": (power[1:4].sum() / 10, x.var())})
+
+
 def alike(value, names):
     return dict.fromkeys(names.split(), value)
 
