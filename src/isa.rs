@@ -67,6 +67,31 @@ impl Isa {
     }
 }
 
+#[cfg(test)]
+impl Isa {
+    /// The instruction sets for a test to loop over. Those that this processor lacks are named on
+    /// standard error, once for each caller, so that a pass is not taken to cover them.
+    #[track_caller]
+    pub fn for_tests() -> Vec<Self> {
+        use std::collections::BTreeSet;
+        use std::io::Write;
+        use std::panic::Location;
+        use std::sync::Mutex;
+
+        static CALLERS: Mutex<BTreeSet<&Location>> = Mutex::new(BTreeSet::new());
+        let (available, caller) = (Self::available(), Location::caller());
+        if CALLERS.lock().unwrap().insert(caller) {
+            // Each set includes those before it, so the ones that are lacking come last.
+            for name in &["portable", "avx2", "avx512"][available.len()..] {
+                // The test harness captures `eprintln!`, but not a direct write.
+                let line = format!("skipped: {name} at {caller}, as this processor lacks it\n");
+                let _ = std::io::stderr().write_all(line.as_bytes());
+            }
+        }
+        available
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use super::Tier;

@@ -222,7 +222,7 @@ fn columns_match_single_rows_on_every_instruction_set() {
                 Operand::Constant(value)
             })
             .collect();
-        let results = Isa::available().into_iter().map(|isa| {
+        let results = Isa::for_tests().into_iter().map(|isa| {
             let mut out = vec![0.0; rows];
             apply(isa, op, &operands, precision, &mut out);
             (isa, out)

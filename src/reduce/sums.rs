@@ -338,7 +338,7 @@ mod tests {
                 values[rng.usize(..length)] = f64::NAN;
             }
             let present = || values.iter().copied().filter(|value| !value.is_nan());
-            for isa in Isa::available() {
+            for isa in Isa::for_tests() {
                 let found = moments(isa, Needs::SPREAD, &values);
                 let squares =
                     plain_sum(&values, |value| (value - found.shift) * (value - found.shift));

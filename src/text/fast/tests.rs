@@ -10,7 +10,7 @@ use crate::text::{Detection, Detector, ReadOptions, read_whole};
 
 fn assert_same_as_plain(bytes: &[u8], options: &ReadOptions, block_size: usize) {
     let plain = read_whole(bytes, options, block_size, read_plain);
-    for isa in Isa::available() {
+    for isa in Isa::for_tests() {
         let mut reader = Reader::new(isa);
         let fast = read_whole(bytes, options, block_size, |dialect, text, out| {
             reader.read(dialect, text, out)
@@ -61,7 +61,7 @@ fn numbers_of_every_shape_are_correctly_rounded() {
     let mut rng = Rng::with_seed(1);
     let tokens: Vec<String> = (0..40_000).map(|_| awkward_number(&mut rng)).collect();
     for (isa, precision) in
-        Isa::available().into_iter().flat_map(|isa| [(isa, Precision::F64), (isa, Precision::F32)])
+        Isa::for_tests().into_iter().flat_map(|isa| [(isa, Precision::F64), (isa, Precision::F32)])
     {
         let mut columns = Columns::default();
         Reader::new(isa).read(&one_column(precision), tokens.join("\n").as_bytes(), &mut columns);
@@ -88,7 +88,7 @@ fn no_jumble_of_number_characters_is_taken_that_the_plain_reader_refuses() {
     let text = (0..20_000).map(|_| jumble()).collect::<Vec<_>>().join(&b'\n');
     let (mut plain, mut fast) = (Columns::default(), Columns::default());
     let notes = read_plain(&dialect, &text, &mut plain);
-    for isa in Isa::available() {
+    for isa in Isa::for_tests() {
         assert_eq!(Reader::new(isa).read(&dialect, &text, &mut fast), notes);
         assert!(
             bytemuck::cast_slice::<_, u64>(fast.values())
@@ -110,7 +110,7 @@ fn usual_layouts_stay_on_the_vector_path() {
         |x| format!("2024-01-02 10:00,{x:.4}\n"),
     ];
     for (isa, row) in
-        Isa::available().into_iter().skip(1).flat_map(|isa| rows.map(|row| (isa, row)))
+        Isa::for_tests().into_iter().skip(1).flat_map(|isa| rows.map(|row| (isa, row)))
     {
         let mut rng = Rng::with_seed(3);
         let text: String = (0..500).map(|_| row(rng.f64() * 2000.0 - 1000.0)).collect();
