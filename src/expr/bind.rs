@@ -7,7 +7,7 @@ use super::functions::{BUILT_IN, Signature};
 use super::graph::Node;
 use super::lexer::is_name;
 use super::program::{Label, Program};
-use crate::text::{Field, FieldKind};
+use crate::data::{Field, FieldKind};
 
 /// A program's columns in one file. Columns are numbered among the numeric fields, from 0.
 #[derive(Clone, Debug, PartialEq)]

@@ -11,14 +11,13 @@ use super::parser::{self, Item, Tree};
 use super::passes::RUN;
 use super::series::{Spread, Sums};
 use super::{Evaluator, Expressions, Program};
-use crate::data::{Columns, Precision};
+use crate::data::{Columns, Field, FieldKind, Precision};
 use crate::isa::Isa;
 use crate::math::{self, Arithmetic, Op};
 use crate::problem::Result;
 use crate::reduce::quantile::quantiles;
 use crate::reduce::{Needs, Partial, Wide};
 use crate::spool::Spool;
-use crate::text::{Field, FieldKind};
 
 /// Takes any text through every stage, and panics if the evaluator and its twin differ. Lines
 /// are `-e` expressions, except that one starting with `?` is `--where` and with `@` is `--axis`.

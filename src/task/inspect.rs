@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::fmt::{self, Write};
 
 use super::matching::Groups;
+use crate::data::FieldKind;
 use crate::escape::printable;
 use crate::pipeline::{Consumer, FileResult, Goal, Outcome, RowForm, Rows};
 use crate::problem::Result;
-use crate::text::{Dialect, FieldKind};
+use crate::text::Dialect;
 
 /// How many of a group's files are named, and how many of its columns shown.
 const FILES_SHOWN: usize = 5;

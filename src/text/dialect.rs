@@ -2,7 +2,7 @@
 
 use super::marks::Marks;
 use super::number;
-use crate::data::Precision;
+use crate::data::{Field, FieldKind, Precision};
 use crate::problem::{Hint, OptionName};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,21 +13,6 @@ pub(crate) enum Separator {
     Byte(u8),
     /// Fixed widths.
     Widths(Vec<usize>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum FieldKind {
-    Number,
-    /// Labels, dates and metadata: kept in position, left out of results.
-    Text,
-    /// Nothing, as after a trailing delimiter. Anything in it is an error.
-    Empty,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Field {
-    pub name: Option<String>,
-    pub kind: FieldKind,
 }
 
 /// What the user stated about the files. The rest is detected.

@@ -1,7 +1,7 @@
 //! Spots numbers such as -999 that probably stand for missing values.
 
-use super::{Dialect, FieldKind};
-use crate::data::Precision;
+use super::Dialect;
+use crate::data::{FieldKind, Precision};
 use crate::isa::Isa;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::reduce::extremes;

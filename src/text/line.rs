@@ -1,12 +1,12 @@
 //! The plain reader: one line at a time, in any dialect. Faster readers are held to its bits.
 
-use super::dialect::{Dialect, FieldKind};
+use super::dialect::Dialect;
 use super::judge::BlockNotes;
 use super::limits::{LINE_BYTES, TOKEN_BYTES};
 use super::number;
 use super::reject::{Fault, Reject};
 use super::split::{Cell, Cells, trim_line, unbracket};
-use crate::data::Columns;
+use crate::data::{Columns, FieldKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Line {

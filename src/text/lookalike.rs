@@ -1,8 +1,9 @@
 //! Rows that look like text, and text that looks like a row.
 
 use super::class::{Class, starts_with_number};
-use super::dialect::{Dialect, FieldKind, Separator};
+use super::dialect::{Dialect, Separator};
 use super::split::Cells;
+use crate::data::FieldKind;
 
 impl Dialect {
     /// The texts in a line's numeric fields, if it has as many fields as a row.

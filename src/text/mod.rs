@@ -17,6 +17,7 @@ mod number;
 mod reject;
 #[cfg(test)]
 pub(crate) mod samples;
+mod settings;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -24,10 +25,11 @@ mod tests;
 mod whole;
 
 pub(crate) use detect::{Detection, Detector, Head};
-pub(crate) use dialect::{Dialect, Field, FieldKind, ReadOptions, Separator};
+pub(crate) use dialect::{Dialect, ReadOptions, Separator};
 pub(crate) use extent::{Extent, sentinel_warning};
 pub(crate) use fast::{Reader, powers};
 pub(crate) use judge::{BlockNotes, Judge};
 pub(crate) use line::{Line, read_plain};
+pub(crate) use settings::settings;
 #[cfg(any(test, fuzzing))]
 pub(crate) use whole::read_whole;

@@ -1,13 +1,12 @@
 //! Why a line is no row, in words, and what it could be instead.
 
 use super::class::{Class, runs_together, starts_with_number};
-use super::dialect::{
-    Dialect, FieldKind, Separator, counted, excerpt, is_summary_label, missing_hint,
-};
+use super::dialect::{Dialect, Separator, counted, excerpt, is_summary_label, missing_hint};
 use super::limits::{TOKEN_BYTES, line_too_long};
 use super::marks::is_cell_error;
 use super::number;
 use super::split::{is_bracket, unbracket};
+use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, message};
 
 /// With this many words, a line that starts with a number is rather a sentence than a row.

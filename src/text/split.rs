@@ -3,6 +3,9 @@
 use super::dialect::Separator;
 use super::number::digits;
 
+/// The delimiters that are detected, starting with the one that least often has another meaning.
+pub(super) const DELIMITERS: [u8; 4] = [b';', b'\t', b'|', b','];
+
 const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -24,6 +27,19 @@ pub(super) fn trim_line(mut line: &[u8]) -> &[u8] {
         line = rest;
     }
     line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)
+}
+
+/// The delimiter that a line such as `sep=;` announces to a spreadsheet.
+pub(super) fn announced_delimiter(line: &[u8]) -> Option<u8> {
+    match *line {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter]
+        | [b'"', b's', b'e', b'p', b'=', delimiter, b'"']
+            if !delimiter.is_ascii_alphanumeric() =>
+        {
+            Some(delimiter)
+        }
+        _ => None,
+    }
 }
 
 /// A field without the brackets that open or close a vector at it. A lone number in parentheses

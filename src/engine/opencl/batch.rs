@@ -11,11 +11,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::builtin::Recipe;
 use super::memory::{Slot, copy_past_cache};
-use crate::data::{Columns, Precision};
+use crate::data::{Columns, FieldKind, Precision};
 use crate::expr::Binding;
 use crate::reduce::{Bins, Sums};
 use crate::source::CACHE_LINE;
-use crate::text::{Dialect, Extent, FieldKind, Separator};
+use crate::text::{Dialect, Extent, Separator};
 
 /// The most numbers that a batch may take on the device. It also keeps indices within 32 bits.
 const MOST_NUMBERS: usize = 1 << 24;

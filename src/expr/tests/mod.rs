@@ -4,9 +4,8 @@ mod properties;
 mod values;
 
 use super::{Expressions, Program, twin};
-use crate::data::Columns;
+use crate::data::{Columns, Field, FieldKind};
 use crate::isa::Isa;
-use crate::text::{Field, FieldKind};
 
 fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|&item| item.to_owned()).collect()

@@ -4,9 +4,10 @@ use super::Step;
 use super::lines::{Lines, SourceLine, WINDOW};
 use super::shape::{Entry, Shape, entries};
 use super::survey::{Run, with_decimal};
+use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::class::{Class, runs_together};
-use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, excerpt};
+use crate::text::dialect::{Dialect, ReadOptions, Separator, excerpt};
 use crate::text::number::{non_finite, other_mark};
 use crate::text::split::{Cells, is_bracket, unbracket};
 

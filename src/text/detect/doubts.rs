@@ -5,10 +5,11 @@ use super::census::{Census, Row};
 use super::lines::{Lines, WINDOW};
 use super::shape::{Entry, Shape, entries};
 use super::top::Top;
+use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{
-    Dialect, FieldKind, ReadOptions, Separator, counted, excerpt, is_summary_label, missing_hint,
+    Dialect, ReadOptions, Separator, counted, excerpt, is_summary_label, missing_hint,
 };
 use crate::text::number::{self, unsigned};
 

@@ -7,7 +7,7 @@ use crate::text::limits::{
     LINE_BYTES, PREAMBLE_BYTES, SKIPPED_BYTES, line_too_long, too_much_skipped,
 };
 use crate::text::marks::Marks;
-use crate::text::split::trim_line;
+use crate::text::split::{announced_delimiter, trim_line};
 
 /// How far detection looks into a table whose first rows leave something open.
 pub(super) const WINDOW: usize = 64 << 10;
@@ -141,14 +141,8 @@ impl<'a> Lines<'a> {
 
     /// Consumes the `sep=;` with which a file may tell a spreadsheet its delimiter.
     pub fn take_announced_separator(&mut self) -> Step<Option<Separator>> {
-        let delimiter = match self.get(0)?.map(|line| line.text) {
-            Some([b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter])
-            | Some([b'"', b's', b'e', b'p', b'=', delimiter, b'"'])
-                if !delimiter.is_ascii_alphanumeric() =>
-            {
-                *delimiter
-            }
-            _ => return Ok(None),
+        let Some(delimiter) = self.get(0)?.and_then(|line| announced_delimiter(line.text)) else {
+            return Ok(None);
         };
         self.seen.clear();
         Ok(Some(if delimiter == b' ' { Separator::Blank } else { Separator::Byte(delimiter) }))

@@ -19,8 +19,9 @@ use std::sync::Arc;
 use self::census::Census;
 use self::lines::Lines;
 use self::opening::Opening;
-use super::dialect::{Dialect, FieldKind, ReadOptions};
+use super::dialect::{Dialect, ReadOptions};
 use super::marks::Marks;
+use crate::data::FieldKind;
 use crate::problem::{Message, Problem};
 
 /// How a file is to be read.

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::census::Census;
 use super::lines::{Lines, SourceLine};
-use super::survey::DELIMITERS;
 use super::top::Top;
+use crate::data::{Field, FieldKind};
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
-use crate::text::dialect::{Dialect, Field, FieldKind, ReadOptions, Separator, counted, excerpt};
-use crate::text::split::Cells;
+use crate::text::dialect::{Dialect, ReadOptions, Separator, counted, excerpt};
+use crate::text::split::{Cells, DELIMITERS};
 
 /// Units as they are commonly written without brackets.
 const UNITS: &str = "s ms us µs ns ps sec second seconds min h hr d V mV kV Volt Volts volt volts A mA uA µA nA \

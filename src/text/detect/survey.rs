@@ -7,10 +7,7 @@ use super::{Detection, Step};
 use crate::text::class::{Class, starts_with_number};
 use crate::text::dialect::{ReadOptions, Separator};
 use crate::text::limits::{COLUMNS, too_many_columns};
-use crate::text::split::Cells;
-
-/// The candidates before blanks, from the one that least often has another meaning.
-pub(super) const DELIMITERS: [u8; 4] = [b';', b'\t', b'|', b','];
+use crate::text::split::{Cells, DELIMITERS};
 
 /// A run this long is the table, whatever follows.
 const SETTLING_ROWS: usize = 8;

@@ -1,15 +1,15 @@
 //! Files without a table: pictures, prose, names alone, or nothing.
 
 use super::lines::{Lines, SourceLine};
-use super::survey::DELIMITERS;
 use super::{Detection, Layout, Step, names};
+use crate::data::FieldKind;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
-use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator};
+use crate::text::dialect::{Dialect, ReadOptions, Separator};
 use crate::text::limits::{COLUMNS, PREAMBLE_BYTES, too_many_columns};
 use crate::text::number::plain_form;
 use crate::text::reject::Fault;
-use crate::text::split::Cells;
+use crate::text::split::{Cells, DELIMITERS};
 
 const SNIFFED_BYTES: usize = 512;
 /// Formats that can hold lines of numbers, or start with too little binary to be told by it.

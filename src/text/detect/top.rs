@@ -6,9 +6,10 @@ use super::lines::{Lines, SourceLine};
 use super::shape::{Shape, entries};
 use super::survey::Run;
 use super::{Detection, Step};
+use crate::data::FieldKind;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::{Class, runs_together};
-use crate::text::dialect::{Dialect, FieldKind, ReadOptions, Separator, counted, excerpt};
+use crate::text::dialect::{Dialect, ReadOptions, Separator, counted, excerpt};
 use crate::text::line::Line;
 use crate::text::reject::Fault;
 

@@ -17,8 +17,8 @@ mod vector;
 mod x86;
 
 use self::grid::{Grid, Tokens};
-use super::{BlockNotes, Dialect, FieldKind, Line, Separator, read_plain};
-use crate::data::{Columns, Precision};
+use super::{BlockNotes, Dialect, Line, Separator, read_plain};
+use crate::data::{Columns, FieldKind, Precision};
 use crate::isa::{Isa, Tier};
 
 /// Longer tokens are rare, and the plain reader knows their limit.

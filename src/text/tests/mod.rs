@@ -4,9 +4,11 @@ mod cases;
 mod limits;
 mod properties;
 mod refusals;
+mod settings;
 
 use super::whole::Reading;
-use super::{FieldKind, ReadOptions, Separator, read_plain, read_whole};
+use super::{ReadOptions, Separator, read_plain, read_whole};
+use crate::data::FieldKind;
 use crate::problem::{Problem, Severity};
 
 /// Options from flags as the command line spells them.

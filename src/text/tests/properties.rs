@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use crate::data::FieldKind;
 use crate::text::samples::damage;
 
 use crate::problem::Severity;
 use crate::text::samples::{Sample, random_file};
-use crate::text::{Detection, Detector, FieldKind, Line, Separator, read_plain, read_whole};
+use crate::text::{Detection, Detector, Line, Separator, read_plain, read_whole};
 
 const ROUNDS: u64 = 400;
 
