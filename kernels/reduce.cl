@@ -1,7 +1,8 @@
-// Sums each strip with the steps and order of src/reduce/sums.rs, so that the bits are equal.
-// LANES neighbouring work-items take a strip, and meet in local memory to fold their lanes.
+// Sums each strip, which is one column of one block. It takes the steps of src/reduce/sums.rs in
+// the same order, so that the bits are equal. LANES neighbouring work-items share a strip, and fold
+// their lanes through local memory.
 
-// A running sum and the rounding errors it has shed.
+// A running sum, and the sum of the rounding errors made in it.
 typedef real2 Sum;
 
 typedef struct {
@@ -9,8 +10,8 @@ typedef struct {
     Sum sum, squares, cubes, fourths;
 } Moments;
 
-// A lane's sums are one serial chain, so it fetches this many rows at once to wait for memory
-// once. That makes the kernel over three times as fast on a GPU.
+// A lane's sums are one serial chain, so it fetches this many rows together and waits for memory
+// only once. That makes the kernel over three times as fast on a GPU.
 #define DEPTH 16
 
 // A lane's next values from `row` on. Past the end, or where `partner` is missing, they are NaN.
@@ -32,7 +33,8 @@ Sum add(Sum sum, Sum term) {
     return (Sum)(total, sum.y + (error + term.y));
 }
 
-// Adding -0 changes nothing, so the compiler drops it.
+// Adds a single number. Its low part is -0, since adding that changes nothing and the compiler
+// drops it.
 Sum add_term(Sum sum, real term) { return add(sum, (Sum)(term, (real)-0.0f)); }
 
 // Shows each lane's pair to the others of its strip. The whole group must call this together.
@@ -61,7 +63,7 @@ real2 widest(real2 range, real2 other) {
                    rank(other.y) > rank(range.y) ? other.y : range.y);
 }
 
-// Over the rows where neither `values` nor `partner` is missing.
+// The moments of `values`, over the rows where neither it nor `partner` is missing.
 Moments moments(__local real2 *shared, __global const real *values, __global const real *partner,
                 uint rows, bool spread, bool shape) {
     uint lane = get_local_id(0) % LANES, count = 0;
@@ -136,8 +138,8 @@ real2 first_point(__global const real *values, __global const real *axis, uint r
     return row < rows ? (real2)(axis[row], values[row]) : (real2)((real)NAN);
 }
 
-// Likewise the last before `end`. One function with a signed step for both came out wrong from
-// NVIDIA's compiler.
+// The last such point before row `end`. This is a function of its own, because NVIDIA's compiler
+// miscompiled one that took a signed step to search in either direction.
 real2 last_point(__global const real *values, __global const real *axis, uint end) {
     while (end > 0 && (isnan(values[end - 1]) || isnan(axis[end - 1]))) end--;
     return end > 0 ? (real2)(axis[end - 1], values[end - 1]) : (real2)((real)NAN);

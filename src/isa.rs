@@ -1,8 +1,12 @@
-//! The instruction set, chosen at run time. Every choice gives the same bits.
+//! Chooses the instruction set at run time, and runs code that is compiled for it.
+//!
+//! The build targets the baseline processor, so one binary runs anywhere. Every choice gives the
+//! same bits.
 #![allow(unsafe_code)]
 
 use std::sync::LazyLock;
 
+/// The instruction sets that there is code for, each including those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tier {
     Portable,
@@ -26,7 +30,7 @@ impl Isa {
         [Tier::Portable].into_iter().chain(wider).map(Self).collect()
     }
 
-    /// The widest one, or the available one that `FLOATMILL_ISA` names.
+    /// The widest available instruction set, unless `FLOATMILL_ISA` names another available one.
     pub fn best() -> Self {
         static BEST: LazyLock<Isa> = LazyLock::new(|| {
             let wanted = std::env::var("FLOATMILL_ISA").unwrap_or_default();

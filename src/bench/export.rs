@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Results;
 use super::figures::{Experiment, Figure, Row, Spread};
-use crate::output::{Cell, Kind, Panel, Series, TableWriter, chart_svg};
+use crate::output::{Cell, Curve, Kind, Panel, TableWriter, chart_svg};
 use crate::problem::Result;
 
 const COLUMNS: [(&str, Kind); 9] = [
@@ -115,10 +115,10 @@ fn speed_up(row: &Row) -> Option<Spread> {
     })
 }
 
-fn series(label: &str, points: impl Iterator<Item = (f64, Spread)>) -> Series {
+fn series(label: &str, points: impl Iterator<Item = (f64, Spread)>) -> Curve {
     let (x, (y, band)) =
         points.map(|(x, spread)| (x, (spread.median, (spread.low, spread.high)))).collect();
-    Series { label: label.into(), x, y, band: Some(band) }
+    Curve { label: label.into(), x, y, band: Some(band) }
 }
 
 /// The rows of each case.
@@ -148,7 +148,7 @@ fn by_size(
 }
 
 /// The cases side by side, each at its largest size.
-fn by_case(experiment: &Experiment, title: &str, y_label: &str, series: Vec<Series>) -> Panel {
+fn by_case(experiment: &Experiment, title: &str, y_label: &str, series: Vec<Curve>) -> Panel {
     let tick_names = cases(experiment).map(|rows| rows[0].case.clone()).collect();
     Panel {
         title: title.into(),

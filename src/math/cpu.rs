@@ -58,13 +58,13 @@ fn any_nan(isa: Isa, values: &[f64]) -> bool {
 }
 
 /// An operand whose kind is known when the loop is compiled.
-trait Source: Copy {
-    /// Checks the length once, so that the loop need not.
+trait LoopOperand: Copy {
+    /// Cuts a column to `rows`. That checks its length once, so that the loop need not.
     fn first(self, rows: usize) -> Self;
     fn at(self, row: usize) -> f64;
 }
 
-impl Source for &[f64] {
+impl LoopOperand for &[f64] {
     #[inline(always)]
     fn first(self, rows: usize) -> Self {
         &self[..rows]
@@ -76,7 +76,7 @@ impl Source for &[f64] {
     }
 }
 
-impl Source for f64 {
+impl LoopOperand for f64 {
     #[inline(always)]
     fn first(self, _: usize) -> Self {
         self
@@ -106,7 +106,13 @@ struct Loop<'a> {
 }
 
 impl Loop<'_> {
-    fn run(self, a: impl Source, b: impl Source, c: impl Source, f: impl Fn(f64, f64, f64) -> f64) {
+    fn run(
+        self,
+        a: impl LoopOperand,
+        b: impl LoopOperand,
+        c: impl LoopOperand,
+        f: impl Fn(f64, f64, f64) -> f64,
+    ) {
         let out = self.out;
         self.isa.vectorised(
             #[inline(always)]

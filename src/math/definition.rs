@@ -6,7 +6,8 @@ use super::exponential;
 use super::lanes::Real;
 use super::trig::{self, Angle};
 
-/// Something to do with an operation's formula, which is passed by type so that it is inlined.
+/// Receives an operation's formula, to run it or to write it out. The formula is passed by type, so
+/// that it is inlined.
 pub(super) trait Visitor<T> {
     type Output;
 
@@ -15,7 +16,8 @@ pub(super) trait Visitor<T> {
     fn ternary(self, formula: impl Fn(T, T, T) -> T) -> Self::Output;
 }
 
-/// Hands over the branch-free formula. One with a [`fallback`] may decline a row with NaN.
+/// Gives `visitor` the branch-free formula of `op`. A formula that has a [`fallback`] may decline a
+/// row by giving NaN.
 pub(super) fn visit<T: Real, V: Visitor<T>>(op: Op, visitor: V) -> V::Output {
     #[rustfmt::skip]
     macro_rules! formula {
@@ -78,21 +80,22 @@ pub(super) fn fallback<T: Real>(op: Op) -> Option<fn(&[T]) -> T> {
     }
 }
 
-/// The whole operation, on one row.
+/// Computes the whole operation on one row, with its fallback where that is needed.
 pub(super) fn evaluate<T: Real>(op: Op, args: &[T]) -> T {
-    settle(op, args, visit(op, Row(args)))
+    settle(op, args, visit(op, OneRow(args)))
 }
 
-/// The final result, given that of the branch-free formula.
+/// Gives `common`, the result of the branch-free formula, or runs the fallback if that declined.
 pub(super) fn settle<T: Real>(op: Op, args: &[T], common: T) -> T {
     let Some(slow) = fallback(op) else { return common };
     let declined = args.iter().fold(common.is_nan(), |declined, arg| declined & !arg.is_nan());
     common.replace_if(declined, || slow(args))
 }
 
-struct Row<'a, T>(&'a [T]);
+/// Applies a formula to the arguments of one row.
+struct OneRow<'a, T>(&'a [T]);
 
-impl<T: Real> Visitor<T> for Row<'_, T> {
+impl<T: Real> Visitor<T> for OneRow<'_, T> {
     type Output = T;
 
     fn unary(self, formula: impl Fn(T) -> T) -> T {

@@ -30,12 +30,12 @@ fn exp_of_pair<T: Real>(x: Pair<T>) -> T {
     let tail = (r * r * r).fma(r.polynomial(&EXP), head.low);
     let mantissa = head.high + (head.high + tail).fma(r_low, tail);
 
-    // In two steps, because 2^k itself may be out of range.
+    // The scaling takes two steps, because 2^k itself may be out of range.
     let half = (k * 0.5).floor();
     mantissa * half.power_of_two() * (k - half).power_of_two()
 }
 
-/// t / (t + 2), where t = exp(2|x|) - 1.
+/// Computes t / (t + 2), where t = exp(2|x|) - 1.
 #[inline(always)]
 pub(super) fn tanh<T: Real>(x: T) -> T {
     let size = T::select(x.abs().greater(TANH_LIMIT), TANH_LIMIT, x.abs());
@@ -68,7 +68,7 @@ pub(super) fn log10<T: Real>(x: T) -> T {
     log_at_edges(x, log_as_pair(x).times(Pair::constant(&LOG10_E)).rounded())
 }
 
-/// `inside` where x is positive and finite.
+/// Gives `inside` where x is positive and finite, and the special values of a logarithm elsewhere.
 #[inline(always)]
 fn log_at_edges<T: Real>(x: T, inside: T) -> T {
     let positive = T::select(x.equals(f64::INFINITY), x, inside);
@@ -94,7 +94,7 @@ fn start_log<T: Real>(x: T) -> (Pair<T>, Pair<T>) {
     (Pair::constant(&LN_2).scaled(k).plus_smaller(twice), Pair { high, low })
 }
 
-/// Good to about 58 bits.
+/// The natural logarithm, to about 58 bits.
 #[inline(always)]
 fn log_as_pair<T: Real>(x: T) -> Pair<T> {
     let (head, s) = start_log(x);
@@ -102,7 +102,7 @@ fn log_as_pair<T: Real>(x: T) -> Pair<T> {
     Pair { high: head.high, low: (square * s.high).fma(square.polynomial(&LOG), head.low) }
 }
 
-/// Good to about 65 bits, since a power magnifies the error up to 745 times.
+/// The natural logarithm to about 65 bits, since a power magnifies the error up to 745 times.
 #[inline(always)]
 fn log_for_pow<T: Real>(x: T) -> Pair<T> {
     let (head, s) = start_log(x);

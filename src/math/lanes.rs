@@ -37,7 +37,7 @@ pub(super) trait Real:
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;
     fn floor(self) -> Self;
-    /// Halves go to the even neighbour.
+    /// Rounds to an integer. Halves go to the even neighbour.
     fn rint(self) -> Self;
     fn copysign(self, sign: Self) -> Self;
     fn fmod(self, divisor: Self) -> Self;
@@ -47,7 +47,7 @@ pub(super) trait Real:
     fn equals(self, other: impl Into<Self>) -> Self::Mask;
     fn is_nan(self) -> Self::Mask;
     fn select(mask: Self::Mask, yes: impl Into<Self>, no: impl Into<Self>) -> Self;
-    /// A real branch, for work too slow to do on every row.
+    /// Like `select`, but with a real branch, for work that is too slow to do on every row.
     fn replace_if(self, mask: Self::Mask, replacement: impl FnOnce() -> Self) -> Self;
 
     fn to_bits(self) -> Self::Bits;
@@ -59,7 +59,7 @@ pub(super) trait Real:
         other.into().less(self)
     }
 
-    /// True for -0 too.
+    /// Whether the sign bit is set, as it is for -0 too.
     #[inline(always)]
     fn has_minus_sign(self) -> Self::Mask {
         Self::from(1.0).copysign(self).less(0.0)
@@ -87,7 +87,8 @@ pub(super) trait Real:
         Self::from_bits((self + (ROUNDER + 1023.0)).to_bits() << 52)
     }
 
-    /// Odd and even terms form two chains, which halves the latency of Horner's rule.
+    /// Evaluates a polynomial whose constant term comes first. Odd and even terms form two chains,
+    /// which halves the latency of Horner's rule.
     #[inline(always)]
     fn polynomial<const N: usize>(self, terms: &[f64; N]) -> Self {
         let square = self * self;

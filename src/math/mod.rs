@@ -2,7 +2,7 @@
 //!
 //! `definition` gives every operation a formula over the traits of `lanes`. `cpu` runs a formula
 //! on `f64` in vectorised loops, and `opencl` runs it on symbols that write OpenCL C. The two take
-//! the same correctly rounded steps, so their results have the same bits, NaNs' aside.
+//! the same correctly rounded steps, so their results have the same bits, except for NaNs.
 //!
 //! Functions are within 2 ulp. Special values follow C99, except that NaN, which means missing,
 //! also survives `pow` and `hypot`.
@@ -28,6 +28,7 @@ pub(crate) use tests::awkward_values;
 
 use crate::data::Precision;
 
+/// How exactly a job's operations are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Arithmetic {
     pub precision: Precision,

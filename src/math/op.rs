@@ -10,7 +10,7 @@ pub(crate) enum Op {
     Sub,
     Mul,
     Div,
-    /// Takes the divisor's sign, as in NumPy.
+    /// The remainder takes the divisor's sign, as in NumPy.
     Rem,
     Pow,
     Less,

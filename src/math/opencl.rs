@@ -1,4 +1,7 @@
-//! Operations as OpenCL C: running a formula on symbols writes it out, a statement a step.
+//! Writes operations as OpenCL C.
+//!
+//! The types here implement the traits of `lanes` with names of variables instead of values.
+//! Running a formula on them writes one statement for each of its steps.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -38,7 +41,11 @@ fn is_repeatable(arithmetic: Arithmetic) -> bool {
 
 fn function(op: Op, arithmetic: Arithmetic) -> String {
     let arity = op.arity();
-    BODY.set(Body { precision: arithmetic.precision, variables: arity, text: String::new() });
+    FUNCTION.set(FunctionText {
+        precision: arithmetic.precision,
+        variables: arity,
+        text: String::new(),
+    });
     let args: Vec<Number> = (0..arity).map(Number).collect();
     let result = if is_repeatable(arithmetic) {
         definition::evaluate(op, &args)
@@ -46,7 +53,7 @@ fn function(op: Op, arithmetic: Arithmetic) -> String {
         with_built_ins(op, &args, arithmetic)
     };
     let parameters: Vec<String> = args.iter().map(|arg| format!("real {arg}")).collect();
-    let (name, body) = (op.opencl_name(), BODY.take().text);
+    let (name, body) = (op.opencl_name(), FUNCTION.take().text);
     format!("real {name}({}) {{\n{body}    return {result};\n}}\n", parameters.join(", "))
 }
 
@@ -70,7 +77,7 @@ fn with_built_ins(op: Op, args: &[Number], arithmetic: Arithmetic) -> Number {
 
 /// The function being written.
 #[derive(Default)]
-struct Body {
+struct FunctionText {
     precision: Precision,
     variables: usize,
     text: String,
@@ -78,11 +85,11 @@ struct Body {
 
 thread_local! {
     /// Operators and `From` take no context, so symbols find the function here.
-    static BODY: RefCell<Body> = RefCell::default();
+    static FUNCTION: RefCell<FunctionText> = RefCell::default();
 }
 
 fn write_line(line: String) {
-    BODY.with_borrow_mut(|body| body.text += &format!("    {line}\n"));
+    FUNCTION.with_borrow_mut(|body| body.text += &format!("    {line}\n"));
 }
 
 /// A variable of an OpenCL type, with its binary operators.
@@ -93,7 +100,7 @@ macro_rules! symbol {
 
         impl $symbol {
             fn new(expression: String) -> Self {
-                let symbol = BODY.with_borrow_mut(|body| {
+                let symbol = FUNCTION.with_borrow_mut(|body| {
                     body.variables += 1;
                     Self(body.variables - 1)
                 });
@@ -127,7 +134,7 @@ symbol!(Flag, "bool", BitAnd bitand "&&", BitOr bitor "||", BitXor bitxor "!=");
 
 impl From<f64> for Number {
     fn from(value: f64) -> Self {
-        Self::new(opencl_literal(value, BODY.with_borrow(|body| body.precision)))
+        Self::new(opencl_literal(value, FUNCTION.with_borrow(|body| body.precision)))
     }
 }
 

@@ -14,7 +14,7 @@ impl<T: Real> Pair<T> {
         Self { high: parts[0].into(), low: parts[1].into() }
     }
 
-    /// Exact (Knuth's two-sum).
+    /// The exact sum of two numbers (Knuth's two-sum).
     #[inline(always)]
     pub fn sum(a: T, b: T) -> Self {
         let high = a + b;
@@ -22,14 +22,15 @@ impl<T: Real> Pair<T> {
         Self { high, low: (a - (high - from_b)) + (b - from_b) }
     }
 
-    /// Exact when `large` is zero or at least as large as `small` (Dekker's two-sum).
+    /// A cheaper sum, which is exact when `large` is zero or at least as large as `small` (Dekker's
+    /// two-sum).
     #[inline(always)]
     pub fn ordered_sum(large: T, small: T) -> Self {
         let high = large + small;
         Self { high, low: small - (high - large) }
     }
 
-    /// Exact, short of overflow and underflow.
+    /// The exact product of two numbers, unless it overflows or underflows.
     #[inline(always)]
     pub fn product(a: T, b: T) -> Self {
         let high = a * b;
@@ -46,7 +47,7 @@ impl<T: Real> Pair<T> {
         Self { high: self.high, low: self.low + small }
     }
 
-    /// `self.high` must be zero or at least as large as `other.high`.
+    /// Adds a pair. `self.high` must be zero or at least as large as `other.high`.
     #[inline(always)]
     pub fn plus_smaller(self, other: Self) -> Self {
         Self::ordered_sum(self.high, other.high).plus_low(self.low + other.low)
@@ -58,14 +59,14 @@ impl<T: Real> Pair<T> {
         Self { high, low: self.low.fma(factor, low) }
     }
 
-    /// One of the two must be normalised.
+    /// Multiplies two pairs, of which one must be normalised.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {
         let Self { high, low } = self.scaled(other.high);
         Self { high, low: self.high.fma(other.low, low) }
     }
 
-    /// The divisor must be normalised.
+    /// Divides by a pair, which must be normalised.
     #[inline(always)]
     pub fn over(self, divisor: Self) -> Self {
         let high = self.high / divisor.high;

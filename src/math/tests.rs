@@ -1,3 +1,5 @@
+//! Holds the operations to the system library and to exact cases, on every instruction set.
+
 use std::collections::BTreeSet;
 use std::f64::consts::{E, FRAC_PI_2, FRAC_PI_4, PI};
 
@@ -64,8 +66,8 @@ fn pairs(seed: u64) -> Vec<(f64, f64)> {
 
 #[test]
 fn functions_stay_within_two_ulp_of_the_system_library() {
-    type Reference = fn(f64, f64) -> f64;
-    let references: [(Op, Reference); 11] = [
+    type SystemFunction = fn(f64, f64) -> f64;
+    let references: [(Op, SystemFunction); 11] = [
         (Op::Exp, |a, _| a.exp()),
         (Op::Log, |a, _| a.ln()),
         (Op::Log2, |a, _| a.log2()),

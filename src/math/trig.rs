@@ -12,13 +12,14 @@ const COMMON_LIMIT: f64 = two_to(36);
 /// An angle whose size is a number of quarter turns plus a rest of at most pi/4 either way.
 pub(super) struct Angle<T: Real> {
     is_negative: T::Mask,
-    /// Only the lowest two bits count.
+    /// The number of quarter turns, of which only the lowest two bits count.
     quarters: T::Bits,
     rest: Pair<T>,
 }
 
 impl<T: Real> Angle<T> {
-    /// Cody and Waite's reduction. Declines a huge angle: its functions are then NaN.
+    /// Reduces an angle by Cody and Waite's method. It declines a huge angle, whose functions are
+    /// then NaN.
     #[inline(always)]
     pub fn common(x: T) -> Self {
         let size = T::select(x.abs().less(COMMON_LIMIT), x.abs(), f64::NAN);
@@ -30,7 +31,7 @@ impl<T: Real> Angle<T> {
         Self { is_negative: x.has_minus_sign(), quarters: rounded.to_bits(), rest }
     }
 
-    /// Payne and Hanek's reduction, for a size of at least 1.
+    /// Reduces an angle of size 1 or more by Payne and Hanek's method.
     pub fn huge(x: T) -> Self {
         let (high, low) = quarter_turns(x.abs().to_bits());
         // Adding half a quarter turn makes the top two bits the nearest count.
@@ -123,7 +124,8 @@ pub(super) fn hypot<T: Real>(x: T, y: T) -> T {
     long.fma(long, short * short).sqrt() * unit
 }
 
-/// A number of eighths of a turn, plus or minus the arctangent of at most tan(pi/8).
+/// Computes the angle as a number of eighths of a turn, plus or minus the arctangent of a slope of
+/// at most tan(pi/8).
 #[inline(always)]
 pub(super) fn atan2<T: Real>(y: T, x: T) -> T {
     let Legs { is_steep, short, long, .. } = Legs::new(x, y);

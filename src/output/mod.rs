@@ -32,5 +32,5 @@ pub(crate) use directory::{mirrored_path, sync_directory};
 pub(crate) use encode::RowEncoder;
 pub(crate) use format::{Destination, Format};
 pub(crate) use map::{FileRows, MapWriter};
-pub(crate) use plot::{Histogram, Panel, Series, chart_svg, histogram_bars, histogram_svg};
+pub(crate) use plot::{Curve, Histogram, Panel, chart_svg, histogram_bars, histogram_svg};
 pub(crate) use table::{Cell, Kind, TableWriter};

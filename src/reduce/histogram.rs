@@ -5,7 +5,8 @@ use crate::data::Precision;
 
 pub(crate) const MOST_BINS: usize = 100_000;
 
-/// The edges are computed when they are needed, since a job may have millions of them.
+/// The equal bins of one histogram. Their edges are computed when they are needed, since a job may
+/// have millions of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Bins {
     count: usize,
@@ -15,7 +16,7 @@ pub(crate) struct Bins {
 }
 
 impl Bins {
-    /// `None` when the range is not finite, or too narrow for that many distinct edges.
+    /// Gives `None` when the range is not finite, or too narrow for that many distinct edges.
     pub fn new(count: usize, low: f64, high: f64) -> Option<Self> {
         let (low, high) = if low == high { (low - 0.5, high + 0.5) } else { (low, high) };
         let bins = Self { count, low, high, step: (high - low) / count as f64 };
@@ -36,7 +37,8 @@ impl Bins {
         (0..=self.count).map(|index| self.edge(index))
     }
 
-    /// Edges that numbers of this precision compare with as they do with the true ones.
+    /// The edges, rounded to `precision` in the direction that keeps every number of that precision
+    /// in its true bin.
     pub fn edges_for(&self, precision: Precision) -> Vec<f64> {
         let last = self.count;
         let narrowed = |(index, edge): (usize, f64)| {

@@ -1,4 +1,11 @@
-//! Mergeable partial results, and the statistics made from them.
+//! Reduces columns of numbers to statistics.
+//!
+//! Most statistics take three steps. An engine reduces each block's column to [`Sums`]. The host
+//! turns those into a [`Partial`], and merges partials from block to file to group. A [`Statistic`]
+//! then reads its value from the result. Histograms merge too, as counts in fixed [`Bins`].
+//!
+//! Quantiles and spectra need all the values at once, so `quantile` and `spectrum` work on whole
+//! series.
 
 pub(crate) mod quantile;
 pub(crate) mod spectrum;

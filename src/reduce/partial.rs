@@ -9,7 +9,8 @@ use super::sums::{Moments, Needs, Sums, widen};
 use super::wide::Wide;
 use crate::isa::Isa;
 
-/// State files store this as its 64-bit words, so its layout is part of their format.
+/// The mergeable statistics of one series. State files store this as its 64-bit words, so its
+/// layout is part of their format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Partial {
@@ -23,13 +24,13 @@ pub(crate) struct Partial {
     last: f64,
     axis_at_min: f64,
     axis_at_max: f64,
-    curve: Curve,
+    curve: PointSums,
 }
 
-/// The points that have both an axis value `t` and a value `y`.
+/// Sums over the points that have both an axis value `t` and a value `y`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-struct Curve {
+struct PointSums {
     count: u64,
     sum_t: Wide,
     sum_y: Wide,
@@ -52,6 +53,7 @@ impl Moments {
         (mean(widen(self.sum), self.count as u64) - Wide::from(self.shift)).value()
     }
 
+    /// The sums of the powers of the deviations, moved from the shift to the true mean.
     fn central(&self) -> [Wide; 3] {
         if self.min == self.max && self.min.is_finite() {
             return [Wide::default(); 3];
@@ -91,11 +93,12 @@ impl Partial {
             last: sums.last,
             axis_at_min: sums.axis_at_min,
             axis_at_max: sums.axis_at_max,
-            curve: Curve::from_sums(sums),
+            curve: PointSums::from_sums(sums),
         }
     }
 
-    /// Like `merge`, for another file: no trapezoid bridges the gap between the two.
+    /// Like `merge`, for the values of another file. The integral leaves out the gap between the
+    /// two.
     pub fn merge_apart(&mut self, next: &Self) {
         let twice_area = self.curve.twice_area + next.curve.twice_area;
         self.merge(next);
@@ -220,7 +223,8 @@ impl Partial {
         (self.mean() * self.mean() + self.moment(2)).sqrt()
     }
 
-    /// Undefined, rather than 0 or infinite, where the squares overflowed or vanished.
+    /// The peak over the RMS. It is undefined, rather than 0 or infinite, where the squares
+    /// overflowed or vanished.
     pub fn crest(&self) -> f64 {
         let crest = self.peak() / self.rms();
         if crest.is_normal() { crest } else { f64::NAN }
@@ -248,7 +252,7 @@ impl Partial {
     }
 
     pub fn correlation(&self) -> f64 {
-        let Curve { tt, yy, ty, .. } = self.curve;
+        let PointSums { tt, yy, ty, .. } = self.curve;
         if !tt.value().is_normal() || !yy.value().is_normal() {
             return f64::NAN;
         }
@@ -256,7 +260,7 @@ impl Partial {
     }
 }
 
-impl Curve {
+impl PointSums {
     fn from_sums(sums: &Sums) -> Self {
         let (t, y) = (&sums.t, &sums.y);
         if t.count == 0.0 {

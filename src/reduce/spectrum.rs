@@ -1,4 +1,7 @@
-//! Features of the periodogram, as SciPy defines it: the mean removed, a one-sided density.
+//! Computes features of a series' periodogram, which is SciPy's: a one-sided density with the mean
+//! removed.
+//!
+//! [`Spectra`] transforms one series after another, and each [`Spectrum`] gives the features.
 
 use std::collections::HashMap;
 use std::f64::consts::TAU;
@@ -7,9 +10,9 @@ use std::sync::Arc;
 use realfft::num_complex::Complex;
 use realfft::{RealFftPlanner, RealToComplex};
 
-/// Plans are forgotten once their lengths add up to this.
+/// The cache of FFT plans is emptied once their lengths add up to this.
 const MAX_PLANNED: usize = 1 << 18;
-/// Independent running sums, so that an addition need not wait for the one before.
+/// The number of independent running sums, so that an addition need not wait for the one before.
 const LANES: usize = 8;
 /// A bin this close to a band's edge, relative to its frequency, lies on the edge. Decimals such as
 /// 0.3 have no exact float, so equality has to allow for rounding: at most seven steps of half an
@@ -55,17 +58,18 @@ pub(crate) fn bytes_needed(len: u64) -> u64 {
     len.saturating_mul(40 + transform * (1 + len % 2))
 }
 
-/// Plans and buffers, kept from one series to the next.
+/// Takes spectra, and keeps its plans and buffers from one series to the next.
 #[derive(Default)]
 pub(crate) struct Spectra {
     plans: HashMap<usize, Arc<dyn RealToComplex<f64>>>,
     taper: Taper,
-    /// The series on its way in, then the power of each bin.
+    /// Holds the tapered series before the transform, and the power of each bin after it.
     samples: Vec<f64>,
     bins: Vec<Complex<f64>>,
     scratch: Vec<Complex<f64>>,
 }
 
+/// A window's weights at one length, and the sum of their squares.
 #[derive(Default)]
 struct Taper {
     window: Window,
@@ -83,7 +87,8 @@ impl Taper {
 }
 
 impl Spectra {
-    /// Every feature is NaN for fewer than two values, or when one is missing or infinite.
+    /// Takes the spectrum of a series. Every feature is NaN if it has fewer than two values, or if
+    /// one is missing or infinite.
     pub fn analyse(&mut self, values: &[f64], rate: f64, window: Window) -> Spectrum<'_> {
         let len = values.len();
         let Some(unit) = unit_of(values).filter(|_| len >= 2) else {
@@ -149,8 +154,9 @@ fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
 
+/// The periodogram of one series.
 pub(crate) struct Spectrum<'a> {
-    /// Times `unit` squared and over `divisor`, each bin's share of the mean square.
+    /// Each bin's share of the mean square is its power times `unit` squared, divided by `divisor`.
     power: &'a [f64],
     /// The number of values in the series.
     len: usize,
@@ -160,7 +166,8 @@ pub(crate) struct Spectrum<'a> {
 }
 
 impl Spectrum<'_> {
-    /// The strongest bin above 0 Hz, the lowest of equals. NaN for a constant.
+    /// The frequency of the strongest bin above 0 Hz, or the lowest of equals. It is NaN for a
+    /// constant.
     pub fn peak_freq(&self) -> f64 {
         let mut peak = (f64::NAN, 0.0);
         for (frequency, power) in self.bins().skip(1) {
@@ -171,7 +178,7 @@ impl Spectrum<'_> {
         peak.0
     }
 
-    /// The mean frequency, weighted by power. NaN for a constant.
+    /// The mean frequency, weighted by power. It is NaN for a constant.
     pub fn centroid(&self) -> f64 {
         let moment: f64 = self.bins().map(|(frequency, power)| frequency * power).sum();
         moment / sum_by(self.power, |power| power)

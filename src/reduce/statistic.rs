@@ -1,8 +1,12 @@
 //! The statistics that can be asked for, and what each takes to compute.
+//!
+//! A new statistic gets a variant and a name in `NAMED`. If it merges, `Merged::add_to` says which
+//! sums it needs and `Merged::of` reads it from them.
 
 use super::{Needs, Partial};
 use crate::problem::{Failure, Result, message};
 
+/// What a statistic measures, grouped by how it is computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Measure {
     Count,
@@ -13,7 +17,7 @@ pub(crate) enum Measure {
     Spectral(Spectral),
 }
 
-/// What a `Partial` answers.
+/// The statistics that are read from a merged `Partial`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Merged {
     Sum,
@@ -37,7 +41,7 @@ pub(crate) enum Merged {
     Corr,
 }
 
-/// What the spectrum of one whole file answers.
+/// The statistics that are read from the spectrum of one whole file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Spectral {
     PeakFrequency,
@@ -47,7 +51,7 @@ pub(crate) enum Spectral {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Statistic {
-    /// As the user wrote it, which heads its column.
+    /// The name as the user wrote it, which heads its column in the results.
     pub name: String,
     pub measure: Measure,
 }
@@ -129,7 +133,10 @@ impl Merged {
         match self {
             Self::Sum | Self::Mean | Self::Min | Self::Max | Self::Ptp => {}
             Self::Sd | Self::Var | Self::Rms | Self::Crest => needs.spread = true,
-            Self::Skew | Self::Kurtosis => (needs.spread, needs.shape) = (true, true),
+            Self::Skew | Self::Kurtosis => {
+                needs.spread = true;
+                needs.shape = true;
+            }
             Self::First | Self::Last => needs.ends = true,
             Self::Argmin | Self::Argmax => needs.places = true,
             Self::Integral | Self::Slope | Self::Intercept | Self::Corr => needs.curve = true,

@@ -1,6 +1,8 @@
-//! One block's column, summed on the CPU. `kernels/reduce.cl` does the same steps in the same
-//! order, which is what makes the engines' bits equal: row i goes to lane i mod 8, a missing
-//! value adds zero, and the lanes are folded from first to last.
+//! Sums one column of one block on the CPU.
+//!
+//! `kernels/reduce.cl` does the same steps in the same order, which is what makes the engines' bits
+//! equal: row i goes to lane i mod 8, a missing value adds zero, and the lanes are folded from
+//! first to last.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -33,7 +35,7 @@ impl Needs {
     }
 }
 
-/// A running sum and the rounding errors it has shed.
+/// A running sum, and the sum of the rounding errors made in it.
 pub(super) type Sum = [f64; 2];
 
 /// The raw sums of one series. Each deviation is `(value - shift) * scale`.
@@ -45,7 +47,8 @@ pub(crate) struct Moments {
     pub(super) max: f64,
     pub(super) sum: Sum,
     pub(super) shift: f64,
-    /// A power of two. It is 1 except in single precision, where powers overflow early.
+    /// The scale is a power of two. It is 1 except in single precision, where powers overflow
+    /// early.
     pub(super) scale: f64,
     /// The deviations squared, cubed and to the fourth.
     pub(super) powers: [Sum; 3],
@@ -60,7 +63,7 @@ pub(crate) struct Sums {
     pub(super) last: f64,
     pub(super) axis_at_min: f64,
     pub(super) axis_at_max: f64,
-    /// The rest is over the rows that have both a value and an axis value.
+    /// This field and those below cover the rows that have both a value `y` and an axis value `t`.
     pub(super) t: Moments,
     pub(super) y: Moments,
     pub(super) cross: Sum,
@@ -77,7 +80,7 @@ impl Sums {
         bytes / size_of::<f64>()
     }
 
-    /// `axis` may be empty unless `needs` uses it.
+    /// Sums a column. `axis` may be empty unless `needs` uses it.
     pub fn of(isa: Isa, needs: Needs, values: &[f64], axis: &[f64]) -> Self {
         let mut sums = Self { values: moments(isa, needs, values), ..Self::default() };
         if needs.ends {
@@ -120,7 +123,8 @@ impl Sums {
             }
             self.last_point = [t, y];
         }
-        (self.cross, self.area) = (cross.fold(), area.fold());
+        self.cross = cross.fold();
+        self.area = area.fold();
     }
 }
 
@@ -142,7 +146,7 @@ impl LaneSums {
         self.low[lane] += error;
     }
 
-    // Inlined, this serial chain talks the compiler out of vectorising the loops before it.
+    // If this serial chain is inlined, the compiler no longer vectorises the loops before it.
     #[inline(never)]
     fn fold(&self) -> Sum {
         let (mut high, mut low) = (0.0, 0.0);
@@ -174,7 +178,7 @@ fn by_lanes(values: &[f64], has_gaps: bool, mut visit: impl FnMut(&[f64; LANES],
     }
 }
 
-// Inlined, its branches talk the compiler out of vectorising the loop before it.
+// If these branches are inlined, the compiler no longer vectorises the loop before them.
 #[inline(never)]
 fn filled_up(rest: &[f64]) -> [f64; LANES] {
     std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(f64::NAN))
@@ -293,7 +297,7 @@ fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
     let has_gaps = has_gaps || values.as_chunks::<LANES>().1.iter().any(|value| value.is_nan());
     let count = if has_gaps { count_present(isa, values) } else { values.len() } as f64;
     let (min, max) = range.fold(isa, values);
-    // Held within the extremes, the shift of a constant series is that constant.
+    // The shift is clamped to the extremes, so that a constant series has deviations of exactly 0.
     let mean = (sum[0] + sum[1]) / count;
     let above_min = if mean > min { mean } else { min };
     let shift = if above_min < max { above_min } else { max };
@@ -315,7 +319,7 @@ mod tests {
     use super::*;
     use crate::math::awkward_values;
 
-    /// The definition, one value at a time.
+    /// Sums one value at a time, as the definition says.
     fn plain_sum(values: &[f64], term: impl Fn(f64) -> f64) -> Sum {
         let mut sums = LaneSums::default();
         for (row, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {

@@ -1,4 +1,6 @@
-//! Two-double numbers, with about 32 significant digits.
+//! Numbers held as two doubles, with about 32 significant digits.
+//!
+//! Partial results merge in this form, so that rounding does not build up over many blocks.
 
 use std::ops::{Add, Div, Mul, Sub};
 

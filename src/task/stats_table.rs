@@ -2,7 +2,7 @@
 
 use super::matching::grown;
 use super::{GroupBy, StatsRequest, Summary};
-use crate::output::{AtomicFile, Cell, Kind, Panel, Series, TableWriter, chart_svg};
+use crate::output::{AtomicFile, Cell, Curve, Kind, Panel, TableWriter, chart_svg};
 use crate::problem::{Failure, Result, message};
 use crate::reduce::{Measure, Merged, Statistic};
 
@@ -206,12 +206,7 @@ impl Matrix {
                 x_label: request.by.heading().unwrap_or_default().into(),
                 y_label: statistics[index].name.clone(),
                 tick_names: if by_row { Vec::new() } else { self.groups.clone() },
-                series: vec![Series {
-                    label,
-                    x: (0..y.len()).map(|x| x as f64).collect(),
-                    y,
-                    band,
-                }],
+                series: vec![Curve { label, x: (0..y.len()).map(|x| x as f64).collect(), y, band }],
                 ..Panel::default()
             });
         }

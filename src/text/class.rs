@@ -1,4 +1,6 @@
-//! What a field looks like, before it is known how the file writes its numbers.
+//! Classifies a cell by its looks, before it is known how the file writes its numbers.
+//!
+//! Detection counts these classes to find the table, and a rejected line is explained by them.
 
 use super::marks::{Marks, is_cell_error};
 use super::number::{self, Form, digits, unsigned};
@@ -13,9 +15,10 @@ pub(super) enum Class {
     Whole,
     /// A number with a decimal mark.
     Fraction(u8),
-    /// `1,234` or `1.234`: the mark is decimal, or parts thousands.
+    /// A number such as `1,234` or `1.234`, whose mark may be decimal or may separate thousands.
     Either(u8),
-    /// A number whose thousands are certainly parted, and the decimal mark that this implies.
+    /// A number that certainly has a thousands separator. It holds the decimal mark that this
+    /// implies.
     Grouped(u8),
     /// A date or a time.
     Stamp,
@@ -27,7 +30,7 @@ pub(super) enum Class {
 }
 
 impl Class {
-    /// Brackets around the field are ignored where that leaves a number.
+    /// Classifies a cell. Brackets around it are ignored if that leaves a number.
     pub fn of(text: &[u8], marks: &Marks) -> Self {
         if text.is_empty() {
             return Self::Empty;
@@ -58,7 +61,7 @@ impl Class {
         matches!(self, Self::Whole | Self::Fraction(_) | Self::Either(_) | Self::Grouped(_))
     }
 
-    /// A number, or the stated lack of one.
+    /// Whether the cell is a number or a mark for a missing one.
     pub fn is_value(self) -> bool {
         self.is_number() || self == Self::Missing
     }
@@ -135,7 +138,7 @@ pub(super) fn starts_with_number(text: &[u8]) -> bool {
     matches!(text, [b'0'..=b'9', ..] | [b'.' | b',', b'0'..=b'9', ..])
 }
 
-/// Digits with a few stray characters. `x1`, `CH2` and `2theta` are words.
+/// Whether `text` is digits with a few stray characters. `x1`, `CH2` and `2theta` are words.
 fn is_nearly_number(text: &[u8]) -> bool {
     let is_exponent = |at: usize| {
         let after_digit = at > 0 && matches!(text[at - 1], b'0'..=b'9' | b'.');

@@ -1,36 +1,40 @@
-//! How one file is laid out.
+//! Describes how one file is laid out.
+//!
+//! [`ReadOptions`] holds what the user stated, and a [`Dialect`] adds what detection found. The
+//! methods that read a line in a dialect are in `line`, `reject` and `lookalike`.
 
 use super::marks::Marks;
 use super::number;
 use crate::data::{Field, FieldKind, Precision};
 use crate::problem::{Hint, OptionName};
 
+/// What separates the fields of a row.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Separator {
     /// Any run of spaces and tabs.
     Blank,
     /// One byte between fields, which may be padded with spaces.
     Byte(u8),
-    /// Fixed widths.
+    /// Nothing: each field has a fixed width in bytes.
     Widths(Vec<usize>),
 }
 
 /// What the user stated about the files. The rest is detected.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ReadOptions {
-    /// From `--delimiter` or `--widths`.
+    /// The stated delimiter or widths.
     pub separator: Option<Separator>,
-    /// `b'.'` or `b','`.
+    /// The decimal mark, `b'.'` or `b','`.
     pub decimal: Option<u8>,
     pub skip_rows: Option<u64>,
-    /// Applied by the source, which never hands on these lines.
+    /// The number of lines to drop from the end. The source drops them before they get here.
     pub skip_footer: usize,
     pub header: Option<bool>,
     pub comments: Vec<String>,
     pub missing: Vec<String>,
     pub flat: bool,
     pub precision: Precision,
-    /// `--on-error skip-line`.
+    /// Whether a bad line is skipped with a warning, instead of failing its file.
     pub skip_bad_lines: bool,
 }
 
@@ -38,13 +42,14 @@ pub(crate) struct ReadOptions {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Dialect {
     pub separator: Separator,
-    /// `b'.'` or `b','`.
+    /// The decimal mark, `b'.'` or `b','`.
     pub decimal: u8,
-    /// `b'\n'`, which covers CRLF, or `b'\r'`.
+    /// The byte that ends a line: `b'\n'`, which covers CRLF, or `b'\r'`.
     pub line_end: u8,
     pub fields: Vec<Field>,
     pub precision: Precision,
     pub(super) marks: Marks,
+    /// All numbers are read as one column, however many a line has.
     pub(super) flat: bool,
     /// Brackets around vectors are padding.
     pub(super) brackets: bool,
@@ -54,19 +59,20 @@ pub(crate) struct Dialect {
     pub(super) dated: bool,
     /// Some text field holds words rather than dates.
     pub(super) labelled: bool,
-    /// The text fields that repeat one word in the sample. It may stand for a missing number.
+    /// The text fields that hold one and the same word throughout the sample. That word may stand
+    /// for a missing number, so a number in such a field draws a warning.
     pub(super) watched: Vec<usize>,
     /// A row may stop after this many fields.
     pub(super) required: usize,
-    /// The lines of names and units, which files that were joined repeat.
+    /// The lines of names and units. They turn up again where files were joined end to end.
     pub(super) header_lines: Vec<Vec<u8>>,
     width: usize,
-    /// As bits, which can be hashed.
+    /// The stated missing values that are numbers, kept as bits so that they can be hashed.
     missing_numbers: Vec<u64>,
 }
 
 impl Dialect {
-    /// What the options state, and for the rest the commonest choice. It has no fields yet.
+    /// Starts a dialect with no fields, from what the options state and the commonest choices.
     pub(super) fn new(options: &ReadOptions, separator: Separator, decimal: u8) -> Self {
         let value = |text: &String| {
             let read = |mark| number::parse(text.trim().as_bytes(), mark, false, options.precision);
@@ -108,13 +114,13 @@ impl Dialect {
         self.width
     }
 
-    /// The values of `--missing` that are numbers, rounded to the precision.
+    /// The stated missing values that are numbers, rounded to the precision.
     pub fn missing_numbers(&self) -> &[f64] {
         bytemuck::cast_slice(&self.missing_numbers)
     }
 
-    /// Whether a reader may split lines at the separator alone, and take those whose numbers are
-    /// plainly spelt and whose text [is inert](Self::is_inert_text).
+    /// Whether a fast reader may cut lines at the separator alone. It may then take every line
+    /// whose numbers are plainly spelt and whose text [is inert](Self::is_inert_text).
     pub fn is_plain(&self) -> bool {
         let in_number =
             |byte: u8| byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.decimal;
@@ -157,7 +163,8 @@ impl Dialect {
     /// Whether `text`, where a row has its date, shows the line to be a title or a summary.
     pub(super) fn displaces_date(&self, text: &[u8]) -> bool {
         let text = text.trim_ascii();
-        // Beside labels only summaries count, so that the labels stay inert.
+        // Where rows hold labels too, only a word such as "total" counts. Any other word must stay
+        // inert, or the labels would send every line to the plain reader.
         self.dated
             && text.first().is_some_and(u8::is_ascii_alphabetic)
             && if self.labelled { is_summary_label(text) } else { !self.marks.is_missing(text) }
@@ -205,7 +212,7 @@ pub(super) fn is_summary_label(text: &[u8]) -> bool {
     LABELS.iter().any(|label| text.eq_ignore_ascii_case(label.as_bytes()))
 }
 
-/// "1 line", "2 lines".
+/// A count with its noun, such as "1 line" or "2 lines".
 pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,4 +1,7 @@
-//! Spots numbers such as -999 that probably stand for missing values.
+//! Spots sentinels: numbers such as -999 that probably stand for missing values.
+//!
+//! Each block gives an [`Extent`] for each column. These merge exactly, so the warning does not
+//! depend on where blocks were cut.
 
 use super::Dialect;
 use crate::data::{FieldKind, Precision};
@@ -38,9 +41,10 @@ const USUAL_SENTINELS: [f64; 25] = [
 /// The two least and the two greatest distinct values of a column as it was read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Extent {
-    /// The second is worked out only when the first could be a sentinel, and is infinite otherwise.
+    /// The least value, then the next. The next is worked out only when an end could be a sentinel,
+    /// and is infinite otherwise.
     least: [f64; 2],
-    /// Negated, so that both ends merge alike.
+    /// The greatest two values, negated so that both ends merge with the same code.
     greatest: [f64; 2],
 }
 
@@ -60,12 +64,13 @@ impl Extent {
         if min < max && (is_usual(min) || is_usual(max)) {
             let inner = |&value: &f64| if value == min || value == max { f64::NAN } else { value };
             let (low, high) = extremes(isa, &values.iter().map(inner).collect::<Vec<_>>());
-            (extent.least[1], extent.greatest[1]) = (low.min(max), -high.max(min));
+            extent.least[1] = low.min(max);
+            extent.greatest[1] = -high.max(min);
         }
         extent
     }
 
-    /// From the least two values and the negated greatest two, as the device finds them.
+    /// Takes the least two values and the negated greatest two, as the device finds them.
     pub fn from_ends([min, above_min, max, below_max]: [f64; 4]) -> Self {
         Self { least: [min, above_min], greatest: [max, below_max] }
     }

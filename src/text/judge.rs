@@ -1,20 +1,22 @@
-//! Decides what the rejected lines of a file were. That depends on what follows them, so each
-//! block sums its own up, and the summaries are joined in order. Joining is associative, which
-//! makes the verdict independent of where blocks were cut.
+//! Decides whether the rejected lines of a file are errors or a footer.
+//!
+//! That depends on what follows them: text is a footer only if no row comes after it. So each block
+//! sums up its own rejected lines in [`BlockNotes`], and a [`Judge`] joins the summaries in order.
+//! Joining is associative, which makes the verdict independent of where blocks were cut.
 
 use super::dialect::counted;
 use super::limits::FOOTER_LINES;
-use super::reject::{Reject, Standing};
+use super::reject::{Reject, RejectKind};
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 
 /// Some rejected lines, of which only the first is kept. Lines count from 0.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Tally {
+struct RejectedLines {
     first: Option<(u64, Reject)>,
     count: u64,
 }
 
-impl Tally {
+impl RejectedLines {
     fn one(line: u64, reject: Reject) -> Self {
         Self { first: Some((line, reject)), count: 1 }
     }
@@ -27,24 +29,25 @@ impl Tally {
     }
 }
 
-/// Consecutive lines of text: a footer, unless a row or a bad line follows.
+/// Consecutive lines of text. They are a footer, unless a row or a bad line follows.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct TextRun {
-    lines: Tally,
-    doubtful: Tally,
-    /// The fillers that equal the line before them.
-    repeats: Tally,
+    lines: RejectedLines,
+    /// Those of the lines that resemble a row.
+    doubtful: RejectedLines,
+    /// The lines such as `ERR,ERR` that equal the line before them.
+    repeats: RejectedLines,
     /// The start of the last line.
     last: Option<String>,
 }
 
 impl TextRun {
-    fn one(line: Tally) -> Self {
+    fn one(line: RejectedLines) -> Self {
         let reject = line.first.as_ref().map(|(_, reject)| reject);
-        let is_doubtful = reject.is_some_and(|reject| reject.standing == Standing::DoubtfulText);
+        let is_doubtful = reject.is_some_and(|reject| reject.kind == RejectKind::DoubtfulText);
         Self {
-            doubtful: if is_doubtful { line.clone() } else { Tally::default() },
-            repeats: Tally::default(),
+            doubtful: if is_doubtful { line.clone() } else { RejectedLines::default() },
+            repeats: RejectedLines::default(),
             last: reject.map(|reject| reject.excerpt.clone()),
             lines: line,
         }
@@ -52,10 +55,10 @@ impl TextRun {
 
     fn append(&mut self, later: Self, offset: u64) {
         if let Some((line, first)) = &later.lines.first
-            && first.standing == Standing::Filler
+            && first.kind == RejectKind::Filler
             && self.last.as_ref() == Some(&first.excerpt)
         {
-            self.repeats.append(Tally::one(*line, first.clone()), offset);
+            self.repeats.append(RejectedLines::one(*line, first.clone()), offset);
         }
         self.repeats.append(later.repeats, offset);
         self.last = later.last.or(self.last.take());
@@ -70,55 +73,56 @@ impl TextRun {
 
 /// The rejected lines in a stretch of a file.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Summary {
+struct RejectSummary {
     /// The text before the first row or bad line, which may continue an earlier run.
     lead: TextRun,
-    /// Whether there is a row or a bad line.
-    interrupted: bool,
-    bad: Tally,
+    /// Whether the stretch has a break, which is a row or a bad line.
+    has_break: bool,
+    bad: RejectedLines,
     /// Whether the first bad line opens a run of text too long for a footer.
     overlong: bool,
     /// The text after the last row or bad line.
     tail: TextRun,
-    repeated_headers: Tally,
-    doubtful_comments: Tally,
-    doubtful_rows: Tally,
+    repeated_headers: RejectedLines,
+    doubtful_comments: RejectedLines,
+    doubtful_rows: RejectedLines,
 }
 
-impl Summary {
+impl RejectSummary {
+    /// The run that a further line of text would join.
     fn open_run(&mut self) -> &mut TextRun {
-        if self.interrupted { &mut self.tail } else { &mut self.lead }
+        if self.has_break { &mut self.tail } else { &mut self.lead }
     }
 
-    /// Meets a row or a bad line, so the text just before it was no footer.
-    fn interrupt(&mut self) {
-        self.interrupted = true;
+    /// Records a row or a bad line. The text just before it was no footer, and so is bad too.
+    fn end_run(&mut self) {
+        self.has_break = true;
         let run = std::mem::take(&mut self.tail);
         self.overlong |= self.bad.count == 0 && run.is_overlong();
         self.bad.append(run.lines, 0);
     }
 
     fn add(&mut self, line: u64, reject: Reject) {
-        let standing = reject.standing;
-        let one = Tally::one(line, reject);
-        match standing {
-            Standing::Bad => {
-                self.interrupt();
+        let kind = reject.kind;
+        let one = RejectedLines::one(line, reject);
+        match kind {
+            RejectKind::Bad => {
+                self.end_run();
                 self.bad.append(one, 0);
             }
-            Standing::Text | Standing::DoubtfulText | Standing::Filler => {
+            RejectKind::Text | RejectKind::DoubtfulText | RejectKind::Filler => {
                 self.open_run().append(TextRun::one(one), 0)
             }
-            Standing::DoubtfulRow => self.doubtful_rows.append(one, 0),
-            Standing::RepeatedHeader => self.repeated_headers.append(one, 0),
-            Standing::DoubtfulComment => self.doubtful_comments.append(one, 0),
+            RejectKind::DoubtfulRow => self.doubtful_rows.append(one, 0),
+            RejectKind::RepeatedHeader => self.repeated_headers.append(one, 0),
+            RejectKind::DoubtfulComment => self.doubtful_comments.append(one, 0),
         }
     }
 
     fn append(&mut self, later: Self, offset: u64) {
         self.open_run().append(later.lead, offset);
-        if later.interrupted {
-            self.interrupt();
+        if later.has_break {
+            self.end_run();
             self.overlong |= self.bad.count == 0 && later.overlong;
             self.bad.append(later.bad, offset);
             self.tail.append(later.tail, offset);
@@ -130,7 +134,7 @@ impl Summary {
 
     fn has_bad_line(&self) -> bool {
         self.bad.count > 0
-            || (self.interrupted && self.lead.lines.count > 0)
+            || (self.has_break && self.lead.lines.count > 0)
             || self.lead.is_overlong()
             || self.tail.is_overlong()
     }
@@ -143,11 +147,11 @@ pub(crate) struct BlockNotes {
     has_rows: bool,
     /// The rows before the latest rejected line, until the block is closed.
     rows_seen: u64,
-    rejected: Option<Box<Summary>>,
+    rejected: Option<Box<RejectSummary>>,
 }
 
 impl BlockNotes {
-    /// For a block in which no line was rejected.
+    /// The notes on a block in which no line was rejected.
     pub fn clean(lines: u64, has_rows: bool) -> Self {
         Self { lines, has_rows, ..Self::default() }
     }
@@ -156,19 +160,22 @@ impl BlockNotes {
     pub fn reject(&mut self, line_in_block: u64, rows_before: u64, reject: Reject) {
         let summary = self.rejected.get_or_insert_default();
         if rows_before > self.rows_seen {
-            summary.interrupt();
+            summary.end_run();
         }
         self.rows_seen = rows_before;
         summary.add(line_in_block, reject);
     }
 
+    /// Records the totals of the block, once all its lines are read.
     pub fn close(&mut self, lines: u64, rows: u64) {
         if let Some(summary) = &mut self.rejected
             && rows > self.rows_seen
         {
-            summary.interrupt();
+            summary.end_run();
         }
-        (self.lines, self.has_rows, self.rows_seen) = (lines, rows > 0, 0);
+        self.lines = lines;
+        self.has_rows = rows > 0;
+        self.rows_seen = 0;
     }
 
     /// Whether the file fails whatever its other blocks hold.
@@ -177,12 +184,12 @@ impl BlockNotes {
     }
 }
 
-/// Sees the blocks of one file in order.
+/// Joins the notes on the blocks of one file, in order, into its error or its warnings.
 #[derive(Debug)]
 pub(crate) struct Judge {
     lines: u64,
     skip_bad_lines: bool,
-    rejected: Option<Box<Summary>>,
+    rejected: Option<Box<RejectSummary>>,
 }
 
 impl Judge {
@@ -190,15 +197,18 @@ impl Judge {
         Self { lines: lines_before, skip_bad_lines, rejected: None }
     }
 
-    /// Fails with the file's first error, as soon as that is certain.
+    /// Takes the next block's notes, and fails with the file's first error as soon as that is
+    /// certain.
     pub fn block(&mut self, notes: BlockNotes) -> Result<(), Problem> {
         let offset = self.lines;
         self.lines += notes.lines;
         if let Some(later) = notes.rejected {
-            let start = || Box::new(Summary { interrupted: true, ..Summary::default() });
+            let start = || Box::new(RejectSummary { has_break: true, ..RejectSummary::default() });
             self.rejected.get_or_insert_with(start).append(*later, offset);
-        } else if let (Some(summary), true) = (&mut self.rejected, notes.has_rows) {
-            summary.interrupt();
+        } else if notes.has_rows
+            && let Some(summary) = &mut self.rejected
+        {
+            summary.end_run();
         }
         let Some(summary) = self.rejected.as_mut().filter(|summary| summary.has_bad_line()) else {
             return Ok(());
@@ -206,7 +216,7 @@ impl Judge {
         if self.skip_bad_lines {
             return Ok(());
         }
-        summary.interrupt();
+        summary.end_run();
         summary
             .bad
             .first
@@ -219,21 +229,21 @@ impl Judge {
         self.block(BlockNotes::default())?;
         let Some(mut summary) = self.rejected else { return Ok(Vec::new()) };
         if summary.tail.is_overlong() {
-            summary.interrupt();
+            summary.end_run();
         }
         let mut problems = Vec::new();
-        let mut remark_on = |tally: &Tally, make: fn(String, &Reject) -> Problem| {
-            if let Some((line, first)) = &tally.first {
-                problems.push(make(counted(tally.count, "line"), first).at(line + 1));
+        let mut report = |rejected: &RejectedLines, make: fn(String, &Reject) -> Problem| {
+            if let Some((line, first)) = &rejected.first {
+                problems.push(make(counted(rejected.count, "line"), first).at(line + 1));
             }
         };
-        remark_on(&summary.bad, |lines, first| {
+        report(&summary.bad, |lines, first| {
             Problem::warning(
                 ProblemKind::SkippedLines,
                 message!("skipped {lines} that could not be read, first: {}", first.message),
             )
         });
-        remark_on(&summary.doubtful_comments, |lines, first| {
+        report(&summary.doubtful_comments, |lines, first| {
             let text = message!(
                 "{lines} read as comments could be rows, first {}; {}",
                 first.excerpt,
@@ -241,22 +251,22 @@ impl Judge {
             );
             Problem::warning(ProblemKind::CommentOrRow, text)
         });
-        remark_on(&summary.doubtful_rows, |lines, first| {
+        report(&summary.doubtful_rows, |lines, first| {
             Problem::warning(ProblemKind::TextColumn, message!("in {lines}, {}", first.message))
         });
-        remark_on(&summary.repeated_headers, |lines, _| {
+        report(&summary.repeated_headers, |lines, _| {
             Problem::note(
                 ProblemKind::RepeatedHeader,
                 format!("skipped {lines} repeating the header"),
             )
         });
-        remark_on(&summary.tail.lines, |lines, first| {
+        report(&summary.tail.lines, |lines, first| {
             Problem::note(
                 ProblemKind::Footer,
                 format!("skipped a footer of {lines}, from {}", first.excerpt),
             )
         });
-        remark_on(&summary.tail.doubtful, |_, first| {
+        report(&summary.tail.doubtful, |_, first| {
             let text = message!(
                 "{} was skipped as a footer but may be a damaged row; {} confirms a footer",
                 first.excerpt,
@@ -264,7 +274,7 @@ impl Judge {
             );
             Problem::warning(ProblemKind::FooterOrRow, text)
         });
-        remark_on(&summary.tail.repeats, |_, first| {
+        report(&summary.tail.repeats, |_, first| {
             let text = message!(
                 "{} repeats in the skipped footer and may be a failed reading; \
                  {} reads it as missing, {} confirms a footer",
@@ -288,7 +298,7 @@ fn error(line: u64, reject: &Reject, overlong: bool) -> Problem {
             reject.excerpt,
             skip_footer
         )
-    } else if reject.standing == Standing::Bad {
+    } else if reject.kind == RejectKind::Bad {
         message!("{} ({} drops such lines)", reject.message, skip_line)
     } else {
         message!(

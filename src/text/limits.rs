@@ -10,7 +10,7 @@ pub(crate) const TOKEN_BYTES: usize = 4096;
 pub(crate) const COLUMNS: usize = 1_000_000;
 /// How far a table is looked for, besides room for a line of names and one of units.
 pub(crate) const PREAMBLE_BYTES: usize = 4 << 20;
-/// The most that `--skip-rows` passes over, since a file's head is held in memory.
+/// The most text that the skipped rows may hold, since a file's head is kept in memory.
 pub(crate) const SKIPPED_BYTES: usize = 256 << 20;
 /// The most lines of text after the last row, blank lines and comments aside.
 pub(crate) const FOOTER_LINES: u64 = 1000;

@@ -1,19 +1,23 @@
-//! The plain reader: one line at a time, in any dialect. Faster readers are held to its bits.
+//! The plain reader, which takes one line at a time in any dialect.
+//!
+//! It defines what a line means. The faster readers hand it every line that they cannot read, and
+//! tests hold them to its bits.
 
 use super::dialect::Dialect;
 use super::judge::BlockNotes;
 use super::limits::{LINE_BYTES, TOKEN_BYTES};
 use super::number;
-use super::reject::{Fault, Reject};
-use super::split::{Cell, Cells, trim_line, unbracket};
+use super::reject::{LineFault, Reject};
+use super::split::{LineCell, LineCells, Quoting, trim_line, unbracket};
 use crate::data::{Columns, FieldKind};
 
+/// What one line turned out to be.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Line {
     Row,
     /// A row that deserves a warning.
     DoubtfulRow(Reject),
-    /// Also a comment, or a row whose fields are all empty.
+    /// A blank line, a comment, or a row whose fields are all empty.
     Blank,
     Rejected(Reject),
 }
@@ -23,7 +27,7 @@ impl Dialect {
     /// has no line end, though the CR of a CRLF may remain.
     pub fn read_line(&self, line: &[u8], values: &mut Vec<f64>) -> Line {
         if line.len() > LINE_BYTES {
-            return Line::Rejected(self.explain(Fault::LongLine, &[]));
+            return Line::Rejected(self.explain(LineFault::LongLine, &[]));
         }
         let line = trim_line(line);
         if line.is_empty() {
@@ -37,23 +41,23 @@ impl Dialect {
             return Line::Blank;
         }
         match self.read_row(line, values) {
-            Ok(()) => self.watch(line),
+            Ok(()) => self.check_watched_fields(line),
             Err(fault) => Line::Rejected(self.explain(fault, line)),
         }
     }
 
-    pub(super) fn cells<'a>(&self, line: &'a [u8]) -> Cells<'a, '_> {
-        Cells::new(line, &self.separator, self.brackets)
+    pub(super) fn cells<'a>(&self, line: &'a [u8]) -> LineCells<'a, '_> {
+        LineCells::new(line, &self.separator, self.brackets)
     }
 
-    /// Looks through a valid row for numbers that are left out.
-    fn watch(&self, line: &[u8]) -> Line {
+    /// Makes a valid row doubtful if it has a number in a watched text field, where it is left out.
+    fn check_watched_fields(&self, line: &[u8]) -> Line {
         let Some(&last) = self.watched.last() else { return Line::Row };
         let mut cells = self.cells(line).enumerate().take(last + 1);
         cells
             .find(|(index, cell)| self.watches(*index) && number::plain_form(cell.text).is_some())
             .map_or(Line::Row, |(index, cell)| {
-                Line::DoubtfulRow(self.explain(Fault::NumberInText(index, cell.text), line))
+                Line::DoubtfulRow(self.explain(LineFault::NumberInText(index, cell.text), line))
             })
     }
 
@@ -65,10 +69,11 @@ impl Dialect {
             && self.cells(line).all(|cell| cell.text.is_empty())
     }
 
-    /// Where rows start with a label, `#12` or `@home` may be one.
+    /// Reads a line that starts like a comment. Where rows start with a label, a line such as `#12`
+    /// or `@home` may be a row instead.
     fn read_comment(&self, line: &[u8], comment: &[u8], values: &mut Vec<f64>) -> Line {
         if let Some(hashes) = self.overflowed_cell(line) {
-            return Line::Rejected(self.explain(Fault::Overflowed(hashes), line));
+            return Line::Rejected(self.explain(LineFault::Overflowed(hashes), line));
         }
         let starts_with_label =
             !self.dated && self.fields.first().is_some_and(|field| field.kind == FieldKind::Text);
@@ -84,11 +89,11 @@ impl Dialect {
             return Line::Row;
         }
         values.truncate(before);
-        Line::Rejected(self.explain(Fault::CommentOrRow, line))
+        Line::Rejected(self.explain(LineFault::CommentOrRow, line))
     }
 
-    /// Reads a row and the comment that may follow it. On a fault, appends nothing.
-    fn read_row<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), Fault<'a>> {
+    /// Reads a row and the comment that may follow it. It appends nothing if the row has a fault.
+    fn read_row<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), LineFault<'a>> {
         let before = values.len();
         let mut attempt = |line| {
             let read = if self.flat {
@@ -109,27 +114,27 @@ impl Dialect {
         })
     }
 
-    fn read_fields<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), Fault<'a>> {
+    fn read_fields<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), LineFault<'a>> {
         let mut count = 0;
         for (index, cell) in self.cells(line).enumerate() {
             count += 1;
             match self.fields.get(index).map(|field| field.kind) {
-                _ if cell.unclosed => return Err(Fault::OpenQuote(index)),
+                _ if cell.quoting == Quoting::Unclosed => return Err(LineFault::OpenQuote(index)),
                 Some(FieldKind::Number) => values.push(self.value(index, cell)?),
                 Some(FieldKind::Text) if index == 0 && self.displaces_date(cell.text) => {
-                    return Err(Fault::NoDate(cell.text));
+                    return Err(LineFault::NoDate(cell.text));
                 }
                 Some(FieldKind::Text) => {}
                 _ if cell.text.is_empty() => {}
-                Some(FieldKind::Empty) => return Err(Fault::Occupied(index, cell.text)),
-                None => return Err(Fault::FieldCount),
+                Some(FieldKind::Empty) => return Err(LineFault::NotEmpty(index, cell.text)),
+                None => return Err(LineFault::FieldCount),
             }
         }
-        if count < self.required { Err(Fault::FieldCount) } else { Ok(()) }
+        if count < self.required { Err(LineFault::FieldCount) } else { Ok(()) }
     }
 
-    /// Empty fields are missing values, except at the end of the line.
-    fn read_flat<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), Fault<'a>> {
+    /// Reads any number of values. Empty fields are missing values, except at the end of the line.
+    fn read_flat<'a>(&self, line: &'a [u8], values: &mut Vec<f64>) -> Result<(), LineFault<'a>> {
         let mut filled = values.len();
         for (index, cell) in self.cells(line).enumerate() {
             values.push(self.value(index, cell)?);
@@ -141,18 +146,18 @@ impl Dialect {
         Ok(())
     }
 
-    fn value<'a>(&self, index: usize, cell: Cell<'a>) -> Result<f64, Fault<'a>> {
+    fn value<'a>(&self, index: usize, cell: LineCell<'a>) -> Result<f64, LineFault<'a>> {
         let text = if self.brackets { unbracket(cell.text) } else { cell.text };
         if text.len() > TOKEN_BYTES {
-            return Err(Fault::LongToken(index, text));
+            return Err(LineFault::LongToken(index, text));
         }
-        let grouped = self.thousands || (cell.quoted && self.decimal == b'.');
+        let grouped = self.thousands || (cell.is_quoted() && self.decimal == b'.');
         match number::parse(text, self.decimal, grouped, self.precision) {
             _ if self.marks.is_stated_missing(cell.text) => Ok(f64::NAN),
             Some(value) if self.missing_numbers().contains(&value) => Ok(f64::NAN),
             Some(value) => Ok(value),
             None if text.is_empty() || self.marks.is_missing(text) => Ok(f64::NAN),
-            None => Err(Fault::NotNumber(index, cell.text)),
+            None => Err(LineFault::NotNumber(index, cell.text)),
         }
     }
 }
@@ -167,7 +172,8 @@ pub(crate) fn read_plain(dialect: &Dialect, block: &[u8], out: &mut Columns) -> 
     let mut rest = block;
     while !rest.is_empty() {
         if rest[0] == dialect.line_end {
-            (lines, rest) = (lines + 1, &rest[1..]);
+            lines += 1;
+            rest = &rest[1..];
             continue;
         }
         let end = memchr::memchr(dialect.line_end, rest).unwrap_or(rest.len());

@@ -1,8 +1,11 @@
-//! Rows that look like text, and text that looks like a row.
+//! Recognises damaged rows that look like text, and text that looks like a row.
+//!
+//! Detection asks these questions of the lines above the table, and `reject` of those within and
+//! below it.
 
 use super::class::{Class, starts_with_number};
 use super::dialect::{Dialect, Separator};
-use super::split::Cells;
+use super::split::LineCells;
 use crate::data::FieldKind;
 
 impl Dialect {
@@ -24,7 +27,8 @@ impl Dialect {
         (is_text && cells.all(|text| text == first)).then_some(first)
     }
 
-    /// The `########` that a spreadsheet wrote for a row's first cell, which opens a comment.
+    /// The `########` that a spreadsheet wrote for a row's first cell. It makes the row look like a
+    /// comment.
     pub(super) fn overflowed_cell<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
         let is_hashes = |text: &[u8]| text.len() >= 3 && text.iter().all(|&byte| byte == b'#');
         let first = self.cells(line).next().filter(|cell| is_hashes(cell.text))?.text;
@@ -50,7 +54,8 @@ impl Dialect {
             && aligned.all(|(cell, field)| fits(cell.text, field.kind))
     }
 
-    /// The words in a line such as `99.8% CPU use`, where a row has a second number or none.
+    /// Counts the words in a line that starts like `99.8% CPU use`, with a word where a row has its
+    /// second number. Any other line gives 0.
     pub(super) fn words_after_number(&self, line: &[u8]) -> usize {
         let text = match self.separator {
             Separator::Blank if self.fields.iter().any(|field| field.kind == FieldKind::Text) => {
@@ -60,7 +65,7 @@ impl Dialect {
             _ if self.cells(line).count() >= self.required => return 0,
             _ => self.cells(line).next().unwrap_or_default().text,
         };
-        let mut parts = Cells::new(text, &Separator::Blank, false).map(|cell| cell.text);
+        let mut parts = LineCells::new(text, &Separator::Blank, false).map(|cell| cell.text);
         let is_word = |part: &&[u8]| Class::of(part, &self.marks) == Class::Word;
         if parts.next().is_some_and(starts_with_number)
             && parts.next().as_ref().is_some_and(is_word)

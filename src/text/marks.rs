@@ -9,7 +9,7 @@ const MISSING_WORDS: [&str; 8] = ["NA", "N/A", "#N/A", "#NA", "<NA>", "null", "N
 const CELL_ERRORS: [&str; 8] =
     ["#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"];
 
-/// The built-in marks, and those from `--comment` and `--missing`.
+/// The comment prefixes and missing values that the user stated. The methods add the built-in ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Marks {
     comments: Vec<String>,
@@ -43,7 +43,7 @@ impl Marks {
         !self.comments.is_empty()
     }
 
-    /// The first byte of each `--comment` prefix.
+    /// The first byte of each stated comment prefix.
     pub fn stated_openers(&self) -> impl Iterator<Item = u8> {
         self.comments.iter().map(|prefix| prefix.as_bytes()[0])
     }

@@ -1,7 +1,16 @@
-//! From bytes to columns, with no I/O.
+//! Turns the bytes of a file into columns of numbers. It does no I/O.
 //!
-//! A [`Detector`] fixes a file's [`Dialect`] from its head. Blocks of lines are then read in any
-//! order, and a [`Judge`] sees their notes in file order and rules on the lines they rejected.
+//! A file is read in three steps:
+//!
+//! - A [`Detector`] works out the file's [`Dialect`] from its head.
+//! - Blocks of lines are then read in any order, on any thread. [`read_plain`] defines the result,
+//!   and the SIMD [`Reader`] gives the same one faster. Each returns [`BlockNotes`] on the lines
+//!   that were no rows.
+//! - A [`Judge`] sees those notes in file order, and decides whether the lines were errors or a
+//!   footer.
+//!
+//! All three share `split`, which cuts a line into cells, `number`, which converts a cell, and
+//! `class`, which says what a cell looks like. [`settings()`] reads the text above the table.
 
 mod class;
 mod detect;

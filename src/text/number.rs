@@ -1,5 +1,7 @@
-//! The spellings of a number. Each is rewritten to the one that fast-float2 reads, so every
-//! value is rounded once.
+//! Converts the many spellings of a number, such as `1,5`, `1.5D+02` and `1.#INF`.
+//!
+//! Each is first rewritten to the spelling that fast-float2 reads, so every value is rounded only
+//! once.
 
 use std::borrow::Cow;
 
@@ -13,7 +15,7 @@ pub(super) enum Form {
 }
 
 /// The value of `token`, or `None` if it is no number. With `grouped`, the mark that is not
-/// `decimal` may part its digits in threes.
+/// `decimal` may separate its thousands.
 pub(super) fn parse(token: &[u8], decimal: u8, grouped: bool, precision: Precision) -> Option<f64> {
     if decimal == b'.'
         && let Some(value) = convert(token, precision)
@@ -74,7 +76,7 @@ pub(super) fn plain_form(token: &[u8]) -> Option<Form> {
     (valid && whole + fraction > 0).then_some(form)
 }
 
-/// A token of [`plain_form`], with a point and an `e`.
+/// Rewrites a token that has a [`plain_form`] with a decimal point and an `e` for its exponent.
 fn respell(token: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(token.len() + 1);
     for &byte in token {
@@ -90,7 +92,7 @@ fn respell(token: &[u8]) -> Vec<u8> {
     text
 }
 
-/// `token` without `mark`, if that parts the digits before the fraction in threes.
+/// `token` without `mark`, if that separates the digits before the fraction into threes.
 pub(super) fn ungroup(token: &[u8], mark: u8) -> Option<Vec<u8>> {
     is_grouped(token, mark).then(|| token.iter().copied().filter(|&byte| byte != mark).collect())
 }
@@ -112,8 +114,8 @@ pub(super) fn is_grouped(token: &[u8], mark: u8) -> bool {
     }
 }
 
-/// Undoes typesetting: a true minus, an infinity sign, and no-break spaces as padding or between
-/// thousands. `None` if other bytes beyond ASCII remain.
+/// Replaces typeset characters: a true minus, an infinity sign, and no-break spaces as padding or
+/// between thousands. Gives `None` if other bytes beyond ASCII remain.
 pub(super) fn to_ascii(token: &[u8]) -> Option<Cow<'_, [u8]>> {
     if token.is_ascii() {
         return Some(Cow::Borrowed(token));
@@ -137,7 +139,7 @@ pub(super) fn to_ascii(token: &[u8]) -> Option<Cow<'_, [u8]>> {
     Some(Cow::Owned(ungroup(text, b' ').unwrap_or_else(|| text.to_vec())))
 }
 
-/// NaN and infinity as C runtimes print them.
+/// Reads NaN and infinity as C runtimes print them.
 pub(super) fn non_finite(token: &[u8]) -> Option<f64> {
     let body = unsigned(token);
     let word = match body {

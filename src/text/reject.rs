@@ -1,4 +1,7 @@
-//! Why a line is no row, in words, and what it could be instead.
+//! Explains why a line is no row, and says what it could be instead.
+//!
+//! The plain reader finds a [`LineFault`]. This module turns it into a [`Reject`], which has a
+//! message for the user and a [`RejectKind`] for the judge.
 
 use super::class::{Class, runs_together, starts_with_number};
 use super::dialect::{Dialect, Separator, counted, excerpt, is_summary_label, missing_hint};
@@ -9,22 +12,24 @@ use super::split::{is_bracket, unbracket};
 use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, message};
 
-/// With this many words, a line that starts with a number is rather a sentence than a row.
+/// With this many words, a line that starts with a number is more likely a sentence than a row.
 const SENTENCE_WORDS: usize = 3;
 
 /// The first thing wrong with a line. Fields count from 0.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Fault<'a> {
+pub(super) enum LineFault<'a> {
     NotNumber(usize, &'a [u8]),
     /// Something in a field that was empty where the dialect was detected.
-    Occupied(usize, &'a [u8]),
+    NotEmpty(usize, &'a [u8]),
+    /// A word in the first field, where the rows have a date or a time.
     NoDate(&'a [u8]),
     FieldCount,
     OpenQuote(usize),
     LongToken(usize, &'a [u8]),
     LongLine,
+    /// A line that starts like a comment, but would be a valid row too.
     CommentOrRow,
-    /// A row but for its first field, which is a run of `#`.
+    /// A line that would be a row if its first field were not a run of `#`.
     Overflowed(&'a [u8]),
     /// A number in a watched text field.
     NumberInText(usize, &'a [u8]),
@@ -32,18 +37,18 @@ pub(super) enum Fault<'a> {
 
 /// What a rejected line can turn out to be, depending on the lines after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum RejectKind {
     /// A bad row, wherever it stands.
     Bad,
-    /// A footer, if only its like follow.
+    /// Text, which is a footer if nothing but text follows it.
     Text,
-    /// Likewise, but it resembles a row enough for a warning.
+    /// Text that resembles a row enough to draw a warning if it is taken for a footer.
     DoubtfulText,
-    /// Likewise, but it is a failed reading if it repeats.
+    /// Text such as `ERR,ERR` in place of every number. If it repeats, it may be a failed reading.
     Filler,
     /// A valid row, of which a number is left out.
     DoubtfulRow,
-    /// The line of names or units again.
+    /// A repeat of the line of names or units.
     RepeatedHeader,
     /// A comment that would be a valid row too.
     DoubtfulComment,
@@ -52,7 +57,7 @@ pub(super) enum Standing {
 /// A line that is no row.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reject {
-    pub(super) standing: Standing,
+    pub(super) kind: RejectKind,
     /// The cause, and the option that helps with it.
     pub(super) message: Message,
     /// The start of the line, in quotes.
@@ -61,37 +66,37 @@ pub(crate) struct Reject {
 
 impl Dialect {
     #[cold]
-    pub(super) fn explain(&self, fault: Fault, line: &[u8]) -> Reject {
-        let standing = self.standing(fault, line);
+    pub(super) fn explain(&self, fault: LineFault, line: &[u8]) -> Reject {
+        let kind = self.kind(fault, line);
         let mut message = self.cause(fault, line);
-        if standing == Standing::Bad && self.words_after_number(line) > 0 {
+        if kind == RejectKind::Bad && self.words_after_number(line) > 0 {
             let skip_footer = OptionName::SkipFooter.with("N");
             message.push(message!("; {} drops a footer of N lines", skip_footer));
         }
-        Reject { standing, message, excerpt: excerpt(line) }
+        Reject { kind, message, excerpt: excerpt(line) }
     }
 
-    fn standing(&self, fault: Fault, line: &[u8]) -> Standing {
+    fn kind(&self, fault: LineFault, line: &[u8]) -> RejectKind {
         let class = |text| Class::of(text, &self.marks);
         let label_first = self.fields.first().is_some_and(|field| field.kind != FieldKind::Number);
         match fault {
-            Fault::CommentOrRow | Fault::Overflowed(_) => Standing::DoubtfulComment,
-            Fault::NumberInText(..) => Standing::DoubtfulRow,
+            LineFault::CommentOrRow | LineFault::Overflowed(_) => RejectKind::DoubtfulComment,
+            LineFault::NumberInText(..) => RejectKind::DoubtfulRow,
             _ if self.header_lines.iter().any(|header| header == line.trim_ascii()) => {
-                Standing::RepeatedHeader
+                RejectKind::RepeatedHeader
             }
-            Fault::LongLine | Fault::OpenQuote(_) => Standing::Bad,
-            _ if self.words_after_number(line) >= SENTENCE_WORDS => Standing::DoubtfulText,
-            _ if self.starts_with_value(line) => Standing::Bad,
-            Fault::NotNumber(1.., text)
+            LineFault::LongLine | LineFault::OpenQuote(_) => RejectKind::Bad,
+            _ if self.words_after_number(line) >= SENTENCE_WORDS => RejectKind::DoubtfulText,
+            _ if self.starts_with_value(line) => RejectKind::Bad,
+            LineFault::NotNumber(1.., text)
                 if label_first && !matches!(class(text), Class::Word | Class::Stamp) =>
             {
-                Standing::Bad
+                RejectKind::Bad
             }
-            _ if self.resembles_row(line, label_first && !self.dated) => Standing::DoubtfulText,
-            _ if self.has_split_label(line) => Standing::DoubtfulText,
-            _ if self.filler(line).is_some() => Standing::Filler,
-            _ => Standing::Text,
+            _ if self.resembles_row(line, label_first && !self.dated) => RejectKind::DoubtfulText,
+            _ if self.has_split_label(line) => RejectKind::DoubtfulText,
+            _ if self.filler(line).is_some() => RejectKind::Filler,
+            _ => RejectKind::Text,
         }
     }
 
@@ -136,27 +141,27 @@ impl Dialect {
             || (label_first && delimited && complete)
     }
 
-    fn cause(&self, fault: Fault, line: &[u8]) -> Message {
+    fn cause(&self, fault: LineFault, line: &[u8]) -> Message {
         match fault {
-            Fault::NotNumber(index, text) => message!(
+            LineFault::NotNumber(index, text) => message!(
                 "{} is not a number: {}; {}",
                 self.field(index),
                 excerpt(text),
                 self.remedy(text)
             ),
-            Fault::Occupied(index, text) => message!(
+            LineFault::NotEmpty(index, text) => message!(
                 "{} holds {} but is empty in the first rows; {} reads rows of any length",
                 self.field(index),
                 excerpt(text),
                 OptionName::Flat
             ),
-            Fault::NoDate(text) => message!(
+            LineFault::NoDate(text) => message!(
                 "{} holds {} where the first rows have a date or time; {} passes over such lines",
                 self.field(0),
                 excerpt(text),
                 OptionName::Comment.with("PREFIX")
             ),
-            Fault::FieldCount => message!(
+            LineFault::FieldCount => message!(
                 "expected {} separated by {}, found {}: {}; {} reads rows of any length, \
                  {} or {} splits them differently",
                 counted(self.required as u64, "field"),
@@ -167,26 +172,26 @@ impl Dialect {
                 OptionName::Delimiter,
                 OptionName::Widths
             ),
-            Fault::OpenQuote(index) => message!(
+            LineFault::OpenQuote(index) => message!(
                 "{} opens a quote that its line does not close; \
                  a line break inside quotes is not read",
                 self.field(index)
             ),
-            Fault::LongToken(index, text) => message!(
+            LineFault::LongToken(index, text) => message!(
                 "{} is longer than the token length limit of {TOKEN_BYTES} bytes: {}",
                 self.field(index),
                 excerpt(text)
             ),
-            Fault::LongLine => line_too_long().cause,
-            Fault::CommentOrRow => message!(
+            LineFault::LongLine => line_too_long().cause,
+            LineFault::CommentOrRow => message!(
                 "{} limits such comments to that prefix",
                 OptionName::Comment.with("PREFIX")
             ),
-            Fault::Overflowed(hashes) => message!(
+            LineFault::Overflowed(hashes) => message!(
                 "a spreadsheet writes that for a cell too narrow, and {} reads such rows",
                 missing_hint(hashes)
             ),
-            Fault::NumberInText(index, text) => message!(
+            LineFault::NumberInText(index, text) => message!(
                 "{} holds a number such as {} but is left out, as the first rows have one word \
                  there; {} reads that word as a missing value",
                 self.field(index),
@@ -196,7 +201,7 @@ impl Dialect {
         }
     }
 
-    /// "field 2 (volts)".
+    /// Names a field for a message, as in "field 2 (volts)".
     pub(super) fn field(&self, index: usize) -> String {
         match self.fields.get(index).and_then(|field| field.name.as_deref()) {
             Some(name) => {

@@ -25,7 +25,7 @@ const SPELLINGS: usize = 12;
 
 /// A file that reads back as its `columns`, given its `options`.
 pub(crate) fn random_file(rng: &mut Rng) -> Sample {
-    let style = Style::random(rng);
+    let style = SampleStyle::random(rng);
     let width = *pick(rng, &[1, 1, 2, 3, 5, 8, 17]);
     // One labelled value among lines of text would pass for prose.
     let rows =
@@ -115,7 +115,7 @@ fn random_number(rng: &mut Rng, spelling: usize) -> String {
     }
 }
 
-struct Style {
+struct SampleStyle {
     delimiter: &'static str,
     line_end: &'static str,
     decimal_comma: bool,
@@ -129,7 +129,7 @@ struct Style {
     comments: bool,
 }
 
-impl Style {
+impl SampleStyle {
     fn random(rng: &mut Rng) -> Self {
         let delimiter = *pick(rng, &[" ", " ", "\t", ",", ",", ";", "|"]);
         let line_end = *pick(rng, &["\n", "\n", "\n", "\r\n", "\r\n", "\r"]);
@@ -149,7 +149,7 @@ impl Style {
         }
     }
 
-    /// What stands above the rows.
+    /// The comments, preamble and names that stand above the rows.
     fn top(&self, rng: &mut Rng, width: usize) -> Vec<String> {
         let mut lines = Vec::new();
         if self.comments {
@@ -206,6 +206,7 @@ impl Style {
     }
 }
 
+/// Replaces one byte, often near the start and usually by one that means something to the reader.
 pub(crate) fn damage(rng: &mut Rng, bytes: &mut [u8]) {
     let likely = b"0123456789 \t\n\r,;|.-+eD#\"(x\0";
     let at = if rng.bool() { rng.usize(..bytes.len().min(60)) } else { rng.usize(..bytes.len()) };

@@ -3,14 +3,14 @@
 //! The lines of names and units are set aside first. Every other line loses its comment prefix, and
 //! is tried in three forms:
 //!
-//! 1. `Key,v,unit`, in cells parted by the file's delimiter;
+//! 1. `Key,v,unit`, in cells separated by the file's delimiter;
 //! 2. `Key: v` or `Key = v`;
 //! 3. `Key v`, which is the easiest to mistake for prose, and so has the strictest rules.
 
 use super::class::{Class, starts_with_number};
 use super::dialect::{Dialect, Separator};
 use super::number::plain_form;
-use super::split::{Cells, DELIMITERS, announced_delimiter, trim_line};
+use super::split::{DELIMITERS, LineCells, announced_delimiter, trim_line};
 use crate::data::Setting;
 
 /// A longer text is a sentence rather than a key.
@@ -45,7 +45,7 @@ fn names_line<'a>(lines: impl Iterator<Item = &'a [u8]>, dialect: &Dialect) -> O
         return None;
     }
     let splits_into_names = |line: &[u8], separator: &Separator| {
-        let mut cells = Cells::new(line, separator, false).filter(|cell| !cell.text.is_empty());
+        let mut cells = LineCells::new(line, separator, false).filter(|cell| !cell.text.is_empty());
         // A name that repeats was given a suffix, so only its start is in the line.
         let is_next =
             |name: &&str| cells.next().is_some_and(|cell| name.starts_with(&text(cell.text)));
@@ -92,14 +92,14 @@ fn delimiter(line: &[u8], dialect: &Dialect) -> Option<u8> {
 fn in_cells(line: &[u8], delimiter: u8) -> Option<KeyValue<'_>> {
     let separator = Separator::Byte(delimiter);
     // Several tabs in a row only align the values.
-    let mut cells = Cells::new(line, &separator, false)
+    let mut cells = LineCells::new(line, &separator, false)
         .filter(|cell| delimiter != b'\t' || !cell.text.is_empty());
     let first = cells.next()?;
     let (key, second) = (first.text, cells.next().map(|cell| cell.text));
     let value = second.unwrap_or_default();
     let has_more = cells.clone().any(|cell| !cell.text.is_empty());
     let end = line.iter().rposition(|&byte| byte != delimiter && byte != b' ')?;
-    let whole = if first.quoted { key } else { &line[..=end] };
+    let whole = if first.is_quoted() { key } else { &line[..=end] };
 
     if let Some((name, rest)) = around_sign(key) {
         return if rest.is_empty() { Some((name, value)) } else { around_sign(whole) };
@@ -202,7 +202,7 @@ fn unquoted(text: &[u8]) -> &[u8] {
     match text {
         [b'\'', inner @ .., b'\''] if !inner.contains(&b'\'') => inner,
         [b'"', ..] => {
-            let mut cells = Cells::new(text, &Separator::Blank, false);
+            let mut cells = LineCells::new(text, &Separator::Blank, false);
             cells.next().filter(|_| cells.next().is_none()).map_or(text, |cell| cell.text)
         }
         _ => text,

@@ -1,4 +1,7 @@
-//! From a line to its fields.
+//! Cuts a line into cells at its separator, and takes off their padding and quotes.
+//!
+//! A cell is the text that one line has in one field. Cells borrow from the line, so nothing is
+//! copied.
 
 use super::dialect::Separator;
 use super::number::digits;
@@ -9,19 +12,33 @@ pub(super) const DELIMITERS: [u8; 4] = [b';', b'\t', b'|', b','];
 const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// One field, without its padding and quotes.
+/// The text of one field in one line, without its padding and quotes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Cell<'a> {
+pub(super) struct LineCell<'a> {
     pub text: &'a [u8],
-    pub quoted: bool,
-    /// A quote opens here and the line ends first.
-    pub unclosed: bool,
+    pub quoting: Quoting,
     /// The offset in the line from which a comment could follow this field's content.
     pub tail: usize,
 }
 
-/// Removes what may cling to a line: the rest of a two-byte line end, the Ctrl-Z that ends a DOS
-/// file, and the byte order mark of a file that was appended to another.
+impl LineCell<'_> {
+    pub fn is_quoted(&self) -> bool {
+        self.quoting == Quoting::Closed
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Quoting {
+    #[default]
+    Bare,
+    /// Quotes enclosed the whole cell.
+    Closed,
+    /// A quote opens the cell, and the line ends before it is closed.
+    Unclosed,
+}
+
+/// Removes the bytes around a line that are no part of it: the rest of a two-byte line end, the
+/// Ctrl-Z that ends a DOS file, and the byte order mark of a file that was appended to another.
 pub(super) fn trim_line(mut line: &[u8]) -> &[u8] {
     while let [rest @ .., b'\r' | b'\n' | 0x1A] | [b'\r' | b'\n' | 0x0C, rest @ ..] = line {
         line = rest;
@@ -73,9 +90,9 @@ fn trim(mut text: &[u8]) -> &[u8] {
     }
 }
 
-/// The fields of a line.
+/// An iterator over the cells of a line.
 #[derive(Clone)]
-pub(super) struct Cells<'a, 's> {
+pub(super) struct LineCells<'a, 's> {
     line: &'a [u8],
     separator: &'s Separator,
     /// Whether a bracket between blanks is passed over.
@@ -84,12 +101,12 @@ pub(super) struct Cells<'a, 's> {
     index: usize,
 }
 
-impl<'a, 's> Cells<'a, 's> {
+impl<'a, 's> LineCells<'a, 's> {
     pub fn new(line: &'a [u8], separator: &'s Separator, brackets: bool) -> Self {
         Self { line, separator, brackets, at: 0, index: 0 }
     }
 
-    fn between_blanks(&mut self) -> Option<Cell<'a>> {
+    fn between_blanks(&mut self) -> Option<LineCell<'a>> {
         loop {
             while let length @ 1.. = self.blank_at(self.at) {
                 self.at += length;
@@ -107,7 +124,7 @@ impl<'a, 's> Cells<'a, 's> {
         }
     }
 
-    /// The length of the blank at an offset, or 0. A no-break space is one, unless it parts
+    /// The length of the blank at an offset, or 0. A no-break space is a blank, unless it separates
     /// thousands.
     #[inline]
     fn blank_at(&self, at: usize) -> usize {
@@ -121,7 +138,7 @@ impl<'a, 's> Cells<'a, 's> {
         }
     }
 
-    fn delimited(&mut self, delimiter: u8) -> Option<Cell<'a>> {
+    fn delimited(&mut self, delimiter: u8) -> Option<LineCell<'a>> {
         let start = self.at;
         let rest = self.line.get(start..)?;
         let padding = rest.iter().take_while(|&&byte| is_blank(byte) && byte != delimiter).count();
@@ -136,7 +153,7 @@ impl<'a, 's> Cells<'a, 's> {
     }
 
     /// Fields that a short line lacks are empty. What follows the last width is one more field.
-    fn of_width(&mut self, widths: &[usize]) -> Option<Cell<'a>> {
+    fn of_width(&mut self, widths: &[usize]) -> Option<LineCell<'a>> {
         let start = self.at;
         self.at = match widths.get(self.index) {
             Some(&width) => start.saturating_add(width).min(self.line.len()),
@@ -144,7 +161,11 @@ impl<'a, 's> Cells<'a, 's> {
             None => return None,
         };
         self.index += 1;
-        Some(Cell { text: trim(&self.line[start..self.at]), tail: start, ..Cell::default() })
+        Some(LineCell {
+            text: trim(&self.line[start..self.at]),
+            tail: start,
+            ..LineCell::default()
+        })
     }
 
     /// The offset past the quoted text that opens at `start`.
@@ -153,10 +174,10 @@ impl<'a, 's> Cells<'a, 's> {
     }
 }
 
-impl<'a> Iterator for Cells<'a, '_> {
-    type Item = Cell<'a>;
+impl<'a> Iterator for LineCells<'a, '_> {
+    type Item = LineCell<'a>;
 
-    fn next(&mut self) -> Option<Cell<'a>> {
+    fn next(&mut self) -> Option<LineCell<'a>> {
         match self.separator {
             Separator::Blank => self.between_blanks(),
             Separator::Byte(delimiter) => self.delimited(*delimiter),
@@ -177,16 +198,16 @@ fn closing_quote(text: &[u8]) -> Option<usize> {
     }
 }
 
-fn cell(text: &[u8], tail: usize) -> Cell<'_> {
-    let bare = Cell { text, tail, ..Cell::default() };
+fn cell(text: &[u8], tail: usize) -> LineCell<'_> {
+    let bare = LineCell { text, tail, ..LineCell::default() };
     if text.first() != Some(&b'"') {
         return bare;
     }
     match closing_quote(text) {
         Some(end) if end + 1 == text.len() => {
-            Cell { text: trim(&text[1..end]), quoted: true, ..bare }
+            LineCell { text: trim(&text[1..end]), quoting: Quoting::Closed, ..bare }
         }
         Some(_) => bare,
-        None => Cell { unclosed: true, ..bare },
+        None => LineCell { quoting: Quoting::Unclosed, ..bare },
     }
 }

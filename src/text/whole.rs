@@ -7,9 +7,9 @@ use crate::data::Columns;
 use crate::problem::{Problem, ProblemKind};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Reading {
+pub(crate) struct WholeTable {
     pub dialect: Arc<Dialect>,
-    /// The bits of each numeric column, so that readings can be compared.
+    /// The bits of each numeric column, so that two results compare equal even where they hold NaN.
     pub columns: Vec<Vec<u64>>,
     pub problems: Vec<Problem>,
 }
@@ -20,7 +20,7 @@ pub(crate) fn read_whole(
     options: &ReadOptions,
     block_size: usize,
     mut read_block: impl FnMut(&Dialect, &[u8], &mut Columns) -> BlockNotes,
-) -> Result<Reading, Problem> {
+) -> Result<WholeTable, Problem> {
     let head = match Detector::new(Arc::new(options.clone())).detect(bytes, true) {
         Detection::Found(head) => head,
         Detection::NotData(reason) => return Err(Problem::error(ProblemKind::NotData, reason)),
@@ -36,9 +36,9 @@ pub(crate) fn read_whole(
         let line_end = memchr::memchr(head.dialect.line_end, &bytes[span_end - 1..]);
         let end = line_end.map_or(bytes.len(), |length| span_end + length);
         let notes = read_block(&head.dialect, &bytes[start..end], &mut block);
-        let doomed = notes.dooms_file(options.skip_bad_lines);
+        let must_fail = notes.dooms_file(options.skip_bad_lines);
         judge.block(notes)?;
-        assert!(!doomed, "a block that dooms its file passed the judge");
+        assert!(!must_fail, "the judge passed a block that must fail its file");
         for (column, values) in columns.iter_mut().zip(block.iter()) {
             column.extend(values.iter().map(|value| value.to_bits()));
         }
@@ -46,5 +46,5 @@ pub(crate) fn read_whole(
     }
     let mut problems = head.problems;
     problems.extend(judge.finish()?);
-    Ok(Reading { dialect: head.dialect, columns, problems })
+    Ok(WholeTable { dialect: head.dialect, columns, problems })
 }

@@ -1,4 +1,4 @@
-//! Scales and their ticks, for any range of finite numbers.
+//! Maps values onto an axis and chooses round ticks for it, for any range of finite numbers.
 
 use std::fmt::Display;
 
@@ -71,7 +71,8 @@ impl Axis {
         ((along(value) - start) / (along(self.high) - start)).clamp(0.0, 1.0)
     }
 
-    /// Round values in range: at most `intervals + 1`, and two or more unless they must be whole.
+    /// Chooses round values within the range. There are at most `intervals + 1`, and at least two
+    /// unless they must be whole.
     pub fn ticks(&self, intervals: usize) -> Ticks {
         if self.scale == Scale::Log {
             let marks = self.log_marks(intervals);

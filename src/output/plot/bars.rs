@@ -1,4 +1,4 @@
-//! Histograms as lines of text.
+//! Draws histograms as lines of text, for a terminal.
 
 use std::fmt::Write;
 
@@ -12,7 +12,7 @@ const MIN_BAR_WIDTH: usize = 8;
 const MIN_DIGITS: usize = 4;
 const MAX_DIGITS: usize = 17;
 
-/// A line for each bin, at most `width` characters long.
+/// Draws a line for each bin, at most `width` characters long.
 pub(crate) fn histogram_bars(histograms: &[Histogram], width: usize) -> String {
     histograms.iter().map(|histogram| bars(histogram, width)).collect::<Vec<_>>().join("\n")
 }
@@ -43,7 +43,7 @@ fn edge_labels(histogram: &Histogram) -> Vec<String> {
     let narrowest = widths.fold(f64::MAX, f64::min);
     let label = |&edge: &f64| {
         let digits = (edge.abs().log10().floor() - narrowest.log10().floor() + 3.0) as usize;
-        // Arithmetic leaves dust where an edge should be zero.
+        // Rounding leaves a tiny number where an edge should be zero.
         let edge = if edge.abs() < narrowest * 1e-9 && narrowest < f64::MAX { 0.0 } else { edge };
         with_digits(edge, digits.clamp(MIN_DIGITS, MAX_DIGITS))
     };

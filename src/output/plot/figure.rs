@@ -1,9 +1,10 @@
-//! An SVG document with a grid of panels.
+//! Writes an SVG document with a grid of panels, and measures and escapes the text in it.
 
 use std::fmt::{self, Write};
 
-use crate::escape::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::escape::printable;
 
 pub(super) const MAX_PANELS: usize = 12;
 /// A generous mean width of a character at the base font size, in pixels.
@@ -61,7 +62,7 @@ impl Svg {
         self.element(format_args!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{escaped}</text>"#));
     }
 
-    /// Text turned anticlockwise about its anchor.
+    /// Adds text that is turned anticlockwise about its anchor.
     pub fn turned_text(&mut self, (x, y): (f64, f64), degrees: u32, anchor: &str, text: &str) {
         let turn =
             format!(r#"text-anchor="{anchor}" transform="rotate(-{degrees} {x:.1} {y:.1})""#);

@@ -1,4 +1,4 @@
-//! What surrounds a panel's data: title, legend, grid, ticks and labels.
+//! Draws what surrounds a panel's data: title, legend, grid, ticks and labels.
 
 use std::fmt::Write;
 
@@ -22,7 +22,7 @@ const LEGEND_ENTRY_WIDTH: f64 = 200.0;
 const SWATCH_WIDTH: f64 = 22.0;
 const CENTRED: &str = r#"text-anchor="middle""#;
 
-pub(super) struct Frame<'a> {
+pub(super) struct PanelFrame<'a> {
     pub title: &'a str,
     /// Small print beside the title.
     pub note: &'a str,
@@ -32,11 +32,11 @@ pub(super) struct Frame<'a> {
     pub y: Axis,
     pub x_label: &'a str,
     pub y_label: &'a str,
-    /// If there are any, x is an index into these.
+    /// Names for the x axis. If there are any, x is an index into them.
     pub names: &'a [String],
 }
 
-/// Where a panel's values go.
+/// The area inside a frame, and the axes that map values to its pixels.
 pub(super) struct Plane {
     pub area: Rect,
     pub x: Axis,
@@ -53,7 +53,7 @@ impl Plane {
     }
 }
 
-impl Frame<'_> {
+impl PanelFrame<'_> {
     pub fn draw(&self, svg: &mut Svg, cell: Rect) -> Plane {
         let y_ticks = self.y.ticks(Y_INTERVALS);
         let left = MIN_LEFT.max(widest(&y_ticks) + PADDING + LINE_HEIGHT + TICK_LENGTH);

@@ -1,19 +1,19 @@
-//! Histograms as SVG.
+//! Draws histograms as SVG, one to a panel.
 
 use std::fmt::Write;
 
 use super::axis::{Axis, Scale};
 use super::figure::{COLOURS, Rect, Svg, figure};
-use super::frame::{Frame, Plane};
+use super::frame::{PanelFrame, Plane};
 
 const HEADROOM: f64 = 1.04;
-/// Bars at least this many pixels wide are parted by one.
+/// Bars at least this many pixels wide have a gap of one pixel between them.
 const PARTED_WIDTH: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Histogram<'a> {
     pub title: &'a str,
-    /// One more than `counts`, ascending.
+    /// The edges of the bins in ascending order. There is one more than there are counts.
     pub edges: &'a [f64],
     pub counts: &'a [u64],
 }
@@ -35,7 +35,7 @@ pub(crate) fn histogram_svg(histograms: &[Histogram]) -> String {
 
 fn draw_panel(svg: &mut Svg, cell: Rect, histogram: &Histogram) {
     let top = histogram.tallest().max(1) as f64 * HEADROOM;
-    let frame = Frame {
+    let frame = PanelFrame {
         title: histogram.title,
         note: &format!("n = {}", histogram.counts.iter().map(|&n| u128::from(n)).sum::<u128>()),
         legend: &[],
@@ -51,7 +51,7 @@ fn draw_panel(svg: &mut Svg, cell: Rect, histogram: &Histogram) {
     for (left, right, count) in bars(&plane, histogram) {
         let gap = if right - left >= PARTED_WIDTH { 0.5 } else { 0.0 };
         let (left, right) = (left + gap, right - gap);
-        // One outlier among millions still shows.
+        // A bar has a least height, so that one outlier among millions still shows.
         let top = plane.y_pixel(count as f64).min(bottom - 1.5);
         let _ = write!(data, "M{left:.1} {bottom}V{top:.1}H{right:.1}V{bottom}z");
     }

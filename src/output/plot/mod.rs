@@ -1,4 +1,8 @@
-//! Plots as SVG, and histograms as bars for a terminal.
+//! Draws plots as SVG, and histograms as bars for a terminal.
+//!
+//! `chart` and `histogram` draw the data of a panel. Both use `figure` for the document and its
+//! grid of panels, and `frame` and `axis` for what surrounds the data. `bars` is the terminal's
+//! form.
 //!
 //! A plot's size depends on its pixels, not on its data: what is denser than the picture is
 //! reduced to the range of values in each column of pixels.
@@ -14,5 +18,5 @@ mod tests;
 mod trace;
 
 pub(crate) use bars::histogram_bars;
-pub(crate) use chart::{Panel, Series, chart_svg};
+pub(crate) use chart::{Curve, Panel, chart_svg};
 pub(crate) use histogram::{Histogram, histogram_svg};

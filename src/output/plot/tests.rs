@@ -1,3 +1,5 @@
+//! Checks ticks, escaping and the size of plots, on awkward values.
+
 use super::axis::{Axis, Scale};
 use super::*;
 
@@ -22,7 +24,7 @@ const AWKWARD: [f64; 16] = [
 
 fn curve(y: Vec<f64>) -> Panel {
     let x = (0..y.len()).map(|index| index as f64).collect();
-    Panel { series: vec![Series { x, y, ..Series::default() }], ..Panel::default() }
+    Panel { series: vec![Curve { x, y, ..Curve::default() }], ..Panel::default() }
 }
 
 fn labels(low: f64, high: f64, scale: Scale) -> (String, Option<f64>) {
@@ -31,7 +33,7 @@ fn labels(low: f64, high: f64, scale: Scale) -> (String, Option<f64>) {
     (labels.join(" "), ticks.offset)
 }
 
-/// The data of the paths that are drawn in the first series' colour.
+/// The data of the paths that are drawn in the first curve's colour.
 fn drawn(svg: &str) -> Vec<&str> {
     let paths = svg.lines().filter(|line| line.contains(figure::COLOURS[0]));
     paths.map(|path| path.split('"').nth_back(1).unwrap()).collect()
@@ -74,7 +76,7 @@ fn any_values_give_finite_coordinates() {
         for b in AWKWARD {
             let values = vec![a, b];
             let band = Some((values.clone(), vec![b, a]));
-            let series = vec![Series { x: values.clone(), y: values, band, ..Series::default() }];
+            let series = vec![Curve { x: values.clone(), y: values, band, ..Curve::default() }];
             let panel =
                 |log| Panel { log_x: log, log_y: log, series: series.clone(), ..Panel::default() };
             let histogram = [Histogram { title: "", edges: &[a, b], counts: &[u64::MAX] }];
@@ -113,7 +115,7 @@ fn dense_data_stays_small_and_keeps_its_outlier() {
 #[test]
 fn text_stays_text() {
     let text = "<a>&\x01\u{ffff}".to_owned();
-    let series = vec![Series { label: text.clone(), ..Series::default() }];
+    let series = vec![Curve { label: text.clone(), ..Curve::default() }];
     let (title, x_label, y_label) = (text.clone(), text.clone(), text.clone());
     let panel =
         Panel { title, x_label, y_label, tick_names: vec![text], series, ..Panel::default() };
@@ -122,7 +124,7 @@ fn text_stays_text() {
 
 #[test]
 fn says_what_is_left_out() {
-    let panel = Panel { series: vec![Series::default(); 11], ..Panel::default() };
+    let panel = Panel { series: vec![Curve::default(); 11], ..Panel::default() };
     let svg = chart_svg(&vec![panel; 20]);
     assert!(svg.contains(">8 of 20 panels left out."));
     assert_eq!(svg.matches(">3 series left out<").count(), 12);

@@ -1,4 +1,6 @@
-//! Values as runs of pixels, and those as SVG path data.
+//! Turns the values of a curve into pixels, and those into SVG path data.
+//!
+//! A curve with more points than pixels is reduced to one span for each column of pixels.
 
 use std::fmt::Write;
 
@@ -6,7 +8,7 @@ use super::frame::Plane;
 
 /// What is drawn at one x, in pixels. For a single value the three heights are equal.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct PixelSpan {
     x: f64,
     low: f64,
     middle: f64,
@@ -14,18 +16,18 @@ pub(super) struct Span {
 }
 
 /// Spans in drawing order, with `None` where values are missing.
-pub(super) struct Trace(Vec<Option<Span>>);
+pub(super) struct PixelTrace(Vec<Option<PixelSpan>>);
 
 /// What fell in one column of pixels.
 #[derive(Clone, Copy, Default)]
-struct Bucket {
+struct PixelColumn {
     range: Option<(f64, f64)>,
     sum: f64,
     count: f64,
     missing: bool,
 }
 
-impl Trace {
+impl PixelTrace {
     /// A span from `low` to `high` for every x.
     pub fn exact(plane: &Plane, x: &[f64], low: &[f64], high: &[f64]) -> Self {
         Self(spans(plane, x, low, high).map(|(_, span)| span).collect())
@@ -33,7 +35,7 @@ impl Trace {
 
     /// A span for every column of pixels: the range of all that falls in it, and the mean.
     pub fn reduced(plane: &Plane, x: &[f64], low: &[f64], high: &[f64]) -> Self {
-        let mut buckets = vec![Bucket::default(); plane.area.width as usize + 1];
+        let mut buckets = vec![PixelColumn::default(); plane.area.width as usize + 1];
         for (x, span) in spans(plane, x, low, high) {
             let Some(x) = x else { continue };
             let bucket = &mut buckets[(x - plane.area.left) as usize];
@@ -41,7 +43,7 @@ impl Trace {
                 bucket.missing = true;
                 continue;
             };
-            // Pixels count downwards.
+            // Pixels count downwards, so the lowest value has the greatest coordinate.
             let (low, high) = bucket.range.unwrap_or((span.low, span.high));
             bucket.range = Some((low.max(span.low), high.min(span.high)));
             bucket.sum += span.middle;
@@ -49,18 +51,18 @@ impl Trace {
         }
         // A line crosses a column that nothing fell in, and breaks at one with only missing values.
         let used = buckets.iter().enumerate().filter(|(_, b)| b.missing || b.range.is_some());
-        let span = |(column, bucket): (usize, &Bucket)| {
+        let span = |(column, bucket): (usize, &PixelColumn)| {
             let (x, middle) = (plane.area.left + column as f64 + 0.5, bucket.sum / bucket.count);
-            bucket.range.map(|(low, high)| Span { x, low, middle, high })
+            bucket.range.map(|(low, high)| PixelSpan { x, low, middle, high })
         };
         Self(used.map(span).collect())
     }
 
-    fn runs(&self) -> impl Iterator<Item = impl DoubleEndedIterator<Item = &Span> + Clone> {
+    fn runs(&self) -> impl Iterator<Item = impl DoubleEndedIterator<Item = &PixelSpan> + Clone> {
         self.0.split(Option::is_none).filter(|run| !run.is_empty()).map(|run| run.iter().flatten())
     }
 
-    /// Through the middles.
+    /// Path data for a line through the middles of the spans.
     pub fn line(&self) -> String {
         let mut data = String::new();
         for run in self.runs() {
@@ -69,7 +71,7 @@ impl Trace {
         data
     }
 
-    /// Around the spans.
+    /// Path data for the outline of the spans.
     pub fn outline(&self) -> String {
         let mut data = String::new();
         for run in self.runs() {
@@ -80,8 +82,8 @@ impl Trace {
         data
     }
 
-    /// Strokes of no length, which round caps turn into dots: at every point if there are at
-    /// most `few`, and otherwise only where no line passes.
+    /// Path data for dots, which are strokes of no length with round caps. Every point gets one if
+    /// there are at most `few`, and otherwise only the points that no line passes through.
     pub fn dots(&self, few: usize) -> String {
         let mut data = String::new();
         let dotted = self.runs().filter(|run| self.0.len() <= few || run.clone().nth(1).is_none());
@@ -98,7 +100,7 @@ fn spans(
     x: &[f64],
     low: &[f64],
     high: &[f64],
-) -> impl Iterator<Item = (Option<f64>, Option<Span>)> {
+) -> impl Iterator<Item = (Option<f64>, Option<PixelSpan>)> {
     x.iter().zip(low).zip(high).map(move |((&x, &low), &high)| {
         let x = plane.x.scale.can_show(x).then(|| plane.x_pixel(x));
         let span = x.filter(|_| low.is_finite() && plane.y.scale.can_show(high)).map(|x| {
@@ -106,7 +108,7 @@ fn spans(
             let low =
                 if plane.y.scale.can_show(low) { plane.y_pixel(low) } else { plane.area.bottom() };
             let high = plane.y_pixel(high);
-            Span { x, low, middle: low.midpoint(high), high }
+            PixelSpan { x, low, middle: low.midpoint(high), high }
         });
         (x, span)
     })

@@ -1,9 +1,12 @@
-//! Warnings for tables that could be read in two ways.
+//! Warns of tables that could be read in two ways.
+//!
+//! Nothing here changes how a file is read. Each warning says which reading was chosen, and names
+//! the option that confirms it or chooses the other.
 
-use super::Step;
-use super::census::{Census, Row};
+use super::DetectResult;
 use super::lines::{Lines, WINDOW};
-use super::shape::{Entry, Shape, entries};
+use super::sample::{SampledRow, TableSample};
+use super::shape::{ClassedCell, LineShape, entries};
 use super::top::Top;
 use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
@@ -24,7 +27,10 @@ pub(super) fn note_preamble(
     let above = lines.seen().iter().enumerate().take(top.first_row);
     let skipped = above.filter(|(index, line)| line.comment.is_none() && Some(*index) != names);
     let shapes = skipped.map(|(_, line)| {
-        (line, Shape::of(entries(line.text, &dialect.separator, lines.marks), &dialect.separator))
+        (
+            line,
+            LineShape::of(entries(line.text, &dialect.separator, lines.marks), &dialect.separator),
+        )
     });
     let shapes: Vec<_> = shapes.filter(|(_, shape)| shape.filled > 0).collect();
     let Some((first, _)) = shapes.first() else { return };
@@ -35,11 +41,11 @@ pub(super) fn note_preamble(
     );
     problems.push(Problem::note(ProblemKind::Preamble, message).at(first.number + 1));
 
-    let is_row = |shape: &Shape| !shape.is_setting && shape.numbers > shape.words;
+    let is_row = |shape: &LineShape| !shape.is_setting && shape.numbers > shape.words;
     let mut runs = shapes.chunk_by(|(_, a), (_, b)| {
         is_row(a) && is_row(b) && a.filled == b.filled && a.numbers == b.numbers
     });
-    let is_table = |run: &&[(_, Shape)]| match run {
+    let is_table = |run: &&[(_, LineShape)]| match run {
         [(_, shape), _, ..] if shape.words == 0 => run.len() * shape.numbers >= 4,
         _ => run.len() > lines.seen().len().saturating_sub(top.first_row).max(2),
     };
@@ -57,34 +63,38 @@ pub(super) fn note_preamble(
     }
 }
 
-pub(super) fn raise(
+/// Adds a warning for each choice that was in doubt and that no option settled.
+pub(super) fn warn(
     lines: &Lines,
     top: &Top,
-    census: &Census,
+    sample: &TableSample,
     dialect: &Dialect,
     options: &ReadOptions,
     problems: &mut Vec<Problem>,
-) -> Step<()> {
-    let rows = census.rows_from(top.first_row);
+) -> DetectResult<()> {
+    let rows = sample.rows_from(top.first_row);
     let Some(first) = rows.first() else { return Ok(()) };
-    let table =
-        Table { rows, dialect, named: dialect.fields.iter().any(|field| field.name.is_some()) };
-    let mut warn = |kind, message: Option<Message>| {
+    let table = SampledTable {
+        rows,
+        dialect,
+        named: dialect.fields.iter().any(|field| field.name.is_some()),
+    };
+    let mut add = |kind, message: Option<Message>| {
         problems.extend(
             message.map(|message| Problem::warning(kind, message).at(first.line.number + 1)),
         );
     };
     if options.decimal.is_none() {
         if options.separator.is_none() {
-            warn(ProblemKind::DecimalCommaOrDelimiter, table.comma_is_delimiter_or_not());
+            add(ProblemKind::DecimalCommaOrDelimiter, table.comma_is_delimiter_or_not());
         }
-        warn(ProblemKind::DecimalCommaOrThousands, table.comma_is_decimal_or_not());
+        add(ProblemKind::DecimalCommaOrThousands, table.comma_is_decimal_or_not());
     }
     if options.header.is_none() && !table.named && !dialect.flat && first.index == top.first_row {
-        warn(ProblemKind::NamesOrRow, table.first_row_is_names());
+        add(ProblemKind::NamesOrRow, table.first_row_is_names());
     }
     if options.separator.is_none() && !table.named {
-        warn(ProblemKind::WrappedRows, table.rows_are_wrapped());
+        add(ProblemKind::WrappedRows, table.rows_are_wrapped());
     }
     problems.extend(failed_readings(lines, top, dialect));
     if dialect.fields[0].kind == FieldKind::Text && !dialect.dated && options.skip_footer == 0 {
@@ -93,15 +103,16 @@ pub(super) fn raise(
     Ok(())
 }
 
-struct Table<'t, 'a> {
-    rows: &'t [Row<'a>],
+/// The sampled rows from the first one on. Each check gives a message if it finds a doubt.
+struct SampledTable<'t, 'a> {
+    rows: &'t [SampledRow<'a>],
     dialect: &'t Dialect,
     named: bool,
 }
 
-impl Table<'_, '_> {
+impl SampledTable<'_, '_> {
     /// The entries of a row in the numeric columns.
-    fn numbers<'a>(&self, row: &Row<'a>) -> impl Iterator<Item = Entry<'a>> {
+    fn numbers<'a>(&self, row: &SampledRow<'a>) -> impl Iterator<Item = ClassedCell<'a>> {
         let is_numeric = |column: usize| {
             self.dialect.flat
                 || self
@@ -118,12 +129,12 @@ impl Table<'_, '_> {
     }
 
     fn comma_is_delimiter_or_not(&self) -> Option<Message> {
-        let has_comma = |row: &&Row| row.line.text.contains(&b',');
+        let has_comma = |row: &&SampledRow| row.line.text.contains(&b',');
         let example = self.rows.iter().find(has_comma)?;
         let text = example.line.text;
         match self.dialect.separator {
             Separator::Byte(b',') if !self.named => {
-                let is_one_number = |row: &Row| {
+                let is_one_number = |row: &SampledRow| {
                     let class = Class::of(row.line.text.trim_ascii(), &self.dialect.marks);
                     matches!(class, Class::Whole | Class::Fraction(b',') | Class::Either(b','))
                 };
@@ -141,8 +152,9 @@ impl Table<'_, '_> {
                 if self.rows.iter().all(|row| row.entries.len() == 1)
                     && !example.entry(0).quoted =>
             {
-                // Under one name, a lone integer or a part such as `05` or `-0` rules out two columns.
-                let is_proof = |row: &Row| {
+                // Under one name, a lone integer or a part such as `05` or `-0` rules out two
+                // columns.
+                let is_proof = |row: &SampledRow| {
                     let text = row.entry(0).text;
                     let fraction = text.splitn(2, |&byte| byte == b',').nth(1);
                     text.starts_with(b"-0,")
@@ -168,7 +180,8 @@ impl Table<'_, '_> {
         }
     }
 
-    /// Semicolons imply decimal commas. Elsewhere `1,234` needs another number to explain it.
+    /// Doubts whether the comma in `1,234` is decimal. Semicolons between the fields imply that it
+    /// is, and elsewhere another number has to show it.
     fn comma_is_decimal_or_not(&self) -> Option<Message> {
         let numbers = || self.rows.iter().flat_map(|row| self.numbers(row));
         let example = numbers().find(|entry| entry.class == Class::Either(b','))?;
@@ -203,7 +216,7 @@ impl Table<'_, '_> {
 
     fn first_row_is_names(&self) -> Option<Message> {
         let [first, rest @ ..] = self.rows else { return None };
-        let has_gap = |row: &Row| self.numbers(row).any(|entry| entry.class == Class::Empty);
+        let has_gap = |row: &SampledRow| self.numbers(row).any(|entry| entry.class == Class::Empty);
         let reason = if rest.is_empty() {
             return None;
         } else if has_gap(first) && !rest.iter().any(has_gap) {
@@ -224,8 +237,9 @@ impl Table<'_, '_> {
     }
 
     /// Whether a row is `0,1,2` above fractions, or consecutive years above other numbers.
-    fn counts_columns(&self, first: &Row, rest: &[Row]) -> bool {
-        let integer = |entry: Entry| str::from_utf8(unsigned(entry.text)).ok()?.parse::<u32>().ok();
+    fn counts_columns(&self, first: &SampledRow, rest: &[SampledRow]) -> bool {
+        let integer =
+            |entry: ClassedCell| str::from_utf8(unsigned(entry.text)).ok()?.parse::<u32>().ok();
         let Some(start) = self.numbers(first).next().and_then(integer) else { return false };
         let counts = self
             .numbers(first)
@@ -245,7 +259,7 @@ impl Table<'_, '_> {
     }
 
     /// Whether a row is like wavelengths above spectra: in order, and unlike the rows below.
-    fn is_axis(&self, first: &Row, rest: &[Row]) -> bool {
+    fn is_axis(&self, first: &SampledRow, rest: &[SampledRow]) -> bool {
         /// So many numbers are seldom in order by chance.
         const LONG: usize = 8;
         const FAR: f64 = 10.0;
@@ -257,14 +271,14 @@ impl Table<'_, '_> {
         {
             return false;
         }
-        let values = |row: &Row| -> Vec<f64> {
+        let values = |row: &SampledRow| -> Vec<f64> {
             self.numbers(row)
                 .filter_map(|entry| number::parse(entry.text, decimal, false, precision))
                 .collect()
         };
         let is_ordered =
             |row: &[f64]| row.is_sorted_by(|a, b| a < b) || row.is_sorted_by(|a, b| a > b);
-        let has_digit = |row: &Row| row.entry(0).text.iter().any(u8::is_ascii_digit);
+        let has_digit = |row: &SampledRow| row.entry(0).text.iter().any(u8::is_ascii_digit);
         let odd_label = labelled && !has_digit(first) && rest.iter().all(has_digit);
         let axis = values(first);
         if axis.len() < self.dialect.width().max(2 - usize::from(odd_label)) || !is_ordered(&axis) {
@@ -294,7 +308,8 @@ impl Table<'_, '_> {
     }
 }
 
-/// No header has the same line twice, but an instrument that is not ready repeats itself.
+/// Warns of a line such as `ERR,ERR` that repeats just above the rows. No header has the same line
+/// twice, but an instrument that is not ready repeats itself.
 fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Problem> {
     let mut above =
         lines.seen()[..top.first_row].iter().rev().filter(|line| line.comment.is_none());
@@ -310,8 +325,13 @@ fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Proble
     Some(Problem::warning(ProblemKind::PreambleOrRow, message).at(upper.number + 1))
 }
 
-/// Among labelled rows a total is a valid row, so it is read. It is looked for in the window.
-fn totals_row(lines: &Lines, first: &Row, dialect: &Dialect) -> Step<Option<Problem>> {
+/// Warns of a last row that is labelled as a total. Among labelled rows it is a valid row, so it is
+/// read. It is found only in a file that ends within the window.
+fn totals_row(
+    lines: &Lines,
+    first: &SampledRow,
+    dialect: &Dialect,
+) -> DetectResult<Option<Problem>> {
     let window = lines.window(first.line.start, WINDOW)?;
     let body = window.trim_ascii_end();
     let Some(end) = memchr::memrchr(dialect.line_end, body).filter(|_| window.len() < WINDOW)

@@ -1,7 +1,9 @@
-//! The lines of a file's head, cut on demand. Detection sees the head only through these, and
-//! they ask for more rather than show part of something, so no answer depends on the prefix.
+//! Cuts the head of a file into lines, on demand.
+//!
+//! Detection sees the head only through [`Lines`], which asks for a longer head rather than show
+//! part of a line or a window. That is why no answer depends on the length of the head.
 
-use super::{Detection, Step};
+use super::{DetectResult, Detection};
 use crate::text::dialect::Separator;
 use crate::text::limits::{
     LINE_BYTES, PREAMBLE_BYTES, SKIPPED_BYTES, line_too_long, too_much_skipped,
@@ -19,7 +21,7 @@ pub(super) struct SourceLine<'a> {
     /// What follows the prefix, if the line is a comment.
     pub comment: Option<&'a [u8]>,
     pub start: usize,
-    /// The physical line, from 0.
+    /// The number of the line in the file, from 0, with blank lines counted.
     pub number: u64,
 }
 
@@ -37,7 +39,12 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(head: &'a [u8], whole: bool, skip_rows: u64, marks: &'a Marks) -> Step<Self> {
+    pub fn new(
+        head: &'a [u8],
+        whole: bool,
+        skip_rows: u64,
+        marks: &'a Marks,
+    ) -> DetectResult<Self> {
         let seen = Vec::with_capacity(32);
         let mut lines = Self {
             marks,
@@ -60,8 +67,9 @@ impl<'a> Lines<'a> {
         Ok(lines)
     }
 
-    /// Bare CRs end lines if one ends the first, and they outnumber the LFs that follow.
-    fn find_line_end(&self) -> Step<u8> {
+    /// Chooses the byte that ends lines. It is CR if a bare CR ends the first line, and bare CRs
+    /// are at least as common as LFs after it.
+    fn find_line_end(&self) -> DetectResult<u8> {
         let reach = &self.head[..self.head.len().min(LINE_BYTES + 1)];
         let Some(first) = memchr::memchr2(b'\n', b'\r', reach) else { return Ok(b'\n') };
         if self.head[first] == b'\n' || self.window(first, 2)? == b"\r\n" {
@@ -76,7 +84,7 @@ impl<'a> Lines<'a> {
     }
 
     /// `length` bytes from `start`, or fewer at the end of the file.
-    pub fn window(&self, start: usize, length: usize) -> Step<&'a [u8]> {
+    pub fn window(&self, start: usize, length: usize) -> DetectResult<&'a [u8]> {
         match self.head.get(start..start + length) {
             Some(window) => Ok(window),
             None if self.whole => Ok(&self.head[start..]),
@@ -84,7 +92,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    fn cut(&mut self) -> Step<Option<&'a [u8]>> {
+    fn cut(&mut self) -> DetectResult<Option<&'a [u8]>> {
         let rest = &self.head[self.at..];
         let length = match memchr::memchr(self.line_end, &rest[..rest.len().min(LINE_BYTES + 1)]) {
             Some(length) => length,
@@ -100,9 +108,9 @@ impl<'a> Lines<'a> {
         Ok(Some(&rest[..length]))
     }
 
-    /// The line at `index` among those that are not blank. `None` at the end of the file, and
+    /// The line at `index` among those that are not blank. It is `None` at the end of the file, and
     /// past the preamble limit.
-    pub fn get(&mut self, index: usize) -> Step<Option<SourceLine<'a>>> {
+    pub fn get(&mut self, index: usize) -> DetectResult<Option<SourceLine<'a>>> {
         while index >= self.seen.len() && !self.is_past_limit() {
             let (start, number) = self.position();
             let Some(line) = self.cut()? else { break };
@@ -116,7 +124,8 @@ impl<'a> Lines<'a> {
         Ok(self.seen.get(index).copied())
     }
 
-    /// With `--comment`, a label may start with a built-in prefix.
+    /// What follows the prefix, if `content` is a comment. Once the user has stated a prefix, a
+    /// built-in one directly before a letter or digit starts a label instead.
     fn comment(&self, content: &'a [u8]) -> Option<&'a [u8]> {
         self.marks.comment(content).filter(|rest| {
             !self.marks.has_stated_comments()
@@ -125,7 +134,8 @@ impl<'a> Lines<'a> {
         })
     }
 
-    /// Very wide tables get room for their names, units and first rows.
+    /// Whether the search has passed the preamble limit. The limit grows with the longest line, so
+    /// that a very wide table has room for its names, units and first rows.
     pub fn is_past_limit(&self) -> bool {
         self.at - self.origin > PREAMBLE_BYTES + 4 * self.longest
     }
@@ -140,7 +150,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Consumes the `sep=;` with which a file may tell a spreadsheet its delimiter.
-    pub fn take_announced_separator(&mut self) -> Step<Option<Separator>> {
+    pub fn take_announced_separator(&mut self) -> DetectResult<Option<Separator>> {
         let Some(delimiter) = self.get(0)?.and_then(|line| announced_delimiter(line.text)) else {
             return Ok(None);
         };

@@ -1,14 +1,21 @@
 //! Works out a file's dialect from a bounded head of it.
 //!
-//! `survey` finds the table and its separator, `census` the decimal mark and what each column
-//! holds, `top` the first row, `names` the header, and `doubts` what deserves a warning.
-//! `opening` is a shortcut past them all for files that start with plain numbers.
+//! The steps run in this order:
+//!
+//! - `survey` finds the table and its separator.
+//! - `sample` decides the decimal mark and what each column holds.
+//! - `top` finds the first row.
+//! - `names` finds the header.
+//! - `doubts` warns where the file could be read in another way.
+//!
+//! They all see the head through `lines`, and describe a line with `shape`. `opening` is a shortcut
+//! past them for files that start with plain numbers, and `tableless` handles files without rows.
 
-mod census;
 mod doubts;
 mod lines;
 mod names;
 mod opening;
+mod sample;
 mod shape;
 mod survey;
 mod tableless;
@@ -16,9 +23,9 @@ mod top;
 
 use std::sync::Arc;
 
-use self::census::Census;
 use self::lines::Lines;
 use self::opening::Opening;
+use self::sample::TableSample;
 use super::dialect::{Dialect, ReadOptions};
 use super::marks::Marks;
 use crate::data::FieldKind;
@@ -35,25 +42,26 @@ pub(crate) struct Head {
     pub problems: Vec<Problem>,
 }
 
+/// What the head of a file says about it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Detection {
     Found(Head),
-    /// Only a longer prefix can tell.
+    /// The head is too short to tell, so the caller must try again with a longer one.
     NeedMore,
-    /// A picture, or prose. The text says which.
+    /// The file is no table, but something like a picture or prose. The message says what.
     NotData(Message),
     Failed(Problem),
 }
 
 /// The result of a step, or the answer that ends detection early.
-type Step<T> = Result<T, Detection>;
+type DetectResult<T> = Result<T, Detection>;
 
 /// Detects one file after another.
 #[derive(Debug)]
 pub(crate) struct Detector {
     options: Arc<ReadOptions>,
     marks: Marks,
-    /// Whether the options leave plain files as they would be without any.
+    /// Whether the shortcut may be taken, because no option changes how a plain file is read.
     shortcut: bool,
     /// The latest dialect, and the opening that it came from if it took the shortcut.
     latest: Option<(Arc<Dialect>, Option<Opening>)>,
@@ -72,8 +80,8 @@ impl Detector {
         Self { options, marks, shortcut, latest: None }
     }
 
-    /// `head` is a prefix of the file, or all of it if `whole`. Every prefix that gives an answer
-    /// gives the same one.
+    /// Detects a file from `head`, which is a prefix of it, or all of it if `whole`. Every prefix
+    /// that gives an answer gives the same one.
     pub fn detect(&mut self, head: &[u8], whole: bool) -> Detection {
         let opening = if self.shortcut { Opening::of(head, whole) } else { None };
         let Some(opening) = opening else { return self.detect_in_full(head, whole) };
@@ -90,7 +98,7 @@ impl Detector {
 
     pub(super) fn detect_in_full(&mut self, head: &[u8], whole: bool) -> Detection {
         match find_layout(head, whole, &self.options, &self.marks) {
-            Ok(Layout { dialect, start: (data_start, lines_before), problems }) => {
+            Ok(TableLayout { dialect, start: (data_start, lines_before), problems }) => {
                 Detection::Found(Head {
                     dialect: self.share(dialect, None),
                     data_start,
@@ -102,7 +110,8 @@ impl Detector {
         }
     }
 
-    /// Equal dialects in a row share one allocation, so later stages can compare pointers.
+    /// Lets consecutive files with equal dialects share one allocation, so that later stages can
+    /// compare pointers.
     fn share(&mut self, dialect: Dialect, opening: Option<Opening>) -> Arc<Dialect> {
         let shared = match self.latest.take() {
             Some((latest, _)) if *latest == dialect => latest,
@@ -113,14 +122,19 @@ impl Detector {
     }
 }
 
-struct Layout {
+struct TableLayout {
     dialect: Dialect,
     /// The bytes and the lines before the first row.
     start: (usize, u64),
     problems: Vec<Problem>,
 }
 
-fn find_layout(head: &[u8], whole: bool, options: &ReadOptions, marks: &Marks) -> Step<Layout> {
+fn find_layout(
+    head: &[u8],
+    whole: bool,
+    options: &ReadOptions,
+    marks: &Marks,
+) -> DetectResult<TableLayout> {
     if options.skip_rows.unwrap_or(0) == 0 {
         tableless::refuse_binary(head, whole)?;
     }
@@ -130,18 +144,18 @@ fn find_layout(head: &[u8], whole: bool, options: &ReadOptions, marks: &Marks) -
     let Some(table) = survey::find_table(&mut lines, stated.as_ref(), options)? else {
         return tableless::layout(&lines, stated, options);
     };
-    let census = Census::take(&mut lines, &table, options)?;
+    let sample = TableSample::take(&mut lines, &table, options)?;
     let mut problems = Vec::new();
-    let mut dialect = census.dialect(options, &mut problems);
+    let mut dialect = sample.dialect(options, &mut problems);
     dialect.line_end = lines.line_end;
 
-    let mut top = top::find(&lines, &table, &census, &dialect, options, &mut problems)?;
-    let names = names::apply(&lines, &mut top, &census, &mut dialect, options, &mut problems);
-    census.review_text(top.first_row, &mut dialect);
-    census.settle_unfilled(&mut dialect);
+    let mut top = top::find(&lines, &table, &sample, &dialect, options, &mut problems)?;
+    let names = names::apply(&lines, &mut top, &sample, &mut dialect, options, &mut problems);
+    sample.review_text(top.first_row, &mut dialect);
+    sample.settle_unfilled(&mut dialect);
     doubts::note_preamble(&lines, &top, names, &dialect, &mut problems);
-    doubts::raise(&lines, &top, &census, &dialect, options, &mut problems)?;
+    doubts::warn(&lines, &top, &sample, &dialect, options, &mut problems)?;
     let start =
         lines.seen().get(top.first_row).map_or(lines.position(), |line| (line.start, line.number));
-    Ok(Layout { dialect, start, problems })
+    Ok(TableLayout { dialect, start, problems })
 }

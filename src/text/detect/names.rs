@@ -1,20 +1,24 @@
 //! Finds the names of the columns in the lines above the rows.
+//!
+//! The nearest lines of text and the nearest comments are the candidates. Lines of units are passed
+//! over, and a line with too few or too many names is lined up with the fields if that is possible.
 
 use std::collections::{HashMap, HashSet};
 
-use super::census::Census;
 use super::lines::{Lines, SourceLine};
+use super::sample::TableSample;
 use super::top::Top;
 use crate::data::{Field, FieldKind};
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, ReadOptions, Separator, counted, excerpt};
-use crate::text::split::{Cells, DELIMITERS};
+use crate::text::split::{DELIMITERS, LineCells};
 
 /// Units as they are commonly written without brackets.
-const UNITS: &str = "s ms us µs ns ps sec second seconds min h hr d V mV kV Volt Volts volt volts A mA uA µA nA \
-                     W mW kW Hz kHz MHz GHz dB dBm m mm cm km um µm nm kg g mg N kN Nm Pa hPa kPa MPa bar mbar psi \
-                     K C °C degC deg rad rpm Ohm ohm eV keV J ppm ppb counts a.u. unitless TS RN";
+const UNITS: &str = "\
+    s ms us µs ns ps sec second seconds min h hr d V mV kV Volt Volts volt volts A mA uA µA nA \
+    W mW kW Hz kHz MHz GHz dB dBm m mm cm km um µm nm kg g mg N kN Nm Pa hPa kPa MPa bar mbar psi \
+    K C °C degC deg rad rpm Ohm ohm eV keV J ppm ppb counts a.u. unitless TS RN";
 
 /// A line above the rows, split into would-be names.
 struct Heading<'a> {
@@ -24,12 +28,12 @@ struct Heading<'a> {
     exact: bool,
 }
 
-/// Names the fields, and gives the index of the line that the names came from. With `--header`
-/// that may be the first row, which `top` then gives up.
+/// Names the fields, and gives the index of the line that the names came from. If the user stated
+/// that there is a header, that may be the first row, and `top` then moves down by one.
 pub(super) fn apply(
     lines: &Lines,
     top: &mut Top,
-    census: &Census,
+    sample: &TableSample,
     dialect: &mut Dialect,
     options: &ReadOptions,
     problems: &mut Vec<Problem>,
@@ -61,7 +65,7 @@ pub(super) fn apply(
     block.truncate(names_position(&block, dialect) + 1);
     let Heading { index, mut names, exact } = block.pop()?;
     let line = &seen[index];
-    if !exact && !align(&mut names, line, census, dialect, problems) {
+    if !exact && !align(&mut names, line, sample, dialect, problems) {
         let message = format!(
             "{} has {} for {}, so it does not name the columns",
             excerpt(line.text),
@@ -89,7 +93,7 @@ fn headings<'a>(
     let (mut texts, mut comments) = (Vec::new(), Vec::new());
     for (index, line) in above.iter().enumerate().rev() {
         let text = line.comment.unwrap_or(line.text);
-        // A rule of dashes, or an empty row.
+        // A rule of dashes or a row of bare delimiters names nothing.
         if text.iter().all(|byte| byte.is_ascii_punctuation() || byte.is_ascii_whitespace()) {
             continue;
         }
@@ -121,7 +125,7 @@ fn headings<'a>(
     (texts, comments)
 }
 
-/// Whether a line is rather `Gain: high` or `Rate,5` than names.
+/// Whether a line is a setting such as `Gain: high` or `Rate,5`, rather than names.
 fn is_setting(names: &[&[u8]], dialect: &Dialect) -> bool {
     let is_key = |name: &&[u8]| matches!(name, [.., b':' | b'=']);
     let is_value = |(name, field): (&&[u8], &Field)| {
@@ -135,7 +139,8 @@ fn is_setting(names: &[&[u8]], dialect: &Dialect) -> bool {
 /// Splits a line at the table's separator, or at another if only that gives a name for each field.
 fn heading<'a>(index: usize, text: &'a [u8], dialect: &Dialect) -> Heading<'a> {
     let split = |separator: &Separator| {
-        let mut names: Vec<_> = Cells::new(text, separator, false).map(|cell| cell.text).collect();
+        let mut names: Vec<_> =
+            LineCells::new(text, separator, false).map(|cell| cell.text).collect();
         names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
         names
     };
@@ -191,7 +196,7 @@ pub(super) fn are_units(names: &[&[u8]]) -> bool {
 fn align(
     names: &mut Vec<&[u8]>,
     line: &SourceLine,
-    census: &Census,
+    sample: &TableSample,
     dialect: &Dialect,
     problems: &mut Vec<Problem>,
 ) -> bool {
@@ -210,9 +215,9 @@ fn align(
         return delimited;
     }
     let quoted =
-        census.column(0).all(|entry| entry.quoted) && !census.entries().all(|entry| entry.quoted);
-    let counts_rows = census.rows.len() > 2
-        && census
+        sample.column(0).all(|entry| entry.quoted) && !sample.entries().all(|entry| entry.quoted);
+    let counts_rows = sample.rows.len() > 2
+        && sample
             .column(0)
             .zip(1_u64..)
             .all(|(entry, row)| entry.text == row.to_string().as_bytes());
@@ -234,7 +239,8 @@ fn align(
     aligns_right || delimited
 }
 
-/// A name that repeats gets a number, so that every column can be told apart.
+/// Gives the fields their names. A name that repeats gets a number, so that every column can be
+/// told apart.
 pub(super) fn assign(names: &[&[u8]], dialect: &mut Dialect) {
     let names: Vec<_> = names.iter().map(|name| String::from_utf8_lossy(name)).collect();
     let given: HashSet<&str> = names.iter().map(|name| &**name).collect();

@@ -1,13 +1,18 @@
 //! The shortcut for the commonest file, which starts with rows of plain numbers.
+//!
+//! It looks at a few rows and allocates nothing, which matters when there are many small files.
+//! Whenever it gives an answer, the full detection gives the same one.
 
 use crate::text::dialect::Separator;
 
-/// This many like rows at the very top of a file fix its dialect, if the first has a decimal point.
+/// This many rows of one form at the very top of a file fix its dialect, if the first has a decimal
+/// point.
 pub(super) const OPENING_ROWS: usize = 4;
 
 /// Longer rows are left to the full detection, which enforces the limits.
 const ROW_BYTES: usize = 64 << 10;
 
+/// The form that the first rows of a plain file share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Opening {
     /// A space stands for blanks, and for rows of one number.
@@ -48,7 +53,9 @@ impl Scan<'_> {
         let mut row = Opening { delimiter: b' ', fields: 0 };
         loop {
             self.run(|byte| byte == b' ');
-            self.number()?;
+            if !self.number() {
+                return None;
+            }
             row.fields += 1;
             let padding = self.run(|byte| byte == b' ');
             let (delimiter, length) = match self.text[self.at..] {
@@ -68,7 +75,8 @@ impl Scan<'_> {
         }
     }
 
-    fn number(&mut self) -> Option<()> {
+    /// Passes over a plain number, and says whether there was one.
+    fn number(&mut self) -> bool {
         self.eat(b'-', b'+');
         let mut digits = self.run(|byte| byte.is_ascii_digit());
         if self.eat(b'.', b'.') {
@@ -79,7 +87,7 @@ impl Scan<'_> {
             self.eat(b'-', b'+');
             digits = self.run(|byte| byte.is_ascii_digit());
         }
-        (digits > 0).then_some(())
+        digits > 0
     }
 
     fn eat(&mut self, one: u8, other: u8) -> bool {

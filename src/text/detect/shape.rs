@@ -1,20 +1,23 @@
-//! What one line looks like when it is split at a candidate separator.
+//! Describes what one line looks like when it is split at a candidate separator.
+//!
+//! [`entries`] classifies the line's cells, and a [`LineShape`] counts them, so that lines can be
+//! compared.
 
 use crate::text::class::Class;
 use crate::text::dialect::Separator;
 use crate::text::marks::Marks;
 use crate::text::number::{Form, plain_form};
-use crate::text::split::{Cell, Cells};
+use crate::text::split::{LineCell, LineCells, Quoting};
 
-/// A field and its class.
+/// A cell and its class.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Entry<'a> {
+pub(super) struct ClassedCell<'a> {
     pub text: &'a [u8],
     pub quoted: bool,
     pub class: Class,
 }
 
-impl Entry<'_> {
+impl ClassedCell<'_> {
     pub const EMPTY: Self = Self { text: b"", quoted: false, class: Class::Empty };
 }
 
@@ -23,12 +26,17 @@ pub(super) fn entries<'a>(
     line: &'a [u8],
     separator: &Separator,
     marks: &Marks,
-) -> impl Iterator<Item = Entry<'a>> {
-    let cells = Cells::new(before_comment(line, separator, marks), separator, true);
-    cells.map(|Cell { text, quoted, .. }| Entry { text, quoted, class: Class::of(text, marks) })
+) -> impl Iterator<Item = ClassedCell<'a>> {
+    let cells = LineCells::new(before_comment(line, separator, marks), separator, true);
+    cells.map(|cell| ClassedCell {
+        text: cell.text,
+        quoted: cell.is_quoted(),
+        class: Class::of(cell.text, marks),
+    })
 }
 
-/// Until the number of fields is known, a comment can only be recognised by following a number.
+/// The line without its trailing comment. Until the number of fields is known, a comment can be
+/// recognised only where it follows a number.
 fn before_comment<'a>(line: &'a [u8], separator: &Separator, marks: &Marks) -> &'a [u8] {
     let built_in =
         || memchr::memchr3(b'#', b'%', b'!', line).or_else(|| memchr::memchr2(b'@', b'/', line));
@@ -37,8 +45,8 @@ fn before_comment<'a>(line: &'a [u8], separator: &Separator, marks: &Marks) -> &
     }
     let Some(at) = marks.comments_after_blanks(line).next() else { return line };
     let (before, comment) = line.split_at(at);
-    let mut cells = Cells::new(before, separator, true);
-    let is_value = |cell: &Cell| Class::of(cell.text, marks).is_value();
+    let mut cells = LineCells::new(before, separator, true);
+    let is_value = |cell: &LineCell| Class::of(cell.text, marks).is_value();
     let is_comment = match separator {
         Separator::Byte(delimiter) => {
             let rest = marks.comment(comment).unwrap_or_default();
@@ -51,26 +59,30 @@ fn before_comment<'a>(line: &'a [u8], separator: &Separator, marks: &Marks) -> &
             let is_field = is_unit || (opens_field && is_label);
             !is_field && last.is_some_and(|cell| is_value(&cell))
         }
-        _ => !cells.clone().any(|cell| cell.unclosed) && cells.any(|cell| is_value(&cell)),
+        _ => {
+            !cells.clone().any(|cell| cell.quoting == Quoting::Unclosed)
+                && cells.any(|cell| is_value(&cell))
+        }
     };
     if is_comment { before.trim_ascii_end() } else { line }
 }
 
+/// How many cells of each class a line has, and where.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Shape {
+pub(super) struct LineShape {
     pub fields: usize,
-    /// The fields up to the last that is not empty.
+    /// The number of fields up to the last that is not empty.
     pub filled: usize,
-    /// The fields up to the last value.
+    /// The number of fields up to the last value.
     pub extent: usize,
-    /// Numbers and missing values.
+    /// The count of numbers and missing values together.
     pub values: usize,
     pub numbers: usize,
     pub stamps: usize,
     pub words: usize,
     pub has_point: bool,
     pub word_first: bool,
-    /// As in `Gain: 5` or `gain = 5`.
+    /// A key comes before the first value, as in `Gain: 5` or `gain = 5`.
     pub is_setting: bool,
     /// Some field suggests that another separator is the right one.
     pub is_impure: bool,
@@ -78,10 +90,10 @@ pub(super) struct Shape {
     pub straddles: bool,
 }
 
-impl Shape {
-    pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>>, separator: &Separator) -> Self {
+impl LineShape {
+    pub fn of<'a>(entries: impl Iterator<Item = ClassedCell<'a>>, separator: &Separator) -> Self {
         let mut shape = Self::default();
-        for Entry { text, quoted, class } in entries {
+        for ClassedCell { text, quoted, class } in entries {
             shape.fields += 1;
             if class == Class::Empty {
                 continue;
@@ -118,12 +130,13 @@ impl Shape {
                 && (self.filled == other.filled || self.extent == other.extent))
     }
 
-    /// Numbers, and no text of any kind.
+    /// Whether the line has values, and no text of any kind.
     pub fn is_bare(&self) -> bool {
         self.values > 0 && self.words == 0 && self.stamps == 0 && !self.is_impure
     }
 }
 
+/// Whether a cell of text looks like several fields that another separator would split.
 fn hides_fields(text: &[u8], separator: &Separator) -> bool {
     let stronger: &[u8] = match separator {
         Separator::Blank => b",;|",

@@ -1,20 +1,25 @@
-//! Finds the table: the run of like lines that is most like data, under the best separator.
+//! Finds the table and its separator.
+//!
+//! Every candidate separator splits each line, and consecutive lines that split alike form a run.
+//! Each separator keeps its best run, and the one that is most like data is the table. The search
+//! stops as soon as one run is long enough to settle the matter.
 
 use super::lines::{Lines, SourceLine, WINDOW};
 use super::opening::OPENING_ROWS;
-use super::shape::{Entry, Shape, entries};
-use super::{Detection, Step};
+use super::shape::{ClassedCell, LineShape, entries};
+use super::{DetectResult, Detection};
 use crate::text::class::{Class, starts_with_number};
 use crate::text::dialect::{ReadOptions, Separator};
 use crate::text::limits::{COLUMNS, too_many_columns};
-use crate::text::split::{Cells, DELIMITERS};
+use crate::text::split::{DELIMITERS, LineCells};
 
 /// A run this long is the table, whatever follows.
 const SETTLING_ROWS: usize = 8;
-/// After this many lines of bare numbers no longer run is waited for.
-const PATIENCE: usize = 256;
+/// After this many lines of bare numbers, the search stops waiting for a longer run.
+const ENOUGH_BARE_LINES: usize = 256;
 
-// How much a line counts as data. A preamble may have far more lines than its table.
+// These weights say how much a line counts as data. They lie far apart, because a preamble may have
+// far more lines than its table.
 const SETTING: usize = 1;
 const PROSE: usize = 2;
 const LABELLED_VALUE: usize = 4;
@@ -24,18 +29,19 @@ const NUMERIC_ROW: usize = 256;
 
 /// Consecutive lines that split alike.
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(super) struct LineRun {
     pub separator: Separator,
-    /// Indices into the lines.
+    /// The indices of its first and last lines, among the lines that are not blank.
     pub first: usize,
     pub last: usize,
     pub rows: usize,
-    /// That of the last line.
-    pub shape: Shape,
-    /// The fields in the line of text just above, or 0.
+    /// The shape of its last line.
+    pub shape: LineShape,
+    /// The number of fields in the line of text just above, or 0.
     pub heading: usize,
+    /// The sum of the weights of its lines.
     weight: usize,
-    /// Two for each row, less one if it is impure.
+    /// How well the separator suits it: two points for each row, or one if the row is impure.
     fit: usize,
     /// Whether all rows are bare numbers.
     bare: bool,
@@ -43,13 +49,15 @@ pub(super) struct Run {
     steady: bool,
     /// Whether all rows start with a word.
     word_first: bool,
+    /// Whether some cell is the end of one number and the start of the next.
     straddles: bool,
     /// Whether it starts the file with plain numbers, a decimal point among the first.
     opens_file: bool,
+    /// Whether it is long enough to be the table, whatever follows.
     settled: bool,
 }
 
-impl Run {
+impl LineRun {
     /// Whether the line above has a name for each field.
     pub fn is_headed(&self) -> bool {
         (self.shape.filled..=self.shape.fields).contains(&self.heading)
@@ -60,6 +68,7 @@ impl Run {
         self.opens_file && self.settled
     }
 
+    /// The weight, which is capped for a single line without names above it.
     fn merit(&self) -> usize {
         if self.rows == 1 && !self.is_headed() { self.weight.min(LONE_LINE) } else { self.weight }
     }
@@ -79,8 +88,8 @@ impl Run {
             || (self.merit(), self.shape.values) >= (earlier.merit(), earlier.shape.values)
     }
 
-    /// Ranks the ways to split the same lines: by their names, then by fit. Failing both, a comma
-    /// is a decimal mark only if the names are parted by blanks.
+    /// Ranks the ways to split the same lines, first by whether the names agree and then by fit. If
+    /// both tie, a comma is a decimal mark only where blanks separate the names.
     fn rank(&self) -> (bool, usize, bool) {
         let named = self.heading > 1 && self.is_headed();
         match self.separator {
@@ -110,7 +119,7 @@ impl Run {
         let top =
             lines.iter().find(|line| line.comment.is_none()).map_or(&[][..], |line| line.text);
         let fits_top =
-            above > 0 && Cells::new(top, &self.separator, false).count() == self.shape.fields;
+            above > 0 && LineCells::new(top, &self.separator, false).count() == self.shape.fields;
         match self.rows {
             _ if self.settled || (fits_top && !like_prose) => false,
             1 if self.is_headed() => wordy && like_prose && (below > 0 || self.weight <= PROSE),
@@ -126,22 +135,23 @@ impl Run {
     }
 }
 
-/// The runs under one separator.
-struct Track {
+/// The run that is being read under one candidate separator, and the best one so far.
+struct SeparatorRuns {
     separator: Separator,
-    current: Option<Run>,
-    best: Option<Run>,
+    current: Option<LineRun>,
+    best: Option<LineRun>,
     /// Whether only bare numbers have followed the best run.
     unbroken: bool,
     heading: usize,
     bare_lines: usize,
 }
 
-impl Track {
+impl SeparatorRuns {
     fn new(separator: Separator) -> Self {
         Self { separator, current: None, best: None, unbroken: false, heading: 0, bare_lines: 0 }
     }
 
+    /// Ends the current run, and keeps it if it is the best so far.
     fn close(&mut self) {
         let Some(run) = self.current.take() else { return };
         let replaces = self.best.as_ref().is_none_or(|best| {
@@ -156,12 +166,13 @@ impl Track {
         }
     }
 
-    fn pass_text(&mut self, fields: usize) {
+    fn add_text(&mut self, fields: usize) {
         self.close();
-        (self.unbroken, self.heading) = (false, fields);
+        self.unbroken = false;
+        self.heading = fields;
     }
 
-    fn pass(&mut self, index: usize, line: &SourceLine, shape: Shape, flat: bool) {
+    fn add_line(&mut self, index: usize, line: &SourceLine, shape: LineShape, flat: bool) {
         let continued =
             self.current.as_ref().filter(|run| flat || run.shape.matches(&shape, &self.separator));
         if shape.values == 0 || (flat && shape.words > 0) {
@@ -171,7 +182,7 @@ impl Track {
                 // `a,b` is two names, not one with a comma, and a row split wrongly is none.
                 let is_heading = !(shape.straddles
                     || (shape.is_impure && (shape.filled == 1 || shape.words == 0)));
-                self.pass_text(if is_heading { shape.filled } else { 0 });
+                self.add_text(if is_heading { shape.filled } else { 0 });
             }
             return;
         }
@@ -179,7 +190,7 @@ impl Track {
             self.close();
         }
         let heading = std::mem::take(&mut self.heading);
-        let run = self.current.get_or_insert_with(|| Run {
+        let run = self.current.get_or_insert_with(|| LineRun {
             separator: self.separator.clone(),
             first: index,
             last: index,
@@ -207,12 +218,13 @@ impl Track {
         run.fit += 2 - usize::from(shape.is_impure);
         run.weight += weight(&shape, &self.separator);
         run.rows += 1;
-        (run.last, run.shape) = (index, shape);
+        run.last = index;
+        run.shape = shape;
         self.bare_lines += usize::from(shape.is_bare());
     }
 
     /// Whether looking further could find nothing better.
-    fn has_settled(&mut self, lines: &Lines, index: usize) -> Step<bool> {
+    fn has_settled(&mut self, lines: &Lines, index: usize) -> DetectResult<bool> {
         let Some(run) = self.current.as_mut().filter(|run| run.last == index) else {
             return Ok(false);
         };
@@ -221,7 +233,7 @@ impl Track {
         run.settled = if run.opens_file && run.rows == OPENING_ROWS {
             true
         } else if weight == SETTING {
-            run.rows >= 64 * PATIENCE
+            run.rows >= 64 * ENOUGH_BARE_LINES
         } else if last.start - first.start >= WINDOW {
             run.rows > 2
         } else if run.shape.word_first {
@@ -230,22 +242,22 @@ impl Track {
         } else {
             run.fit >= 2 * SETTLING_ROWS && weight > PROSE
         };
-        Ok(run.settled || self.bare_lines >= PATIENCE)
+        Ok(run.settled || self.bare_lines >= ENOUGH_BARE_LINES)
     }
 }
 
-fn weight(shape: &Shape, separator: &Separator) -> usize {
+fn weight(shape: &LineShape, separator: &Separator) -> usize {
     let is_prose = *separator == Separator::Blank && shape.words > shape.values + shape.stamps;
     match shape {
-        Shape { is_setting: true, .. } => SETTING,
-        Shape { words: 0, is_impure: false, .. } => NUMERIC_ROW,
+        LineShape { is_setting: true, .. } => SETTING,
+        LineShape { words: 0, is_impure: false, .. } => NUMERIC_ROW,
         _ if is_prose => PROSE,
-        Shape { values: 1, stamps: 0, words: 1.., .. } => LABELLED_VALUE,
+        LineShape { values: 1, stamps: 0, words: 1.., .. } => LABELLED_VALUE,
         _ => LABELLED_ROW,
     }
 }
 
-fn has_numeric_line(lines: &Lines, start: usize) -> Step<bool> {
+fn has_numeric_line(lines: &Lines, start: usize) -> DetectResult<bool> {
     let window = lines.window(start, WINDOW)?;
     let starts_row = |end: usize| {
         let padding = window[end + 1..].iter().take_while(|byte| b" \t,;\"".contains(byte)).count();
@@ -259,59 +271,61 @@ pub(super) fn find_table(
     lines: &mut Lines,
     stated: Option<&Separator>,
     options: &ReadOptions,
-) -> Step<Option<Run>> {
-    let mut tracks: Vec<_> = match stated {
-        Some(separator) => vec![Track::new(separator.clone())],
+) -> DetectResult<Option<LineRun>> {
+    let mut candidates: Vec<_> = match stated {
+        Some(separator) => vec![SeparatorRuns::new(separator.clone())],
         None => DELIMITERS
             .map(Separator::Byte)
             .into_iter()
             .chain([Separator::Blank])
-            .map(Track::new)
+            .map(SeparatorRuns::new)
             .collect(),
     };
     let mut index = 0;
     let mut settled = false;
     while !settled && let Some(line) = lines.get(index)? {
-        for track in tracks.iter_mut().filter(|_| line.comment.is_none()) {
-            if stated.is_none() && !may_split(line.text, track, options) {
-                track.pass_text(1);
+        for candidate in candidates.iter_mut().filter(|_| line.comment.is_none()) {
+            if stated.is_none() && !may_split(line.text, candidate, options) {
+                candidate.add_text(1);
                 continue;
             }
-            let fields = entries(line.text, &track.separator, lines.marks);
-            let shape = Shape::of(
+            let fields = entries(line.text, &candidate.separator, lines.marks);
+            let shape = LineShape::of(
                 fields.map(|entry| with_decimal(entry, options.decimal)),
-                &track.separator,
+                &candidate.separator,
             );
             if shape.values > 0 && shape.fields > COLUMNS && !options.flat {
                 return Err(Detection::Failed(too_many_columns().at(line.number + 1)));
             }
-            track.pass(index, &line, shape, options.flat);
-            settled |= track.has_settled(lines, index)?;
+            candidate.add_line(index, &line, shape, options.flat);
+            settled |= candidate.has_settled(lines, index)?;
         }
         index += 1;
     }
-    tracks.iter_mut().for_each(Track::close);
-    let runs = tracks.into_iter().filter_map(|track| track.best);
+    candidates.iter_mut().for_each(SeparatorRuns::close);
+    let runs = candidates.into_iter().filter_map(|candidate| candidate.best);
     let table = runs.reduce(|best, run| if run.beats(&best) { run } else { best });
     let is_expected = stated.is_some() || options.header.is_some();
     Ok(table.filter(|run| is_expected || !run.is_incidental(lines.seen())))
 }
 
-fn may_split(line: &[u8], track: &Track, options: &ReadOptions) -> bool {
+fn may_split(line: &[u8], candidate: &SeparatorRuns, options: &ReadOptions) -> bool {
     let has = |byte| memchr::memchr(byte, line).is_some();
-    match track.separator {
+    match candidate.separator {
         Separator::Byte(b',') if options.decimal == Some(b',') => has(b',') && has(b'"'),
         Separator::Byte(b'\t') if options.flat => false,
-        Separator::Byte(delimiter) => has(delimiter) || (options.flat && track.current.is_some()),
+        Separator::Byte(delimiter) => {
+            has(delimiter) || (options.flat && candidate.current.is_some())
+        }
         _ => true,
     }
 }
 
-/// A number with the other decimal mark is none.
-pub(super) fn with_decimal(entry: Entry<'_>, decimal: Option<u8>) -> Entry<'_> {
+/// Reclassifies a number that has the other decimal mark as damaged.
+pub(super) fn with_decimal(entry: ClassedCell<'_>, decimal: Option<u8>) -> ClassedCell<'_> {
     match (entry.class, decimal) {
         (Class::Fraction(mark) | Class::Grouped(mark), Some(decimal)) if mark != decimal => {
-            Entry { class: Class::Damaged, ..entry }
+            ClassedCell { class: Class::Damaged, ..entry }
         }
         _ => entry,
     }

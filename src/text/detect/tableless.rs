@@ -1,18 +1,19 @@
-//! Files without a table: pictures, prose, names alone, or nothing.
+//! Handles files without a table: pictures, prose, a header with no rows, or nothing at all.
 
 use super::lines::{Lines, SourceLine};
-use super::{Detection, Layout, Step, names};
+use super::{DetectResult, Detection, TableLayout, names};
 use crate::data::FieldKind;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, ReadOptions, Separator};
 use crate::text::limits::{COLUMNS, PREAMBLE_BYTES, too_many_columns};
 use crate::text::number::plain_form;
-use crate::text::reject::Fault;
-use crate::text::split::{Cells, DELIMITERS};
+use crate::text::reject::LineFault;
+use crate::text::split::{DELIMITERS, LineCells};
 
 const SNIFFED_BYTES: usize = 512;
-/// Formats that can hold lines of numbers, or start with too little binary to be told by it.
+/// The first bytes of formats that the test for control bytes would miss, because they are text or
+/// start with little binary data.
 const SIGNATURES: [&[u8]; 12] = [
     b"\x89PNG",
     b"\xFF\xD8\xFF",
@@ -28,8 +29,9 @@ const SIGNATURES: [&[u8]; 12] = [
     b"<!DOCTYPE",
 ];
 
-/// Control bytes after the first two lines are damage in a text, and reported as that.
-pub(super) fn refuse_binary(head: &[u8], whole: bool) -> Step<()> {
+/// Refuses a file that is not text. Control bytes that come only after the first two lines are
+/// damage in a text, and the reader reports them as that.
+pub(super) fn refuse_binary(head: &[u8], whole: bool) -> DetectResult<()> {
     if !whole && head.len() < SNIFFED_BYTES {
         return Err(Detection::NeedMore);
     }
@@ -55,11 +57,12 @@ pub(super) fn refuse_binary(head: &[u8], whole: bool) -> Step<()> {
     Ok(())
 }
 
+/// Gives an empty table for a file that has at most a header, and says why any other is no data.
 pub(super) fn layout<'a>(
     lines: &Lines<'a>,
     stated: Option<Separator>,
     options: &ReadOptions,
-) -> Step<Layout> {
+) -> DetectResult<TableLayout> {
     let content: Vec<_> = lines.seen().iter().filter(|line| line.comment.is_none()).collect();
     let guess =
         |line: &&SourceLine| DELIMITERS.into_iter().find(|delimiter| line.text.contains(delimiter));
@@ -68,7 +71,7 @@ pub(super) fn layout<'a>(
     let mut dialect = Dialect::new(options, separator.clone(), options.decimal.unwrap_or(b'.'));
     dialect.line_end = lines.line_end;
     let split = |line: &'a [u8]| {
-        Cells::new(line, &separator, false).take(COLUMNS + 1).map(|cell| cell.text)
+        LineCells::new(line, &separator, false).take(COLUMNS + 1).map(|cell| cell.text)
     };
     let content: Vec<_> =
         content.into_iter().filter(|line| split(line.text).any(|text| !text.is_empty())).collect();
@@ -86,7 +89,7 @@ pub(super) fn layout<'a>(
         let cell = split(first.text)
             .position(|text| Class::of(text, lines.marks) == Class::Damaged)
             .unwrap_or(0);
-        let fault = Fault::NotNumber(cell, split(first.text).nth(cell).unwrap_or_default());
+        let fault = LineFault::NotNumber(cell, split(first.text).nth(cell).unwrap_or_default());
         let message = dialect.explain(fault, first.text).message;
         return Err(Detection::Failed(
             Problem::error(ProblemKind::BadLine, message).at(first.number + 1),
@@ -122,7 +125,7 @@ pub(super) fn layout<'a>(
     if options.flat {
         dialect.set_fields([FieldKind::Number]);
     }
-    Ok(Layout { dialect, start: lines.position(), problems: Vec::new() })
+    Ok(TableLayout { dialect, start: lines.position(), problems: Vec::new() })
 }
 
 /// Tells a header with no rows under it from a sentence.

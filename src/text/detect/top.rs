@@ -1,19 +1,22 @@
-//! Decides where the rows begin. No valid row is ever left above that, and a line that may be a
-//! damaged one is either made an error or warned of.
+//! Decides where the rows begin.
+//!
+//! It climbs from the first valid row until it meets a line that is no row. No valid row is ever
+//! left above the start, and a line that may be a damaged row becomes an error or draws a warning.
 
-use super::census::Census;
 use super::lines::{Lines, SourceLine};
-use super::shape::{Shape, entries};
-use super::survey::Run;
-use super::{Detection, Step};
+use super::sample::TableSample;
+use super::shape::{LineShape, entries};
+use super::survey::LineRun;
+use super::{DetectResult, Detection};
 use crate::data::FieldKind;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, ReadOptions, Separator, counted, excerpt};
 use crate::text::line::Line;
-use crate::text::reject::Fault;
+use crate::text::reject::LineFault;
+use crate::text::split::Quoting;
 
-/// Indices into the lines.
+/// Where the table begins, as indices into the lines that are not blank.
 pub(super) struct Top {
     pub first_row: usize,
     /// The line that is known to hold the names, although it has numbers.
@@ -24,10 +27,11 @@ pub(super) struct Top {
 
 /// How a line compares with a row. Only fields where rows have numbers, or nothing, are counted.
 struct Likeness {
-    shape: Shape,
+    shape: LineShape,
     numbers: usize,
     damaged: usize,
     words: usize,
+    /// Some cell is several numbers with nothing between them.
     joined: bool,
     /// Some damaged number may be a unit, such as `1/s`.
     has_unit: bool,
@@ -37,7 +41,7 @@ struct Likeness {
 impl Likeness {
     fn of(line: &SourceLine, dialect: &Dialect) -> Self {
         let fields = || entries(line.text, &dialect.separator, &dialect.marks);
-        let shape = Shape::of(fields(), &dialect.separator);
+        let shape = LineShape::of(fields(), &dialect.separator);
         let has_all_fields = dialect.flat
             || (shape.fields >= dialect.required && shape.filled <= dialect.fields.len());
         let mut likeness = Self {
@@ -77,6 +81,7 @@ impl Likeness {
     }
 }
 
+/// What a line just above the rows is taken for.
 enum Verdict {
     Text,
     /// Reading starts here, and reports what is wrong with the line.
@@ -88,12 +93,12 @@ enum Verdict {
 
 pub(super) fn find(
     lines: &Lines,
-    table: &Run,
-    census: &Census,
+    table: &LineRun,
+    sample: &TableSample,
     dialect: &Dialect,
     options: &ReadOptions,
     problems: &mut Vec<Problem>,
-) -> Step<Top> {
+) -> DetectResult<Top> {
     let seen = lines.seen();
     let mut first_row = first_valid_row(seen, table, dialect).unwrap_or(table.first);
     let mut verdict = Verdict::Text;
@@ -102,7 +107,7 @@ pub(super) fn find(
         match dialect.read_line(seen[index].text, &mut Vec::new()) {
             Line::Blank => continue,
             Line::Rejected(_) if seen[index].comment.is_none() => {
-                verdict = judge_line(seen, index, table, census, dialect);
+                verdict = judge_line(seen, index, table, sample, dialect);
                 let is_doubtful = matches!(verdict, Verdict::NamesOrRow | Verdict::PreambleOrRow);
                 let is_bad_row = match options.header {
                     Some(true) => false,
@@ -152,9 +157,9 @@ pub(super) fn find(
     Ok(top)
 }
 
-/// Rows without a number are left to the climb from the first that has one, since a title padded
-/// with delimiters looks the same.
-fn first_valid_row(seen: &[SourceLine], table: &Run, dialect: &Dialect) -> Option<usize> {
+/// The first line that reads as a row. Above the run it must hold a number, since a title padded
+/// with delimiters looks like a row of missing values. The climb in [`find`] picks up such rows.
+fn first_valid_row(seen: &[SourceLine], table: &LineRun, dialect: &Dialect) -> Option<usize> {
     let mut values = Vec::new();
     (0..=table.last).find(|&index| {
         values.clear();
@@ -162,8 +167,10 @@ fn first_valid_row(seen: &[SourceLine], table: &Run, dialect: &Dialect) -> Optio
         if line.comment.is_some() || dialect.read_line(line.text, &mut values) != Line::Row {
             return false;
         }
-        let shape =
-            Shape::of(entries(line.text, &dialect.separator, &dialect.marks), &dialect.separator);
+        let shape = LineShape::of(
+            entries(line.text, &dialect.separator, &dialect.marks),
+            &dialect.separator,
+        );
         let is_padded_setting =
             shape.word_first && (shape.is_setting || shape.values < dialect.width());
         if index < table.first { shape.numbers > 0 && !is_padded_setting } else { shape.values > 0 }
@@ -174,8 +181,8 @@ fn first_valid_row(seen: &[SourceLine], table: &Run, dialect: &Dialect) -> Optio
 fn judge_line(
     seen: &[SourceLine],
     index: usize,
-    table: &Run,
-    census: &Census,
+    table: &LineRun,
+    sample: &TableSample,
     dialect: &Dialect,
 ) -> Verdict {
     let line = Likeness::of(&seen[index], dialect);
@@ -215,15 +222,16 @@ fn judge_line(
     let among_settings =
         follows(|previous| previous.shape.word_first && previous.shape.numbers > 0);
     let is_title = dialect.flat || !line.has_all_fields;
-    if is_title || (among_settings && (dialect.dated || census.has_fractions(0))) {
+    if is_title || (among_settings && (dialect.dated || sample.has_fractions(0))) {
         Verdict::Text
     } else {
         doubt
     }
 }
 
-/// The first row or the names may be the second half of a quoted text.
-fn refuse_broken_quotes(lines: &[SourceLine], dialect: &Dialect) -> Step<()> {
+/// Fails if the first row or the names are the second half of a quoted text with a line break in
+/// it.
+fn refuse_broken_quotes(lines: &[SourceLine], dialect: &Dialect) -> DetectResult<()> {
     let is_unbalanced = |line: &&SourceLine| {
         line.comment.is_none() && memchr::memchr_iter(b'"', line.text).count() % 2 == 1
     };
@@ -231,9 +239,10 @@ fn refuse_broken_quotes(lines: &[SourceLine], dialect: &Dialect) -> Step<()> {
         && let Some(closing) = lines.iter().rev().take(2).find(is_unbalanced)
         && let Some(opening) =
             lines.iter().rfind(|line| line.number < closing.number && is_unbalanced(line))
-        && let Some(field) = dialect.cells(opening.text).position(|cell| cell.unclosed)
+        && let Some(field) =
+            dialect.cells(opening.text).position(|cell| cell.quoting == Quoting::Unclosed)
     {
-        let cause = dialect.explain(Fault::OpenQuote(field), opening.text).message;
+        let cause = dialect.explain(LineFault::OpenQuote(field), opening.text).message;
         let skip_rows = OptionName::SkipRows.with(closing.number + 1);
         let message = message!("{}; {} starts below it", cause, skip_rows);
         return Err(Detection::Failed(

@@ -1,4 +1,4 @@
-//! Tokens to doubles, a register of tokens at a time: exactly, or not at all.
+//! Converts tokens to doubles, a register of tokens at a time. It is exact, or it declines.
 //!
 //! Each lane holds the bytes that end at one token's end, as 64-bit words with the last word
 //! first. Aligned that way, every step is the same for every token and nothing branches.
@@ -43,7 +43,7 @@ pub(super) fn column<V: Words, Wide: Words>(
                 } else {
                     fixed.take(tokens, next, out)
                 };
-                while_it_takes::<Wide>(
+                convert_until_declined::<Wide>(
                     tokens,
                     next,
                     out,
@@ -82,7 +82,7 @@ pub(super) fn column<V: Words, Wide: Words>(
 /// # Safety
 /// The last `LANES` rows and all from `next` on must have tokens that end past the window.
 #[inline(always)]
-unsafe fn while_it_takes<V: Words>(
+unsafe fn convert_until_declined<V: Words>(
     tokens: Tokens,
     mut next: usize,
     out: &mut [u64],
@@ -136,12 +136,12 @@ impl<V: Words> Fixed<V> {
     }
 
     /// # Safety
-    /// As for `while_it_takes`.
+    /// As for `convert_until_declined`.
     #[inline(always)]
     unsafe fn take(&self, tokens: Tokens, next: usize, out: &mut [u64]) -> usize {
         // SAFETY: the caller's promise.
         unsafe {
-            while_it_takes(
+            convert_until_declined(
                 tokens,
                 next,
                 out,

@@ -5,16 +5,17 @@
 
 use std::ops::Range;
 
-use super::vector::Chunk;
+use super::vector::ByteChunk;
 #[cfg(target_arch = "x86_64")]
 use super::vector::Words;
 use crate::text::{Dialect, Separator};
 
+/// The positions of all fields in one block. Its buffers are reused for the next.
 #[derive(Default)]
 pub(super) struct Grid {
-    /// Rising positions in the text, as `shape` says.
+    /// Rising positions in the text, arranged as `layout` says.
     edges: Vec<u32>,
-    shape: Shape,
+    layout: EdgeLayout,
     lines: usize,
     fields: usize,
     line_ends: Vec<u32>,
@@ -22,11 +23,12 @@ pub(super) struct Grid {
 }
 
 #[derive(Clone, Copy, Default)]
-enum Shape {
+enum EdgeLayout {
     /// A start and an end for each field.
     #[default]
     Pairs,
-    /// -1, and then the separator or line end after each field. Half the work of pairs.
+    /// First -1, and then the separator or line end after each field. That is half as many
+    /// positions as pairs need, but it allows no padding.
     Cuts { crlf: bool },
 }
 
@@ -107,9 +109,9 @@ impl Grid {
 
     /// `text` is what `find` was given.
     pub fn tokens<'a>(&'a self, text: &'a [u8], field: usize) -> Tokens<'a> {
-        let (step, lead, trail) = match self.shape {
-            Shape::Pairs => (2, 0, 0),
-            Shape::Cuts { crlf } => (1, 1, u32::from(crlf && field + 1 == self.fields)),
+        let (step, lead, trail) = match self.layout {
+            EdgeLayout::Pairs => (2, 0, 0),
+            EdgeLayout::Cuts { crlf } => (1, 1, u32::from(crlf && field + 1 == self.fields)),
         };
         let (edges, stride) = (&self.edges[field * step..], self.fields * step);
         let tokens = Tokens { text, edges, stride, rows: self.lines, lead, trail };
@@ -117,10 +119,11 @@ impl Grid {
         tokens
     }
 
-    /// False when the block is better left to the plain reader.
+    /// Finds the fields of a block. Returns false if the block is better left to the plain reader.
     #[inline(always)]
-    pub fn find<C: Chunk>(&mut self, dialect: &Dialect, text: &[u8]) -> bool {
-        let (line_end, blank) = (dialect.line_end, dialect.separator == Separator::Blank);
+    pub fn find<C: ByteChunk>(&mut self, dialect: &Dialect, text: &[u8]) -> bool {
+        let line_end = dialect.line_end;
+        let blank = dialect.separator == Separator::Blank;
         let first_line = &text[..memchr::memchr(line_end, text).unwrap_or(text.len())];
         let crlf = line_end == b'\n' && first_line.ends_with(b"\r");
         self.fields = dialect.fields.len();
@@ -131,21 +134,22 @@ impl Grid {
         if let Some(delimiter) = delimiter {
             let padded = self.find_cuts::<C>(text, delimiter, line_end, crlf);
             if !padded && self.cuts_are_regular(text, line_end) {
-                self.shape = Shape::Cuts { crlf };
+                self.layout = EdgeLayout::Cuts { crlf };
                 return true;
             }
             if !blank {
                 return self.is_dense(text) && self.trim_cuts(text, delimiter, line_end);
             }
         }
-        self.shape = Shape::Pairs;
+        self.layout = EdgeLayout::Pairs;
         self.find_words::<C>(text, line_end)
             && (self.words_are_regular() || self.is_dense(text) && self.sort_words_into_lines())
     }
 
-    /// Finds delimiters and line ends. True if there is padding too, or another kind of line end.
+    /// Finds delimiters and line ends. Returns true if there is padding too, or another kind of
+    /// line end.
     #[inline(always)]
-    fn find_cuts<C: Chunk>(
+    fn find_cuts<C: ByteChunk>(
         &mut self,
         text: &[u8],
         delimiter: u8,
@@ -188,7 +192,8 @@ impl Grid {
             && (self.fields == 1 || self.edges.iter().step_by(self.fields).all(ends_line))
     }
 
-    /// Many short lines under a wide dialect would take far more room than their text.
+    /// Whether the grid is no larger than its text. Many short lines under a wide dialect would
+    /// take far more room.
     fn is_dense(&self, text: &[u8]) -> bool {
         self.lines * self.fields <= text.len() + self.fields
     }
@@ -222,14 +227,15 @@ impl Grid {
             }
         }
         std::mem::swap(&mut self.edges, &mut self.spare);
-        self.shape = Shape::Pairs;
+        self.layout = EdgeLayout::Pairs;
         // A mapped file may change between the two looks at it.
         self.edges.len() == 2 * self.fields * self.lines
     }
 
-    /// Finds runs of anything but blanks, and line ends. False if a CR stands inside a line.
+    /// Finds the words between blanks, and the line ends. Returns false if a CR stands inside a
+    /// line.
     #[inline(always)]
-    fn find_words<C: Chunk>(&mut self, text: &[u8], line_end: u8) -> bool {
+    fn find_words<C: ByteChunk>(&mut self, text: &[u8], line_end: u8) -> bool {
         let mut edges = Positions::new(&mut self.edges, text);
         let mut line_ends = Positions::new(&mut self.line_ends, text);
         let (mut carried_word, mut carried_return, mut stray_returns) = (0, 0, 0);
@@ -291,7 +297,8 @@ fn lone_blank(line: &[u8], fields: usize) -> Option<u8> {
     (blanks.count() + 1 == fields).then_some(first)
 }
 
-/// Up to eight, counted without a branch, since padding varies with each number's length.
+/// Counts up to eight leading spaces. It has no branch, since padding varies with the length of
+/// each number and would be mispredicted.
 fn leading_spaces(text: &[u8]) -> usize {
     let differs = |word: &[u8; 8]| u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
     text.first_chunk().map_or(0, |word| differs(word).trailing_zeros() as usize / 8)
@@ -299,7 +306,7 @@ fn leading_spaces(text: &[u8]) -> usize {
 
 /// Visits the text in chunks. The last always has room to spare, which `filler` takes.
 #[inline(always)]
-fn for_each_chunk<C: Chunk>(text: &[u8], filler: u8, mut visit: impl FnMut(C, u32)) {
+fn for_each_chunk<C: ByteChunk>(text: &[u8], filler: u8, mut visit: impl FnMut(C, u32)) {
     let (chunks, rest) = text.as_chunks();
     for (index, chunk) in chunks.iter().enumerate() {
         visit(C::load(chunk), 64 * index as u32);
@@ -334,7 +341,7 @@ impl<'a> Positions<'a> {
     }
 
     #[inline(always)]
-    fn extend<C: Chunk, const USUAL: usize>(&mut self, bits: u64, base: u32) {
+    fn extend<C: ByteChunk, const USUAL: usize>(&mut self, bits: u64, base: u32) {
         assert!(self.len + 64 <= self.capacity);
         // SAFETY: checked just above.
         C::positions::<USUAL>(bits, base, unsafe { &mut *self.room.add(self.len).cast() });

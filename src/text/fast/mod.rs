@@ -1,7 +1,11 @@
 //! The SIMD reader. It finds all of a block's fields, then converts a column at a time.
 //!
-//! It decides nothing. A token that the vector code declines goes to fast-float2, and a line
-//! with anything else in it goes to `Dialect::read_line`, so the result is `read_plain`'s.
+//! `grid` finds the fields and `convert` turns them into numbers. Both are written once, over the
+//! traits of `vector`, which `x86` implements for AVX2 and AVX-512.
+//!
+//! This reader has no rules of its own. A token that the vector code declines goes to fast-float2,
+//! and a line with anything else in it goes to `Dialect::read_line`, so the result is
+//! `read_plain`'s.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
@@ -21,7 +25,7 @@ use super::{BlockNotes, Dialect, Line, Separator, read_plain};
 use crate::data::{Columns, FieldKind, Precision};
 use crate::isa::{Isa, Tier};
 
-/// Longer tokens are rare, and the plain reader knows their limit.
+/// A longer token goes to the plain reader, which enforces the limit on its length.
 const LONGEST_TOKEN: usize = 64;
 
 /// Reads blocks on one thread, reusing its buffers.
@@ -95,6 +99,7 @@ impl Reader {
         }
     }
 
+    /// Gives the odd lines to the plain reader, and patches or drops their rows.
     fn read_odd_lines(&mut self, dialect: &Dialect, text: &[u8], out: &mut Columns) -> BlockNotes {
         self.odd_lines.sort_unstable();
         self.odd_lines.dedup();
@@ -152,8 +157,8 @@ fn convert(isa: Isa, tokens: &Tokens, point: u8, values: &mut [f64], declined: &
     }
 }
 
-/// One ordinary number, or a usual spelling of a missing one. A line whose first number is
-/// missing may be blank, which is for the plain reader to say.
+/// Reads one ordinary number, or a usual spelling of a missing one. It declines a missing first
+/// number, because the line may then be blank, which is for the plain reader to say.
 fn read_token(dialect: &Dialect, token: &[u8], first: bool) -> Option<f64> {
     match token {
         b"" if dialect.separator == Separator::Blank => None,
@@ -174,6 +179,7 @@ fn read_token(dialect: &Dialect, token: &[u8], first: bool) -> Option<f64> {
     }
 }
 
+/// Whether a token in a field that holds no numbers leaves its line an ordinary row.
 fn fits(dialect: &Dialect, kind: FieldKind, token: &[u8]) -> bool {
     let blank = dialect.separator == Separator::Blank;
     match kind {

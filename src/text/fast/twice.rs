@@ -1,5 +1,7 @@
-//! Two registers worked in step. A token's conversion is one long chain of dependent
-//! instructions, and a second chain beside it fills the waits.
+//! Treats two registers as one that is twice as wide.
+//!
+//! A token's conversion is one long chain of dependent instructions, so the processor mostly waits.
+//! A second, independent chain beside it uses that time.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 

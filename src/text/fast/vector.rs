@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 #[cfg(target_arch = "x86_64")]
 use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
-/// 64 bytes of text, which answer questions with a bit for each.
-pub(super) trait Chunk: Copy {
+/// 64 bytes of text. A comparison gives a mask with one bit for each byte.
+pub(super) trait ByteChunk: Copy {
     fn load(bytes: &[u8; 64]) -> Self;
     fn equal(self, byte: u8) -> u64;
 
@@ -33,7 +33,7 @@ pub(super) trait Chunk: Copy {
 #[derive(Clone, Copy)]
 pub(super) struct PortableChunk([u64; 8]);
 
-impl Chunk for PortableChunk {
+impl ByteChunk for PortableChunk {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         let words = bytes.as_chunks().0;
@@ -53,7 +53,7 @@ impl Chunk for PortableChunk {
     }
 }
 
-/// For `Words::load_pairs`. The compiler drops a shuffle that changes nothing.
+/// The order for `Words::load_pairs` that moves no byte. The compiler drops such a shuffle.
 #[cfg(target_arch = "x86_64")]
 pub(super) const IN_ORDER: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 

@@ -1,4 +1,4 @@
-//! The vector traits for AVX2 and AVX-512.
+//! Implements the traits of `vector` for AVX2 and AVX-512.
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
@@ -6,7 +6,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
 use bytemuck::cast;
 
-use super::vector::{Chunk, Words};
+use super::vector::{ByteChunk, Words};
 
 /// Defines methods whose bodies are intrinsics on registers or on checked slices.
 macro_rules! intrinsics {
@@ -37,7 +37,7 @@ const HUNDREDS_AND_ONES: i32 = 0x0001_0064;
 #[derive(Clone, Copy)]
 pub(super) struct Avx2Chunk([__m256i; 2]);
 
-impl Chunk for Avx2Chunk {
+impl ByteChunk for Avx2Chunk {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         Self(cast(*bytes))
@@ -130,7 +130,7 @@ impl Words for Avx2 {
 #[derive(Clone, Copy)]
 pub(super) struct Avx512(__m512i);
 
-impl Chunk for Avx512 {
+impl ByteChunk for Avx512 {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         Self(cast(*bytes))

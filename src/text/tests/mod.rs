@@ -6,7 +6,7 @@ mod properties;
 mod refusals;
 mod settings;
 
-use super::whole::Reading;
+use super::whole::WholeTable;
 use super::{ReadOptions, Separator, read_plain, read_whole};
 use crate::data::FieldKind;
 use crate::problem::{Problem, Severity};
@@ -38,7 +38,7 @@ fn options(flags: &str) -> ReadOptions {
 }
 
 /// Reads a file in one block, and checks that a block for each line gives the same.
-fn read(text: impl AsRef<[u8]>, flags: &str) -> Result<Reading, Problem> {
+fn read(text: impl AsRef<[u8]>, flags: &str) -> Result<WholeTable, Problem> {
     let in_blocks = |size| read_whole(text.as_ref(), &options(flags), size, read_plain);
     let reading = in_blocks(usize::MAX);
     assert_eq!(reading, in_blocks(1));
@@ -46,7 +46,7 @@ fn read(text: impl AsRef<[u8]>, flags: &str) -> Result<Reading, Problem> {
 }
 
 /// The columns, as in `t: 1 2 | c2: 0.5 NaN`.
-fn table(reading: &Reading) -> String {
+fn table(reading: &WholeTable) -> String {
     let fields = reading
         .dialect
         .fields
@@ -62,6 +62,6 @@ fn table(reading: &Reading) -> String {
     columns.collect::<Vec<_>>().join(" | ")
 }
 
-fn problems(reading: &Reading, level: Severity) -> Vec<&Problem> {
+fn problems(reading: &WholeTable, level: Severity) -> Vec<&Problem> {
     reading.problems.iter().filter(|problem| problem.severity == level).collect()
 }

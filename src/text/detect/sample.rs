@@ -1,47 +1,52 @@
 //! Samples the table's rows, and decides the decimal mark and what each column holds.
+//!
+//! The sample starts with the rows that the survey saw, and grows only while they leave a question
+//! open. Most files are therefore settled by their first few rows.
 
-use super::Step;
+use super::DetectResult;
 use super::lines::{Lines, SourceLine, WINDOW};
-use super::shape::{Entry, Shape, entries};
-use super::survey::{Run, with_decimal};
+use super::shape::{ClassedCell, LineShape, entries};
+use super::survey::{LineRun, with_decimal};
 use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, ReadOptions, Separator, excerpt};
 use crate::text::number::{non_finite, other_mark};
-use crate::text::split::{Cells, is_bracket, unbracket};
+use crate::text::split::{LineCells, is_bracket, unbracket};
 
 /// How far to look for the first content of a named column.
 const FAR_WINDOW: usize = 1 << 20;
-/// Bounds the sample of a very wide table.
+/// The most cells in a sample, which bounds the work on a very wide table.
 const SAMPLE_FIELDS: usize = 1 << 19;
+/// The most fields for which the window is searched once for each column.
 const SEARCHED_FIELDS: usize = 64;
 
-pub(super) struct Row<'a> {
+pub(super) struct SampledRow<'a> {
     /// Its index among the lines.
     pub index: usize,
     pub line: SourceLine<'a>,
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<ClassedCell<'a>>,
 }
 
-impl<'a> Row<'a> {
-    pub fn entry(&self, column: usize) -> Entry<'a> {
-        self.entries.get(column).copied().unwrap_or(Entry::EMPTY)
+impl<'a> SampledRow<'a> {
+    pub fn entry(&self, column: usize) -> ClassedCell<'a> {
+        self.entries.get(column).copied().unwrap_or(ClassedCell::EMPTY)
     }
 }
 
 /// A sample of the table. Its first rows may yet prove to be a header.
-pub(super) struct Census<'a> {
-    pub rows: Vec<Row<'a>>,
+pub(super) struct TableSample<'a> {
+    pub rows: Vec<SampledRow<'a>>,
     pub fields: usize,
     separator: Separator,
+    /// The number of fields in the line of text just above the rows, or 0.
     heading: usize,
     decimal: u8,
 }
 
 /// How many entries of each sort a column has.
 #[derive(Default)]
-struct Counts {
+struct ClassCounts {
     numbers: usize,
     fractions: usize,
     missing: usize,
@@ -51,7 +56,7 @@ struct Counts {
     words: usize,
 }
 
-impl Counts {
+impl ClassCounts {
     fn texts(&self) -> usize {
         self.stamps + self.damaged + self.placeholders + self.words
     }
@@ -61,37 +66,47 @@ impl Counts {
     }
 }
 
-impl<'a> Census<'a> {
-    /// Takes as many rows as it needs: the run alone where that leaves nothing open.
-    pub fn take(lines: &mut Lines<'a>, table: &Run, options: &ReadOptions) -> Step<Self> {
-        let (separator, heading) = (table.separator.clone(), table.heading);
-        let mut census =
-            Self { rows: Vec::with_capacity(16), fields: 0, separator, heading, decimal: b'.' };
+impl<'a> TableSample<'a> {
+    /// Samples as many rows as it needs. The rows of the run are enough if they leave nothing open.
+    pub fn take(
+        lines: &mut Lines<'a>,
+        table: &LineRun,
+        options: &ReadOptions,
+    ) -> DetectResult<Self> {
+        let mut sample = Self {
+            rows: Vec::with_capacity(16),
+            fields: 0,
+            separator: table.separator.clone(),
+            heading: table.heading,
+            decimal: b'.',
+        };
         let start = lines.seen()[table.first].start;
         let mut next = table.first;
-        census.extend(lines, table, &mut next, lines.seen()[table.last].start + 1, options.flat)?;
-        if !table.is_opening() && !census.is_conclusive(lines, start)? {
-            census.extend(lines, table, &mut next, start + WINDOW, options.flat)?;
-            if (0..census.fields.min(heading)).any(|column| census.counts(column).filled() == 0) {
-                census.extend(lines, table, &mut next, start + FAR_WINDOW, options.flat)?;
+        sample.extend(lines, table, &mut next, lines.seen()[table.last].start + 1, options.flat)?;
+        if !table.is_opening() && !sample.is_conclusive(lines, start)? {
+            sample.extend(lines, table, &mut next, start + WINDOW, options.flat)?;
+            if (0..sample.fields.min(table.heading))
+                .any(|column| sample.counts(column).filled() == 0)
+            {
+                sample.extend(lines, table, &mut next, start + FAR_WINDOW, options.flat)?;
             }
         }
-        census.decimal = options.decimal.unwrap_or_else(|| census.vote_on_decimal());
-        for entry in census.rows.iter_mut().flat_map(|row| &mut row.entries) {
-            *entry = with_decimal(*entry, Some(census.decimal));
+        sample.decimal = options.decimal.unwrap_or_else(|| sample.vote_on_decimal());
+        for entry in sample.rows.iter_mut().flat_map(|row| &mut row.entries) {
+            *entry = with_decimal(*entry, Some(sample.decimal));
         }
-        Ok(census)
+        Ok(sample)
     }
 
     /// Adds the table's rows that start before the offset `end`.
     fn extend(
         &mut self,
         lines: &mut Lines<'a>,
-        table: &Run,
+        table: &LineRun,
         next: &mut usize,
         end: usize,
         flat: bool,
-    ) -> Step<()> {
+    ) -> DetectResult<()> {
         let widest = table.shape.fields.max(table.heading);
         while self.rows.len() < 3.max(SAMPLE_FIELDS / widest)
             && (*next < lines.seen().len() || lines.position().0 < end)
@@ -101,11 +116,11 @@ impl<'a> Census<'a> {
                 let mut row = Vec::with_capacity(table.shape.fields);
                 let most = if flat { SAMPLE_FIELDS / 64 } else { 2 * widest + 16 };
                 row.extend(entries(line.text, &self.separator, lines.marks).take(most));
-                let shape = Shape::of(row.iter().copied(), &self.separator);
+                let shape = LineShape::of(row.iter().copied(), &self.separator);
                 let belongs =
                     flat || *next < table.last || shape.matches(&table.shape, &self.separator);
                 if *next == table.last || (shape.values > 0 && belongs) {
-                    self.rows.push(Row { index: *next, line, entries: row });
+                    self.rows.push(SampledRow { index: *next, line, entries: row });
                 }
             }
             *next += 1;
@@ -123,17 +138,20 @@ impl<'a> Census<'a> {
         commonest.map(|equal| equal[0]).max(named.copied()).unwrap_or(0)
     }
 
-    pub fn column(&self, column: usize) -> impl DoubleEndedIterator<Item = Entry<'a>> + Clone {
+    pub fn column(
+        &self,
+        column: usize,
+    ) -> impl DoubleEndedIterator<Item = ClassedCell<'a>> + Clone {
         self.rows.iter().map(move |row| row.entry(column))
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
+    pub fn entries(&self) -> impl Iterator<Item = ClassedCell<'a>> {
         self.rows.iter().flat_map(|row| row.entries.iter().copied())
     }
 
-    fn counts(&self, column: usize) -> Counts {
-        let mut counts = Counts::default();
-        for Entry { class, .. } in self.column(column) {
+    fn counts(&self, column: usize) -> ClassCounts {
+        let mut counts = ClassCounts::default();
+        for ClassedCell { class, .. } in self.column(column) {
             counts.fractions += usize::from(class.is_number() && class != Class::Whole);
             *match class {
                 Class::Empty => continue,
@@ -163,9 +181,9 @@ impl<'a> Census<'a> {
         })
     }
 
-    /// Whether a column that is alike in the sample so far is evidently the same in the window.
-    /// Searching the bytes costs far less than sampling the rows.
-    fn is_clear(&self, column: usize, lines: &Lines, start: usize) -> Step<bool> {
+    /// Whether the rest of the window is unlikely to change what a column is taken for. It searches
+    /// the bytes, which costs far less than sampling the rows.
+    fn is_clear(&self, column: usize, lines: &Lines, start: usize) -> DetectResult<bool> {
         let (counts, first) = (self.counts(column), self.rows[0].entry(column));
         if counts.numbers > 0 {
             return Ok(counts.texts() == 0 && first.class != Class::Empty);
@@ -198,8 +216,8 @@ impl<'a> Census<'a> {
         })
     }
 
-    /// Whether more rows would change nothing, short of contradicting these.
-    fn is_conclusive(&self, lines: &Lines, start: usize) -> Step<bool> {
+    /// Whether a larger sample would give the same dialect, unless its rows contradict these.
+    fn is_conclusive(&self, lines: &Lines, start: usize) -> DetectResult<bool> {
         for column in 0..self.fields {
             // Searching once for each of very many columns would not be linear.
             let may_search = self.fields <= SEARCHED_FIELDS || self.counts(column).numbers > 0;
@@ -208,7 +226,7 @@ impl<'a> Census<'a> {
             }
         }
         let shows_decimal =
-            |entry: Entry| matches!(entry.class, Class::Fraction(_) | Class::Either(b'.'));
+            |entry: ClassedCell| matches!(entry.class, Class::Fraction(_) | Class::Either(b'.'));
         if self.entries().any(shows_decimal) {
             return Ok(true);
         }
@@ -223,8 +241,8 @@ impl<'a> Census<'a> {
         Ok(evidence.is_none())
     }
 
-    /// Numbers that only one mark explains decide. Failing those, `1,234` is a fraction, except
-    /// in quotes between commas.
+    /// Chooses the decimal mark. The numbers that can be read with only one mark decide. If there
+    /// are none, `1,234` is a fraction, unless it stands in quotes between commas.
     fn vote_on_decimal(&self) -> u8 {
         let (mut sure, mut unsure) = ([0_usize; 2], [0_usize; 2]);
         for entry in self.entries() {
@@ -246,11 +264,11 @@ impl<'a> Census<'a> {
         if commas > points { b',' } else { b'.' }
     }
 
-    /// The dialect, as yet without names.
+    /// The dialect that the sample shows. Its fields have no names yet.
     pub fn dialect(&self, options: &ReadOptions, problems: &mut Vec<Problem>) -> Dialect {
         let mut dialect = Dialect::new(options, self.separator.clone(), self.decimal);
         let is_grouped =
-            |entry: Entry| entry.class == Class::Grouped(self.decimal) && !entry.quoted;
+            |entry: ClassedCell| entry.class == Class::Grouped(self.decimal) && !entry.quoted;
         let is_all_quoted = || self.entries().any(|entry| entry.class == Class::Grouped(b','));
         dialect.thousands |= self.entries().any(is_grouped) || is_all_quoted();
         dialect.brackets = self.has_brackets();
@@ -281,13 +299,14 @@ impl<'a> Census<'a> {
     }
 
     fn has_brackets(&self) -> bool {
-        let encloses =
-            |entry: Entry| entry.class.is_value() && unbracket(entry.text).len() < entry.text.len();
-        let has_lone_bracket = |row: &Row| {
+        let encloses = |entry: ClassedCell| {
+            entry.class.is_value() && unbracket(entry.text).len() < entry.text.len()
+        };
+        let has_lone_bracket = |row: &SampledRow| {
             let text = row.line.text;
             self.separator == Separator::Blank
                 && memchr::memchr3(b'(', b'[', b'{', text).is_some()
-                && Cells::new(text, &self.separator, false)
+                && LineCells::new(text, &self.separator, false)
                     .take(row.entries.len())
                     .any(|cell| cell.text.iter().all(is_bracket))
         };
@@ -299,7 +318,8 @@ impl<'a> Census<'a> {
     fn kind(&self, column: usize) -> FieldKind {
         let counts = self.counts(column);
         let joined = || {
-            let is_joined = |entry: &Entry| entry.text.contains(&b'.') && runs_together(entry.text);
+            let is_joined =
+                |entry: &ClassedCell| entry.text.contains(&b'.') && runs_together(entry.text);
             let damaged = self.column(column).filter(|entry| entry.class == Class::Damaged);
             self.separator == Separator::Blank
                 && 2 * damaged.filter(is_joined).count() > counts.texts()
@@ -327,7 +347,8 @@ impl<'a> Census<'a> {
         !classes.skip_while(|&class| class != Class::Word).any(&body)
     }
 
-    /// Sets metadata aside, and problems on text columns that hold anything like numbers.
+    /// Leaves out the columns that hold settings, and warns of the first text column that holds
+    /// anything like numbers.
     fn leave_out_text(
         &self,
         kinds: &mut [FieldKind],
@@ -355,7 +376,7 @@ impl<'a> Census<'a> {
 
     /// Whether a column has the values of named settings beside the first rows, and nothing below.
     fn is_metadata(&self, column: usize) -> bool {
-        let has_key = |row: &Row| row.entry(column - 1).class != Class::Empty;
+        let has_key = |row: &SampledRow| row.entry(column - 1).class != Class::Empty;
         let keyed = self.rows.iter().rposition(has_key).map_or(0, |last| last + 1);
         self.heading <= column
             && self.rows[0].entry(column - 1).class == Class::Word
@@ -367,8 +388,9 @@ impl<'a> Census<'a> {
 
     fn doubt_text(&self, column: usize, dialect: &Dialect) -> Option<Problem> {
         let counts = self.counts(column);
-        let find =
-            |wanted: &dyn Fn(Entry) -> bool| self.rows.iter().find(|row| wanted(row.entry(column)));
+        let find = |wanted: &dyn Fn(ClassedCell) -> bool| {
+            self.rows.iter().find(|row| wanted(row.entry(column)))
+        };
         let field = column + 1;
         let (row, message) = if counts.numbers > 0 {
             let row = find(&|entry| entry.class != Class::Empty && !entry.class.is_value())?;
@@ -380,7 +402,7 @@ impl<'a> Census<'a> {
             );
             (row, message)
         } else {
-            let is_quantity = |entry: Entry| {
+            let is_quantity = |entry: ClassedCell| {
                 entry.class == Class::Damaged && (counts.texts() < 3 || !is_code(entry.text))
             };
             let quantities = self.column(column).filter(|&entry| is_quantity(entry)).count();
@@ -404,12 +426,12 @@ impl<'a> Census<'a> {
     }
 
     /// The rows from the line at `first_row` on.
-    pub fn rows_from(&self, first_row: usize) -> &[Row<'a>] {
+    pub fn rows_from(&self, first_row: usize) -> &[SampledRow<'a>] {
         &self.rows[self.rows.partition_point(|row| row.index < first_row)..]
     }
 
-    /// Once the first row is known: a column whose only text was its name is numeric, and one that
-    /// repeats a single word is watched for numbers.
+    /// Revisits the text columns once the first row is known. A column whose only text was its name
+    /// is numeric, and one that repeats a single word is watched for numbers.
     pub fn review_text(&self, first_row: usize, dialect: &mut Dialect) {
         let rows = self.rows_from(first_row);
         let fields = dialect.fields.iter_mut().enumerate();
@@ -419,7 +441,7 @@ impl<'a> Census<'a> {
                 entries.filter(|entry| !matches!(entry.class, Class::Empty | Class::Missing));
             match texts.next() {
                 None if field.name.is_some() && !rows.is_empty() => field.kind = FieldKind::Number,
-                Some(Entry { class: Class::Word | Class::Placeholder, text, .. })
+                Some(ClassedCell { class: Class::Word | Class::Placeholder, text, .. })
                     if texts.all(|entry| entry.text == text) =>
                 {
                     dialect.watched.push(column)
@@ -429,8 +451,9 @@ impl<'a> Census<'a> {
         }
     }
 
-    /// Once names are known: a column with nothing in it is a column of missing values if it has a
-    /// name, or if nothing has and it lies between numbers. Named text at the end may be optional.
+    /// Decides on the empty columns once the names are known. Such a column holds missing values if
+    /// it has a name, or if no column has one and it lies between numbers. Named text columns at
+    /// the end become optional if some rows lack them.
     pub fn settle_unfilled(&self, dialect: &mut Dialect) {
         let mut fields = std::mem::take(&mut dialect.fields);
         let named = fields.iter().any(|field| field.name.is_some());
@@ -462,7 +485,7 @@ impl<'a> Census<'a> {
     }
 }
 
-/// Whether something with digits is rather an identifier: `10-20`, `2024Q1`, `#12`, `10.0.0.1`.
+/// Whether a text with digits is an identifier, such as `10-20`, `2024Q1`, `#12` or `10.0.0.1`.
 fn is_code(text: &[u8]) -> bool {
     let points = text.iter().filter(|&&byte| byte == b'.').count();
     let plain = text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_/:#".contains(byte));
