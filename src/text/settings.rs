@@ -172,8 +172,10 @@ fn is_key(key: &[u8], dialect: &Dialect) -> bool {
     let starts_like_name = !first[0].is_ascii_punctuation() || b"$_".contains(&first[0]);
     let starts_like_row =
         starts_with_number(first) && Class::of(first, &dialect.marks) != Class::Word;
+    let count = |bracket: u8| key.iter().filter(|&&byte| byte == bracket).count();
     starts_like_name
         && !starts_like_row
+        && count(b'(') <= count(b')')
         && key.len() <= KEY_BYTES
         && words(key).count() <= KEY_WORDS
         && !has_sentence_word(key)

@@ -22,14 +22,14 @@ fn found(file: &str, flags: &str) -> String {
     shown.collect::<Vec<_>>().join(" | ")
 }
 
-/// Checks a line above each of the tables, both bare and in comments.
+/// Checks a line above each of the tables, both bare and in comments. The line is skipped by
+/// request, so that detection cannot take it for names or a row.
 #[track_caller]
 fn check(line: &str, tables: &[&str], expected: &str) {
     for table in tables {
         for prefix in ["", "# ", "##", "% ", "// ", "* "] {
             let file = format!("{prefix}{line}\n{table}");
-            let skipping = found(&file, "--skip-rows=1");
-            assert_eq!(skipping, expected, "{file:?}");
+            assert_eq!(found(&file, "--skip-rows=1"), expected, "{file:?}");
         }
     }
 }
@@ -96,6 +96,7 @@ fn prose_rules_and_rows_are_no_settings() {
         "The current dataset is described as:",
         "Recorded at night, with the door closed",
         "Calibration pending.",
+        "Export (version 5.0)",
         "Run 7, bench 2 of 9",
         "Potentio Electrochemical Impedance Spectroscopy",
         "written on 2 May at 3.5 K",
