@@ -175,7 +175,7 @@ fn threads_batches_reads_and_instruction_sets_change_nothing() {
     ];
     for (mut plan, isa) in plans
         .into_iter()
-        .flat_map(|plan| Isa::available().into_iter().map(move |isa| (plan.clone(), isa)))
+        .flat_map(|plan| Isa::for_tests().into_iter().map(move |isa| (plan.clone(), isa)))
     {
         let settings = &mut plan.settings;
         (settings.isa, settings.threads, settings.memory) =

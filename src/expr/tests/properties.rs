@@ -46,7 +46,7 @@ fn check_against_twin(rng: &mut Rng, spec: &Expressions, rows: usize) {
     let input = random_input(rng, rows, spec.precision);
     let (program, fields) = (Program::compile(spec).unwrap(), unnamed(WIDTH));
     let expected = bits(&twin::expected(spec, &fields, &input));
-    for isa in Isa::available() {
+    for isa in Isa::for_tests() {
         let longest = [1, 7, 2 * rows + 1][rng.usize(..3)];
         // The small budget takes one column at a time, and spools medians to disk.
         let budget = [16_000, usize::MAX][rng.usize(..2)];
