@@ -27,7 +27,7 @@ pub use self::expr::exercise as expressions;
 use self::isa::Isa;
 use self::text::{ReadOptions, Reader, Separator, read_plain, read_whole};
 
-/// The last three bytes choose flags and a block size, so that any file serves as a seed.
+/// The last three bytes choose options and a block size, so that any file serves as a seed.
 /// The SIMD reader in small blocks must agree with the plain reader in one.
 pub fn text(input: &[u8]) {
     let Some((bytes, &[flags, separator, block])) = input.split_last_chunk() else { return };
