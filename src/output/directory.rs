@@ -1,12 +1,10 @@
-//! `-o DIR/`: a tree of outputs that mirrors the tree of inputs.
+//! A folder of outputs that mirrors the folders of the inputs, with one output for each input.
 
-use std::fs;
+use std::fs::{self, Metadata};
 use std::path::{Component, Path, PathBuf};
 
-use super::atomic::{AtomicFile, failed};
+use super::atomic::{AtomicFile, PublishQueue, failed};
 use super::format::Format;
-use super::sink::Sink;
-use super::system;
 use crate::problem::Result;
 
 /// Where the output of the input at `relative` goes. It is always inside `directory`.
@@ -21,46 +19,55 @@ pub(crate) fn mirrored_path(directory: &Path, relative: &Path, format: Format) -
     directory.join(name)
 }
 
-/// Makes the outputs that have been written to `directory` durable.
-pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
-    if system::SYNCS_FILE_SYSTEMS {
-        system::sync_file_system(directory).map_err(|cause| failed(directory, cause))?;
-    }
-    Ok(())
-}
-
-pub(super) struct Tree {
+/// Writes many files below one folder, each whole or not at all.
+///
+/// Finished files take their names some time after `add`, in batches, once their close and their
+/// sync have been checked. If a check fails, the files that they would have replaced stay.
+pub(crate) struct OutputFolder {
     root: PathBuf,
-    /// The last folder written to. Files come folder by folder.
-    folder: PathBuf,
-    unsynced: bool,
+    /// The folder of the latest file, which is known to exist. Files come folder by folder.
+    latest_folder: PathBuf,
+    queue: PublishQueue,
 }
 
-impl Tree {
+impl OutputFolder {
+    /// Creates the folder if need be, and fails unless files can be made in it.
     pub fn create(root: &Path) -> Result<Self> {
         fs::create_dir_all(root).map_err(|cause| failed(root, cause))?;
         AtomicFile::probe(root)?;
-        Ok(Self { root: root.to_owned(), folder: root.to_owned(), unsynced: false })
+        let queue = PublishQueue::new(root);
+        Ok(Self { root: root.to_owned(), latest_folder: root.to_owned(), queue })
     }
 
-    pub fn path(&self, relative: &Path, format: Format) -> PathBuf {
-        mirrored_path(&self.root, relative, format)
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
-    pub fn create_file(&mut self, path: &Path) -> Result<Sink> {
-        if let Some(folder) = path.parent().filter(|&folder| folder != self.folder) {
+    /// Starts a file at `path`, which begins with the root, and creates the folders above it.
+    pub fn create_file(&mut self, path: &Path) -> Result<AtomicFile> {
+        if let Some(folder) = path.parent().filter(|&folder| folder != self.latest_folder) {
             fs::create_dir_all(folder).map_err(|cause| failed(folder, cause))?;
-            folder.clone_into(&mut self.folder);
+            folder.clone_into(&mut self.latest_folder);
         }
-        self.unsynced = system::SYNCS_FILE_SYSTEMS;
-        AtomicFile::create_in_bulk(path).map(Sink::Bulk)
+        AtomicFile::create_without_sweep(path)
     }
 
-    pub fn sync(&mut self) -> Result<()> {
-        if self.unsynced {
-            sync_directory(&self.root)?;
-            self.unsynced = false;
-        }
-        Ok(())
+    /// Takes a finished file. The size and modification time returned are those that it will have
+    /// under its name. An error may concern an earlier file, and names the one that it concerns.
+    pub fn add(&mut self, file: AtomicFile) -> Result<Metadata> {
+        self.queue.add(file)
+    }
+
+    /// Gives every file that has been added its name, durably.
+    pub fn publish_all(&mut self) -> Result<()> {
+        self.queue.publish_all()
+    }
+}
+
+impl Drop for OutputFolder {
+    /// A job that ends early keeps the files that it finished, if they pass their checks. It has
+    /// an error of its own to report, so one from here is ignored.
+    fn drop(&mut self) {
+        let _ = self.publish_all();
     }
 }

@@ -5,8 +5,9 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use super::atomic::AtomicFile;
 use super::batch::BatchWriter;
-use super::directory::Tree;
+use super::directory::{OutputFolder, mirrored_path};
 use super::encode::{FILE_COLUMN, RowEncoder};
 use super::fit::Shape;
 use super::format::{Destination, Format};
@@ -40,7 +41,7 @@ pub(crate) struct MapWriter {
 
 enum Target {
     Single(Box<Single>),
-    Tree(Tree),
+    Tree(OutputFolder),
 }
 
 impl MapWriter {
@@ -56,7 +57,7 @@ impl MapWriter {
         }
         let encoder = RowEncoder::new(format, precision, !is_tree);
         let target = match destination {
-            Destination::Directory(root) => Target::Tree(Tree::create(root)?),
+            Destination::Directory(root) => Target::Tree(OutputFolder::create(root)?),
             _ => {
                 let sink = Sink::create(destination)?;
                 Target::Single(Box::new(Single::new(sink, destination.clone(), encoder, stack)))
@@ -86,7 +87,7 @@ impl MapWriter {
     /// Reserves the name of an output that is kept from an earlier run.
     pub fn claim(&mut self, relative: &Path) -> Result<()> {
         let Target::Tree(tree) = &self.target else { return Ok(()) };
-        let path = tree.path(relative, self.encoder.format);
+        let path = mirrored_path(tree.root(), relative, self.encoder.format);
         match self.taken.replace(path.into_os_string()) {
             None => Ok(()),
             Some(path) => Err(Failure::Usage(message!(
@@ -99,8 +100,8 @@ impl MapWriter {
 
     pub fn finish(self) -> Result<()> {
         match self.target {
-            Target::Single(single) => single.finish(),
-            Target::Tree(mut tree) => tree.sync(),
+            Target::Single(single) => single.finish()?.map_or(Ok(()), AtomicFile::commit),
+            Target::Tree(mut tree) => tree.publish_all(),
         }
     }
 }
@@ -115,8 +116,12 @@ fn claim_key(taken: &mut HashSet<OsString>, shown: &str) -> Result<()> {
     }
 }
 
-fn add_to_tree(tree: &mut Tree, encoder: RowEncoder, file: FileRows) -> Result<Option<Problem>> {
-    let path = tree.path(file.relative, encoder.format);
+fn add_to_tree(
+    tree: &mut OutputFolder,
+    encoder: RowEncoder,
+    file: FileRows,
+) -> Result<Option<Problem>> {
+    let path = mirrored_path(tree.root(), file.relative, encoder.format);
     let sink = match tree.create_file(&path) {
         // The extension made this one name too long, which is no reason to stop the others.
         Err(Failure::Io { action, cause }) if cause.kind() == ErrorKind::InvalidFilename => {
@@ -125,11 +130,11 @@ fn add_to_tree(tree: &mut Tree, encoder: RowEncoder, file: FileRows) -> Result<O
                 message!("{}: {cause}", action),
             )));
         }
-        sink => sink?,
+        file => Sink::File(file?),
     };
     let mut single = Single::new(sink, Destination::File(path), encoder, false);
     match single.add(file)? {
-        None => single.finish().map(|()| None),
+        None => single.finish()?.map(|file| tree.add(file)).transpose().map(|_| None),
         refusal => Ok(refusal),
     }
 }
@@ -260,13 +265,13 @@ impl Single {
         }
     }
 
-    fn finish(mut self) -> Result<()> {
+    fn finish(mut self) -> Result<Option<AtomicFile>> {
         let sink = match self.take_body()? {
             Body::Lines(writer) => writer.finish(),
             Body::Batches(writer) => writer.finish(),
             Body::Npy(writer) => writer.finish(),
             Body::Npz(writer) => writer.finish(),
         };
-        sink.map_err(failed(&self.destination))?.commit(&self.destination)
+        sink.map_err(failed(&self.destination))?.finish(&self.destination)
     }
 }

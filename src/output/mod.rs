@@ -28,7 +28,7 @@ mod tests;
 
 use crate::escape::{path_text, printable};
 pub(crate) use atomic::{AtomicFile, write_atomically};
-pub(crate) use directory::{mirrored_path, sync_directory};
+pub(crate) use directory::mirrored_path;
 pub(crate) use encode::RowEncoder;
 pub(crate) use format::{Destination, Format};
 pub(crate) use map::{FileRows, MapWriter};

@@ -10,8 +10,6 @@ use crate::problem::{Failure, Result, message};
 pub(super) enum Sink {
     Stdout(BufWriter<Stdout>),
     File(AtomicFile),
-    /// One of the many files of a directory, which are synced together.
-    Bulk(AtomicFile),
     /// A nameless file that stands in for a pipe until the contents are final.
     Spooled(BufWriter<File>, Box<Sink>),
     /// What is left in a library's writer once the real sink is taken back.
@@ -35,7 +33,7 @@ impl Sink {
     /// The same sink, for a format that goes back to fill in sizes.
     pub fn seekable(self) -> io::Result<Self> {
         match &self {
-            Self::File(file) | Self::Bulk(file) if !file.is_stream() => Ok(self),
+            Self::File(file) if !file.is_stream() => Ok(self),
             _ => {
                 let spool = tempfile::tempfile().map_err(spool_failed)?;
                 Ok(Self::Spooled(BufWriter::with_capacity(BUFFER_BYTES, spool), Box::new(self)))
@@ -44,16 +42,20 @@ impl Sink {
     }
 
     pub fn commit(self, destination: &Destination) -> Result<()> {
+        self.finish(destination)?.map_or(Ok(()), AtomicFile::commit)
+    }
+
+    /// Writes out what is held back, and returns the file if there is one to publish.
+    pub fn finish(self, destination: &Destination) -> Result<Option<AtomicFile>> {
         match self {
-            Self::Stdout(mut stdout) => stdout.flush().map_err(failed(destination)),
-            Self::File(file) => file.commit(),
-            Self::Bulk(file) => file.commit_in_bulk(),
+            Self::Stdout(mut stdout) => stdout.flush().map(|()| None).map_err(failed(destination)),
+            Self::File(file) => Ok(Some(file)),
             Self::Closed => unreachable!("a closed sink stays with its writer"),
             Self::Spooled(mut spool, mut sink) => {
                 spool.rewind().map_err(spool_failed).map_err(failed(destination))?;
                 let mut spool = io::BufReader::with_capacity(BUFFER_BYTES, spool.get_ref());
                 io::copy(&mut spool, &mut sink).map_err(failed(destination))?;
-                sink.commit(destination)
+                sink.finish(destination)
             }
         }
     }
@@ -63,7 +65,7 @@ impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::Stdout(stdout) => stdout.write(bytes),
-            Self::File(file) | Self::Bulk(file) => file.write(bytes),
+            Self::File(file) => file.write(bytes),
             Self::Spooled(spool, _) => spool.write(bytes).map_err(spool_failed),
             Self::Closed => Err(ErrorKind::NotConnected.into()),
         }
@@ -72,7 +74,7 @@ impl Write for Sink {
     fn flush(&mut self) -> io::Result<()> {
         match self {
             Self::Stdout(stdout) => stdout.flush(),
-            Self::File(file) | Self::Bulk(file) => file.flush(),
+            Self::File(file) => file.flush(),
             Self::Spooled(spool, _) => spool.flush().map_err(spool_failed),
             Self::Closed => Ok(()),
         }
@@ -83,7 +85,7 @@ impl Seek for Sink {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         match self {
             Self::Stdout(_) | Self::Closed => Err(ErrorKind::NotSeekable.into()),
-            Self::File(file) | Self::Bulk(file) => file.seek(to),
+            Self::File(file) => file.seek(to),
             Self::Spooled(spool, _) => spool.seek(to).map_err(spool_failed),
         }
     }

@@ -75,14 +75,10 @@ impl<'a> Resumable<'a> {
         let mut selection = self.plan.selection.clone();
         selection.own.extend([state.to_owned(), store.journal()]);
         let selector = Selector::new(selection)?;
-        let outputs = match self.task {
-            Mergeable::Map { directory, .. } => Some(directory),
-            _ => None,
-        };
         let mut recorder = Recorder {
             consumer,
             began: earliest_now(&store.journal()),
-            saver: Saver::start(store, outputs),
+            saver: Saver::start(store),
             is_kept: vec![false; index.ids.len()],
             unreachable: HashSet::new(),
             index: index.clone(),

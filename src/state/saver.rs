@@ -2,7 +2,6 @@
 //! progress is saved even while one long file is being read.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -11,7 +10,6 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 
 use super::record::Record;
 use super::store::StateFile;
-use crate::output::sync_directory;
 use crate::problem::{Failure, Result};
 
 const INSERT_EVERY: Duration = Duration::from_millis(40);
@@ -29,8 +27,6 @@ struct Shared {
     store: Mutex<StateFile>,
     /// The rows and their size.
     waiting: Mutex<(Vec<Record>, usize)>,
-    /// Where `map` writes. A row must not reach the disk before its output does.
-    outputs: Option<PathBuf>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -39,8 +35,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Saver {
     /// Commits at once whatever has been written to `store`.
-    pub fn start(store: StateFile, outputs: Option<PathBuf>) -> Self {
-        let shared = Arc::new(Shared { store: store.into(), waiting: Mutex::default(), outputs });
+    pub fn start(store: StateFile) -> Self {
+        let shared = Arc::new(Shared { store: store.into(), waiting: Mutex::default() });
         let ((stop, stopped), theirs) = (bounded(0), shared.clone());
         Self { shared, thread: Some((stop, thread::spawn(move || theirs.keep_saving(&stopped)))) }
     }
@@ -105,7 +101,6 @@ impl Shared {
     }
 
     fn commit(&self) -> Result<()> {
-        self.outputs.as_deref().map_or(Ok(()), sync_directory)?;
         lock(&self.store).commit()
     }
 }

@@ -66,3 +66,12 @@ fn what_needs_a_whole_file_is_refused_past_the_memory_limit() {
     fitting.clean().prints("file,column,peak_freq\nshort,c1,0.5\n");
     scratch.run("floatmill stats long --by row --memory 64K").exits(2).says("--memory");
 }
+
+#[test]
+fn a_folder_of_outputs_needs_few_descriptors() {
+    let scratch = Scratch::new();
+    (0..300).for_each(|file| scratch.write(format!("in/{file}"), format!("{file}\n")));
+    scratch.run("ulimit -n 24; floatmill map in -j 2 --engine cpu -o out/ --format csv").clean();
+    assert_eq!(scratch.list("out").len(), 300);
+    assert_eq!(scratch.read("out/299.csv"), "c1\n299.0\n");
+}
