@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::support::{Ran, Scratch, has_opencl};
 
-/// A user's kernel, since its signature has to come from the cache too.
+/// The job runs a user's kernel, because its signature has to come from the cache too.
 const JOB: &str = "env FLOATMILL_CACHE_DIR=cache floatmill map file --kernel k.cl";
 const SUM: &str = "file,c\nfile,3.0\n";
 

@@ -1,5 +1,7 @@
 //! Choosing an engine and a device, and the precisions.
 
+use std::io::Write;
+
 use crate::support::{Scratch, assert_close, has_opencl, parse, table};
 
 const MAIN_JOB: &str = "floatmill stats file -e 'x * 2000'";
@@ -75,9 +77,15 @@ fn opencl_shares_a_job_between_all_devices() {
         return;
     }
     let scratch = Scratch::with(&[("file", &table(1, 200_000, 1))]);
+    // PoCL, where it is installed, shows two devices with this setting.
     let doubled = |job: &str| scratch.run(&format!("POCL_DEVICES='pthread pthread' {job}")).clean();
     let platforms = doubled("floatmill devices").column("platform");
     assert_ne!(platforms.iter().filter(|name| name.starts_with("Portable")).count(), 1);
+    if platforms.len() < 2 {
+        // The harness would swallow `eprintln!`.
+        writeln!(std::io::stderr(), "skipped: this test needs a second OpenCL device").unwrap();
+        return;
+    }
     let shared = format!("{MAIN_JOB} --engine opencl --device all --batch-size 128K --report r");
     doubled(&shared).prints(&scratch.run(&format!("{MAIN_JOB} --engine cpu")).out);
     assert_eq!(scratch.json("r")["devices"].as_array().unwrap().len(), platforms.len());

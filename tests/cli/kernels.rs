@@ -3,12 +3,12 @@
 use crate::support::{Ran, Scratch, assert_close, has_opencl, parse, table};
 
 /// Files of three columns: one of several blocks, an empty one, and short ones.
-struct Inputs {
+struct KernelInputs {
     scratch: Scratch,
     texts: Vec<String>,
 }
 
-impl Inputs {
+impl KernelInputs {
     fn new() -> Option<Self> {
         has_opencl().then(|| {
             let scratch = Scratch::like_checkout();
@@ -36,7 +36,7 @@ fn floats(ran: Ran, column: &str) -> Vec<f64> {
 
 #[test]
 fn opencl_add_takes_columns_or_expressions() {
-    let Some(inputs) = Inputs::new() else { return };
+    let Some(inputs) = KernelInputs::new() else { return };
     let sums = inputs.expect(|row| row[0] + row[1]);
     for flags in ["-c 1,2", "-e y -e x --batch-size 64K --transfer pageable --work-group 3"] {
         assert_close(&floats(inputs.run("map", "add", flags), "c"), &sums, 0.0);
@@ -48,7 +48,7 @@ fn opencl_add_takes_columns_or_expressions() {
 
 #[test]
 fn opencl_multiply_works_in_double_precision_on_the_kept_rows() {
-    let Some(inputs) = Inputs::new() else { return };
+    let Some(inputs) = KernelInputs::new() else { return };
     let rows: Vec<Vec<f64>> = parse(&inputs.texts.concat());
     let products: Vec<_> =
         rows.iter().filter(|row| row[2] > 0.0).map(|row| row[0] * row[1]).collect();
@@ -58,7 +58,7 @@ fn opencl_multiply_works_in_double_precision_on_the_kept_rows() {
 
 #[test]
 fn opencl_tanh_loop_takes_a_number() {
-    let Some(inputs) = Inputs::new() else { return };
+    let Some(inputs) = KernelInputs::new() else { return };
     let expected = inputs.expect(|row| (0..20).fold(row[0], |value, _| value.tanh()));
     let ran = inputs.run("map", "tanh_loop", "-c 1 --param rounds=20");
     assert_close(&floats(ran, "squashed"), &expected, 1e-5);
@@ -67,7 +67,7 @@ fn opencl_tanh_loop_takes_a_number() {
 
 #[test]
 fn opencl_per_file_sees_whole_files_at_any_batch_size() {
-    let Some(inputs) = Inputs::new() else { return };
+    let Some(inputs) = KernelInputs::new() else { return };
     let changes = |text: &String| {
         let rows: Vec<Vec<f32>> = parse(text);
         rows.iter().map(|row| f64::from(row[0] - rows[0][0])).collect::<Vec<_>>()
@@ -80,7 +80,7 @@ fn opencl_per_file_sees_whole_files_at_any_batch_size() {
 
 #[test]
 fn opencl_score_takes_its_weights_from_a_file() {
-    let Some(inputs) = Inputs::new() else { return };
+    let Some(inputs) = KernelInputs::new() else { return };
     let weights: Vec<Vec<f32>> = parse(&inputs.scratch.read("examples/kernels/weights.txt"));
     let (bias, units) = weights.split_last().unwrap();
     let expected = inputs.expect(|row| {
@@ -91,6 +91,23 @@ fn opencl_score_takes_its_weights_from_a_file() {
     let ran = inputs.run("map", "score", "--param w=@examples/kernels/weights.txt");
     assert_close(&floats(ran, "score"), &expected, 1e-5);
     inputs.run("map", "score", "--param w=@absent").exits(2).says("absent");
+}
+
+#[test]
+fn opencl_constant_arguments_take_columns_offsets_and_arrays() {
+    if !has_opencl() {
+        return;
+    }
+    let source = "__kernel void k(__constant float *a, __constant uint *offsets, __constant float *w, \
+        __global float *b) { int i = get_global_id(0); b[i] = a[i] * w[15999] + offsets[1]; }";
+    // The array takes 64,000 bytes, just within the 64 KiB that every full-profile device allows.
+    let weights = "0\n".repeat(15_999) + "10\n";
+    let scratch = Scratch::with(&[("file", "1\n2\n"), ("k.cl", source), ("w", &weights)]);
+    // Each run after the first has the signature from the cache.
+    for transfer in ["pinned", "pageable", "zero-copy"] {
+        let job = format!("floatmill map file --kernel k.cl --param w=@w --transfer {transfer}");
+        scratch.run(&job).clean().prints("file,b\nfile,12.0\nfile,22.0\n");
+    }
 }
 
 #[test]
@@ -118,7 +135,7 @@ fn opencl_compiler_warnings_leave_a_run_silent() {
 
 #[test]
 fn opencl_says_what_a_kernel_or_a_file_lacks() {
-    let Some(inputs) = Inputs::new() else { return };
+    let Some(inputs) = KernelInputs::new() else { return };
     inputs.scratch.write("mute.cl", "__kernel void mute(__global const float *a) {}");
     inputs.scratch.run("floatmill map d --kernel mute.cl").exits(2).says("no writable pointer");
     inputs.run("map", "add", "--engine cpu").exits(2).says("--kernel needs OpenCL");

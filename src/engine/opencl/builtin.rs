@@ -1,4 +1,7 @@
-//! The kernels in `kernels/`, joined with a job's expressions and run over a batch.
+//! Runs the kernels in `kernels/`, which parse, evaluate and reduce a batch on the device.
+//!
+//! A [`Recipe`] joins the kernels that a job needs with the job's expressions into one program.
+//! [`Builtin`] launches them in order over a batch, and every one of them takes the same buffers.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -7,32 +10,35 @@ use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 
-use super::batch::{DeviceBatch, widen};
-use super::lane::{Argument, Lane};
+use super::batch::{DeviceBatch, Header, widen};
+use super::lane::{BufferId, Download, Lane};
 use super::{DeviceInfo, During};
 use crate::data::Precision;
 use crate::math::Arithmetic;
-use crate::problem::{Message, message};
+use crate::problem::{Message, OptionName, message};
 use crate::reduce::{LANES, Needs, Sums};
 use crate::text::powers::{GREATEST_POWER, LEAST_POWER, POWERS};
 
-/// Sizes the kernels' local arrays. A GPU's own choice of size does no better.
+/// The largest work-group that is chosen unasked. It sizes the kernels' local arrays, and larger
+/// groups are no faster.
 pub(super) const LARGEST_GROUP: usize = 256;
 
-const INPUT: usize = 0;
-const TABLES: usize = 1;
-const WORK: usize = 2;
-const LINES: usize = 3;
-const COUNTS: usize = 4;
-const POWERS_OF_TEN: usize = 5;
+// These are the buffers of `BUFFERS` in `kernels/common.cl`.
+const INPUT: BufferId = BufferId::new(0);
+const TABLES: BufferId = BufferId::new(1);
+const WORK: BufferId = BufferId::new(2);
+const LINES: BufferId = BufferId::new(3);
+const COUNTS: BufferId = BufferId::new(4);
+const POWERS_OF_TEN: BufferId = BufferId::new(5);
 
 /// What a job wants of the device.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Recipe {
     pub arithmetic: Arithmetic,
+    /// The sums that statistics need, if the job has any.
     pub needs: Option<Needs>,
     pub histogram: bool,
-    /// The evaluated rows come back.
+    /// Whether the evaluated rows are downloaded.
     pub outputs: bool,
 }
 
@@ -45,7 +51,7 @@ impl Recipe {
         self.needs.map_or(0, Sums::used_len)
     }
 
-    /// `evaluate` is the job's expressions as OpenCL C.
+    /// The program's source. `evaluate` is the job's expressions as OpenCL C.
     pub(super) fn source(&self, evaluate: &str) -> String {
         let needs = self.needs.unwrap_or_default();
         let defines = [
@@ -78,6 +84,7 @@ impl Recipe {
         source
     }
 
+    /// The compiler's options.
     pub(super) fn options(&self, info: &DeviceInfo) -> String {
         let exact_f32 = info
             .device
@@ -102,7 +109,7 @@ pub(super) struct Launcher {
 }
 
 impl Launcher {
-    /// `wanted` is the user's size; without one, the largest that pays.
+    /// `wanted` is the work-group size that the user stated, if any.
     pub fn new(
         program: &Program,
         name: &str,
@@ -113,14 +120,16 @@ impl Launcher {
         let most = kernel.get_work_group_size(info.device.id()).during("size a work-group")?;
         match wanted {
             Some(group) if group > most => Err(message!(
-                "--work-group {group} is more than the {most} that {} allows",
+                "{} is more than the {most} that {} allows",
+                OptionName::WorkGroup.with(group),
                 info.name
             )),
             _ => Ok(Self { kernel, group: wanted.unwrap_or(most.min(LARGEST_GROUP)) }),
         }
     }
 
-    /// For kernels with little to share, whose groups should spread over many compute units.
+    /// Chooses the smallest efficient work-group, so that a kernel with few work-items still spreads
+    /// over many compute units.
     fn narrow(program: &Program, name: &str, info: &DeviceInfo) -> Result<Self, Message> {
         let Self { kernel, group } = Self::new(program, name, info, None)?;
         let width =
@@ -141,7 +150,6 @@ pub(super) struct Builtin {
     evaluate: Launcher,
     reduce: Option<Launcher>,
     count_bins: Option<Launcher>,
-    has_powers: bool,
 }
 
 impl Builtin {
@@ -165,43 +173,56 @@ impl Builtin {
                 .histogram
                 .then(|| Launcher::new(program, "count_bins", info, group))
                 .transpose()?,
-            has_powers: false,
         })
     }
 
-    pub fn run(&mut self, lane: &mut Lane, batch: &mut DeviceBatch) -> Result<(), Message> {
-        let enqueued = self.enqueue(lane, batch);
-        let finished = lane.finish(&mut batch.slot);
-        let [numbers, counts] = enqueued?;
-        finished?;
-        let (numbers, counts) =
-            (&lane.landed()[..numbers], &lane.landed()[numbers.next_multiple_of(8)..][..counts]);
-        batch.numbers_back = widen(numbers, self.recipe.arithmetic.precision);
-        // The blocks' flags come before the bins.
-        batch.counts_back = bytemuck::pod_collect_to_vec(&counts[counts.len() - 4 * batch.bins..]);
+    /// Runs the kernels over `batch`, and leaves their results in it.
+    pub fn run(&self, lane: &mut Lane, batch: &mut DeviceBatch) -> Result<(), Message> {
+        let header = batch.header();
+        let tables = batch.tables();
+        let input = 0..batch.used_bytes();
+        let number_bytes = self.recipe.number_bytes();
+        let work_bytes = (header.parsed_at as usize + batch.parsed) * number_bytes;
+        let numbers_back = if self.recipe.outputs { header.parsed_at } else { header.outputs_at };
+        // The counts are a flag for each block, and then the bins.
+        let flags_bytes = 4 * header.block_count as usize;
+        let counts_bytes = flags_bytes + 4 * batch.bins;
+        let downloaded = lane.run(&mut batch.slot, |commands| {
+            let buffers = [
+                commands.present(INPUT, input)?,
+                commands.upload(TABLES, &tables)?,
+                commands.reserve(WORK, work_bytes)?,
+                commands.reserve(LINES, 4 * batch.lines)?,
+                if self.recipe.histogram {
+                    commands.fill(COUNTS, counts_bytes, 0)?
+                } else {
+                    commands.reserve(COUNTS, counts_bytes)?
+                },
+                commands.upload_once(POWERS_OF_TEN, powers_of_ten())?,
+            ];
+            for (launcher, items) in self.launches(&header) {
+                // SAFETY: these are the kernels' `BUFFERS`, sized from the tables that they follow.
+                unsafe { commands.launch(&launcher.kernel, &buffers, items, launcher.group) }?;
+            }
+            Ok(vec![
+                Download { buffer: WORK, bytes: numbers_back as usize * number_bytes },
+                Download {
+                    buffer: COUNTS,
+                    bytes: if self.recipe.histogram { counts_bytes } else { 0 },
+                },
+            ])
+        })?;
+        batch.numbers_back = widen(downloaded[0], self.recipe.arithmetic.precision);
+        let bins = downloaded[1].get(flags_bytes..).unwrap_or_default();
+        batch.counts_back = bytemuck::pod_collect_to_vec(bins);
         Ok(())
     }
 
-    /// Returns how many bytes of numbers and of counts will land.
-    fn enqueue(&mut self, lane: &mut Lane, batch: &DeviceBatch) -> Result<[usize; 2], Message> {
-        let (header, size) = (batch.header(), self.recipe.number_bytes());
+    /// The kernels that a batch needs, in order, each with its number of work-items.
+    fn launches(&self, header: &Header) -> impl Iterator<Item = (&Launcher, usize)> {
         let [blocks, strips, columns, items] =
             [header.block_count, header.strip_count, header.column_count, header.items_each]
                 .map(|count| count as usize);
-        let counts_bytes = 4 * (blocks + batch.bins);
-        lane.take_over(&batch.slot)?;
-        let buffers = [
-            lane.present(INPUT, &batch.slot, 0..batch.used_bytes())?,
-            lane.upload_copy(TABLES, &batch.tables())?,
-            lane.reserve(WORK, (header.parsed_at as usize + batch.parsed) * size)?,
-            lane.reserve(LINES, 4 * batch.lines)?,
-            if self.count_bins.is_some() {
-                lane.fill(COUNTS, counts_bytes, 0)
-            } else {
-                lane.reserve(COUNTS, counts_bytes)
-            }?,
-            self.powers(lane)?,
-        ];
         let parses = columns > 0;
         let launches = [
             parses.then_some((&self.find_lines, blocks * self.find_lines.group)),
@@ -211,27 +232,17 @@ impl Builtin {
             self.reduce.as_ref().map(|reduce| (reduce, strips * LANES)),
             self.count_bins.as_ref().map(|count_bins| (count_bins, strips * items)),
         ];
-        for (launcher, items) in launches.into_iter().flatten() {
-            // SAFETY: these are the kernels' `BUFFERS`, sized from the tables that they follow.
-            unsafe { lane.launch(&launcher.kernel, &buffers, items, launcher.group) }?;
-        }
-        let numbers =
-            if self.recipe.outputs { header.parsed_at } else { header.outputs_at } as usize * size;
-        let counts = if self.count_bins.is_some() { counts_bytes } else { 0 };
-        lane.download(&[(WORK, numbers), (COUNTS, counts)])?;
-        Ok([numbers, counts])
+        launches.into_iter().flatten()
     }
+}
 
-    fn powers(&mut self, lane: &mut Lane) -> Result<Argument, Message> {
-        static TABLE: LazyLock<Vec<[u64; 3]>> = LazyLock::new(|| {
-            let words = POWERS.iter().map(|power| {
-                [(power.significand >> 64) as u64, power.significand as u64, power.exponent as u64]
-            });
-            words.collect()
+/// The parser's table of powers of ten, as `kernels/convert.cl` reads it.
+fn powers_of_ten() -> &'static [u8] {
+    static TABLE: LazyLock<Vec<[u64; 3]>> = LazyLock::new(|| {
+        let words = POWERS.iter().map(|power| {
+            [(power.significand >> 64) as u64, power.significand as u64, power.exponent as u64]
         });
-        match std::mem::replace(&mut self.has_powers, true) {
-            true => lane.reserve(POWERS_OF_TEN, 0),
-            false => lane.upload(POWERS_OF_TEN, bytemuck::cast_slice(&TABLE)),
-        }
-    }
+        words.collect()
+    });
+    bytemuck::cast_slice(&TABLE)
 }

@@ -1,5 +1,6 @@
-//! Program binaries on disk. The cache only ever saves time: whatever goes wrong with it, the
-//! program is built again.
+//! Keeps built programs on disk, since a build takes seconds.
+//!
+//! The cache only ever saves time: whatever goes wrong with it, the program is built again.
 
 use std::env;
 use std::fs;
@@ -9,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::output::write_atomically;
 
-/// Each expression makes another program, so the oldest have to go.
+/// Every new expression makes another program, so the oldest entries are removed beyond this many.
 const MOST_ENTRIES: usize = 256;
 const EXTENSION: &str = "clbin";
 
@@ -19,13 +20,13 @@ pub(crate) fn default_directory() -> Option<PathBuf> {
     variable("FLOATMILL_CACHE_DIR").or_else(|| Some(shared()?.join("floatmill")))
 }
 
-/// A file that holds a checksum, a line of text and a binary.
-pub(super) struct Entry {
+/// One program's file. It holds a checksum, a line that describes the program, and its binary.
+pub(super) struct CacheEntry {
     path: PathBuf,
     key: String,
 }
 
-impl Entry {
+impl CacheEntry {
     /// `parts` is everything that the binary depends on.
     pub fn new(directory: &Path, parts: &[&str]) -> Self {
         let key: String =
@@ -33,18 +34,22 @@ impl Entry {
         Self { path: directory.join(format!("{key}.{EXTENSION}")), key }
     }
 
-    /// Drivers may crash on a damaged binary, so none reaches them.
+    /// Returns the description and the binary if their checksum holds. A driver may crash on a
+    /// damaged binary.
     pub fn load(&self) -> Option<(String, Vec<u8>)> {
         let stored = fs::read(&self.path).ok()?;
         let (checksum, contents) = stored.split_first_chunk::<32>()?;
-        let line_end =
-            memchr::memchr(b'\n', contents).filter(|_| *checksum == self.checksum(contents))?;
+        if *checksum != self.checksum(contents) {
+            return None;
+        }
+        let line_end = memchr::memchr(b'\n', contents)?;
         Some((
             str::from_utf8(&contents[..line_end]).ok()?.to_owned(),
             contents[line_end + 1..].to_vec(),
         ))
     }
 
+    /// Returns `None` if any step failed, which a caller may ignore.
     pub fn store(&self, line: &str, binary: &[u8]) -> Option<()> {
         let directory = self.path.parent()?;
         fs::create_dir_all(directory).ok()?;
@@ -59,6 +64,7 @@ impl Entry {
     }
 }
 
+/// Removes the oldest entries while there are too many.
 fn prune(directory: &Path) -> Option<()> {
     let paths = fs::read_dir(directory).ok()?.flatten().map(|entry| entry.path());
     let mut ours: Vec<_> =
@@ -76,7 +82,7 @@ mod tests {
     fn an_entry_comes_back_only_whole_and_under_its_own_key() {
         let directory = tempfile::tempdir().unwrap();
         let (entry, other) =
-            (Entry::new(directory.path(), &["a"]), Entry::new(directory.path(), &["b"]));
+            (CacheEntry::new(directory.path(), &["a"]), CacheEntry::new(directory.path(), &["b"]));
         entry.store("note", b"\x01\n\x02");
         assert_eq!(entry.load(), Some(("note".into(), b"\x01\n\x02".to_vec())));
         fs::copy(&entry.path, &other.path).unwrap();

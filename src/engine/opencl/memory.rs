@@ -1,4 +1,8 @@
-//! Host memory that a device can be fed from, and the four ways of feeding it.
+//! The host memory that a device reads its input from.
+//!
+//! A worker fills a [`Slot`], and a lane presents it to the device. The transfer mode decides what
+//! kind of memory the slot is: pinned or pageable memory is copied to the device, while zero-copy
+//! and shared virtual memory (SVM) are read in place.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -13,7 +17,7 @@ use opencl3::memory::{
 use opencl3::types::CL_BLOCKING;
 
 use super::{DeviceInfo, During};
-use crate::problem::{Message, message};
+use crate::problem::{Message, OptionName, message};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Transfer {
@@ -34,14 +38,16 @@ impl Transfer {
         ("svm", Self::Svm),
     ];
 
-    /// Never `Auto`.
+    /// The mode to use on this device, which is never `Auto`.
     pub(super) fn for_device(self, info: &DeviceInfo) -> Result<Self, Message> {
         match self {
             Self::Auto if info.shares_host_memory => Ok(Self::ZeroCopy),
             Self::Auto => Ok(Self::Pinned),
-            Self::Svm if !info.has_svm => {
-                Err(message!("{} has no shared virtual memory; use --transfer pinned", info.name))
-            }
+            Self::Svm if !info.has_svm => Err(message!(
+                "{} has no shared virtual memory; use {}",
+                info.name,
+                OptionName::Transfer.with("pinned")
+            )),
             chosen => Ok(chosen),
         }
     }
@@ -65,18 +71,18 @@ impl Allocator {
 pub(crate) struct Slot {
     start: *mut u8,
     len: usize,
-    owner: Owner,
-    /// Which of the stage's devices it was made for.
+    memory: SlotMemory,
+    /// The index of the job's device that the slot was made for. Any device takes one without.
     pub(super) device: Option<usize>,
 }
 
-enum Owner {
+enum SlotMemory {
     Host {
         _pages: MmapMut,
     },
-    /// Mapped once. This is how NVIDIA hands out page-locked memory.
+    /// A buffer that stays mapped, which is how NVIDIA hands out page-locked memory.
     Pinned(Buffer<u8>, Arc<Allocator>),
-    /// Mapped except while kernels run.
+    /// Shared virtual memory, which is mapped except while a lane runs its request.
     Svm(Arc<Allocator>),
 }
 
@@ -84,18 +90,19 @@ enum Owner {
 unsafe impl Send for Slot {}
 
 impl Slot {
-    /// Page-aligned, as devices that read host memory in place want it.
+    /// Makes a slot of pageable memory. It starts on a page, as a device needs to read it in place.
     pub(super) fn ordinary(len: usize) -> Result<Self, Message> {
         let mut pages =
             MmapMut::map_anon(len).map_err(|cause| message!("cannot allocate a batch: {cause}"))?;
         Ok(Self {
             start: pages.as_mut_ptr(),
             len,
-            owner: Owner::Host { _pages: pages },
+            memory: SlotMemory::Host { _pages: pages },
             device: None,
         })
     }
 
+    /// Makes a slot of the kind of memory that `transfer` needs.
     pub(super) fn new(
         allocator: &Arc<Allocator>,
         transfer: Transfer,
@@ -116,7 +123,7 @@ impl Slot {
                 Ok(Self {
                     start: start.cast(),
                     len,
-                    owner: Owner::Pinned(buffer, allocator.clone()),
+                    memory: SlotMemory::Pinned(buffer, allocator.clone()),
                     device: None,
                 })
             },
@@ -126,7 +133,7 @@ impl Slot {
                     unsafe { cl3::memory::svm_alloc(context.get(), CL_MEM_READ_WRITE, len, 0) };
                 let start = start.during("allocate shared virtual memory")?.cast();
                 let mut slot =
-                    Self { start, len, owner: Owner::Svm(allocator.clone()), device: None };
+                    Self { start, len, memory: SlotMemory::Svm(allocator.clone()), device: None };
                 slot.map_svm(queue)?;
                 Ok(slot)
             }
@@ -135,20 +142,20 @@ impl Slot {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the owner keeps `len` bytes at `start` alive.
+        // SAFETY: `memory` keeps `len` bytes at `start` alive.
         unsafe { std::slice::from_raw_parts(self.start, self.len) }
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as above, and a lane holds the slot for as long as a device uses it.
+        // SAFETY: as above, and `Lane::run` borrows the slot for as long as a device uses it.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
     }
 
     pub(super) fn is_svm(&self) -> bool {
-        matches!(self.owner, Owner::Svm(_))
+        matches!(self.memory, SlotMemory::Svm(_))
     }
 
-    /// Gives shared virtual memory back to the host. Other slots never leave it.
+    /// Gives shared virtual memory back to the host. Other kinds of memory never leave the host.
     pub(super) fn map_svm(&mut self, queue: &CommandQueue) -> Result<(), Message> {
         if self.is_svm() {
             // SAFETY: the range is one SVM allocation of the queue's context.
@@ -171,13 +178,13 @@ impl Drop for Slot {
         let start = self.start.cast::<c_void>();
         // SAFETY: no command uses the slot any more. A failure here can only leak.
         unsafe {
-            match &self.owner {
-                Owner::Host { .. } => {}
-                Owner::Pinned(buffer, allocator) => {
+            match &self.memory {
+                SlotMemory::Host { .. } => {}
+                SlotMemory::Pinned(buffer, allocator) => {
                     let _ = allocator.queue.enqueue_unmap_mem_object(buffer.get(), start, &[]);
                     let _ = allocator.queue.finish();
                 }
-                Owner::Svm(allocator) => {
+                SlotMemory::Svm(allocator) => {
                     let _ = allocator.queue.enqueue_svm_unmap(self.bytes(), &[]);
                     let _ = allocator.queue.finish();
                     let _ = cl3::memory::svm_free(allocator.context.get(), start);

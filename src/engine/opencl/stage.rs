@@ -242,11 +242,11 @@ impl Stage {
             let runners = self.runners(&builder, &mut kernel)?;
             clock.lap(timeline::Stage::Build);
             for (number, runner) in runners.into_iter().enumerate() {
-                let lane_clock = self.timeline.clock(format!("queue {number} of device {index}"));
+                let name = format!("{number} of device {index}");
                 lanes.push((
                     index,
                     runner,
-                    Lane::new(allocator.clone(), transfer, lane_clock, self.timeline.is_on())?,
+                    Lane::new(allocator.clone(), transfer, &self.timeline, &name)?,
                 ));
             }
             clock.lap(timeline::Stage::Context);
@@ -327,7 +327,7 @@ impl Stage {
                 _ => unreachable!("a stage makes batches of its own kind only"),
             }
         });
-        lane.clock = Clock::off();
+        lane.stop_clocks();
         if self.leaks() {
             std::mem::forget((runner, lane));
         }

@@ -1,4 +1,7 @@
-//! Runs a user's kernel over contiguous columns.
+//! Builds and runs a kernel that the user wrote.
+//!
+//! A [`KernelSource`] is built into a program and a signature. Workers pack the columns of files
+//! into a [`KernelBatch`], and a lane's [`UserKernel`] gives each argument what its role says.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,24 +11,27 @@ use opencl3::program::Program;
 use super::batch::{narrow, widen};
 use super::build::Builder;
 use super::builtin::{LARGEST_GROUP, Launcher};
-use super::lane::{Argument, Lane};
+use super::lane::{BufferId, Download, KernelArgument, Lane};
 use super::memory::Slot;
-use super::signature::{KernelSignature, Parameter, Role, describe};
+use super::signature::{
+    ArgumentRole, BoundArgument, KernelSignature, ParameterValue, describe, too_large_for_constant,
+};
 use super::{DeviceInfo, During};
-use crate::data::{Columns, Precision};
-use crate::problem::{Message, message};
+use crate::data::Columns;
+use crate::problem::{Message, OptionName, message};
 
 #[derive(Clone, Debug)]
 pub(crate) struct KernelSource {
-    /// For the compiler's messages.
+    /// The name by which the compiler's messages call the source.
     pub file_name: String,
     pub text: String,
-    /// From `--param NAME=@FILE`.
+    /// The parameters whose values are arrays, by name.
     pub arrays: Vec<(String, Vec<f64>)>,
 }
 
 impl KernelSource {
-    /// Compilers call the source `<kernel>` or by a temporary name, and NVIDIA's ignores `#line`.
+    /// Puts the file's name into a compiler's log. Compilers call the source `<kernel>` or by a
+    /// temporary name, and NVIDIA's ignores `#line`.
     fn with_own_name(&self, log: &str) -> String {
         let renamed = |word: &str| match word.split_once(':') {
             Some((name, place))
@@ -40,6 +46,7 @@ impl KernelSource {
         log.split_inclusive([' ', '\n']).map(renamed).collect()
     }
 
+    /// Builds the kernel and binds its arguments. `numbers` are the job's other parameters.
     pub(super) fn build(
         &self,
         builder: &Builder,
@@ -51,38 +58,39 @@ impl KernelSource {
         } else {
             "-cl-kernel-arg-info"
         };
-        let (program, description) = builder
-            .build(&self.text, options, describe)
-            .map_err(|fault| self.with_own_name(&fault.worded(|_| String::new())))?;
-        let numbers = numbers.iter().map(|(name, value)| (name.clone(), Parameter::Number(*value)));
-        let arrays = self
-            .arrays
-            .iter()
-            .map(|(name, values)| (name.clone(), Parameter::Array(values.clone())));
-        Ok((
-            program,
-            KernelSignature::bind(&description, &numbers.chain(arrays).collect::<Vec<_>>())?,
-        ))
+        let (program, description) =
+            builder.build_with_log(&self.text, options, describe, |log| self.with_own_name(log))?;
+        let mut parameters = Vec::new();
+        for (name, value) in numbers {
+            parameters.push((name.clone(), ParameterValue::Number(*value)));
+        }
+        for (name, values) in &self.arrays {
+            parameters.push((name.clone(), ParameterValue::Array(values.clone())));
+        }
+        let signature =
+            KernelSignature::bind(&description, &parameters, builder.info.constant_bytes)?;
+        Ok((program, signature))
     }
 }
 
-/// Pieces of files, joined column by column.
+/// Pieces of files, joined so that each of the kernel's input columns is contiguous.
 pub(crate) struct KernelBatch {
     pub(super) slot: Slot,
     /// Where each piece starts, and where the last one ends.
     offsets: Vec<usize>,
-    /// A whole number of work-groups, and an item for each piece too.
+    /// The number of work-items. It makes whole work-groups, and covers every row and every piece.
     padded_rows: usize,
     outputs: Vec<Vec<f64>>,
 }
 
-/// Each column starts on a page, so that a device can read it in place.
+/// The room that a column takes in the slot. Each starts on a page, so that a device can read it in place.
 fn column_bytes(padded_rows: usize) -> usize {
     (8 * padded_rows).next_multiple_of(4096)
 }
 
 impl KernelBatch {
-    /// The first columns of each piece go to the kernel's inputs. `slot` gets the bytes needed.
+    /// The first columns of each piece go to the kernel's inputs. `slot` is asked for a slot of at
+    /// least so many bytes.
     pub(super) fn new(
         signature: &KernelSignature,
         group: usize,
@@ -97,8 +105,9 @@ impl KernelBatch {
         let padded_rows =
             rows.max(pieces.len()).next_multiple_of(if group == 0 { LARGEST_GROUP } else { group });
         let mut slot = slot(signature.inputs.len() * column_bytes(padded_rows))?;
-        let inputs = signature.roles.iter().filter_map(|role| {
-            if let Role::Input(precision) = role { Some(*precision) } else { None }
+        let inputs = signature.arguments.iter().filter_map(|argument| match argument.role {
+            ArgumentRole::Input(precision) => Some(precision),
+            _ => None,
         });
         let places = slot.bytes_mut().chunks_mut(column_bytes(padded_rows));
         for (column, (precision, place)) in inputs.zip(places).enumerate() {
@@ -122,11 +131,12 @@ impl KernelBatch {
     }
 }
 
-/// One lane's copy of the kernel.
+/// One lane's copy of the kernel. Setting arguments is not thread-safe, so lanes share none.
 pub(super) struct UserKernel {
     launcher: Launcher,
     signature: Arc<KernelSignature>,
-    has_arrays: bool,
+    /// The device's limit on the size of a `__constant` argument.
+    constant_bytes: usize,
 }
 
 impl UserKernel {
@@ -144,77 +154,88 @@ impl UserKernel {
         if let Some(&required @ 1..) = required.first() {
             if group.is_some_and(|group| group != required) {
                 return Err(message!(
-                    "the kernel requires work-groups of {required}; drop --work-group"
+                    "the kernel requires work-groups of {required}; drop {}",
+                    OptionName::WorkGroup
                 ));
             }
             launcher.group = required;
         }
-        Ok(Self { launcher, signature, has_arrays: false })
+        Ok(Self { launcher, signature, constant_bytes: info.constant_bytes })
     }
 
     pub fn group(&self) -> usize {
         self.launcher.group
     }
 
-    pub fn run(&mut self, lane: &mut Lane, batch: &mut KernelBatch) -> Result<(), Message> {
-        let mut offsets = Vec::new();
-        let enqueued = self.enqueue(lane, batch, &mut offsets);
-        let finished = lane.finish(&mut batch.slot);
-        let outputs = enqueued?;
-        finished?;
-        let mut landed = lane.landed();
-        for precision in outputs {
-            let bytes = batch.rows() * precision.bytes();
-            batch.outputs.push(widen(&landed[..bytes], precision));
-            landed = &landed[bytes.next_multiple_of(8)..];
-        }
+    /// Runs the kernel over `batch`, and leaves its results in it.
+    pub fn run(&self, lane: &mut Lane, batch: &mut KernelBatch) -> Result<(), Message> {
+        let rows = batch.rows();
+        let KernelBatch { slot, offsets, padded_rows, outputs } = batch;
+        let padded_rows = *padded_rows;
+        let mut precisions = Vec::new();
+        let downloaded = lane.run(slot, |commands| {
+            let mut arguments = Vec::new();
+            let mut downloads = Vec::new();
+            let mut next_input = 0;
+            for (number, argument) in self.signature.arguments.iter().enumerate() {
+                let size_limit =
+                    if argument.is_constant { self.constant_bytes } else { usize::MAX };
+                let buffer = BufferId::new(number).within(size_limit);
+                arguments.push(match &argument.role {
+                    ArgumentRole::Input(precision) => {
+                        let start = next_input;
+                        next_input += column_bytes(padded_rows);
+                        commands.present(buffer, start..start + padded_rows * precision.bytes())?
+                    }
+                    ArgumentRole::Output(precision) => {
+                        downloads.push(Download { buffer, bytes: rows * precision.bytes() });
+                        precisions.push(*precision);
+                        // All ones is a NaN of either size, so what the kernel leaves is missing.
+                        commands.fill(buffer, padded_rows * precision.bytes(), 0xff)?
+                    }
+                    ArgumentRole::Number(bytes) => KernelArgument::Scalar(bytes.clone()),
+                    ArgumentRole::Array(bytes) => commands.upload_once(buffer, bytes)?,
+                    ArgumentRole::Rows(element) => {
+                        KernelArgument::Scalar(element.encode([rows as f64]))
+                    }
+                    ArgumentRole::Files(element) => {
+                        KernelArgument::Scalar(element.encode([offsets.len() as f64 - 1.0]))
+                    }
+                    ArgumentRole::Offsets(element) => {
+                        // Work-items past the last file find an empty one.
+                        let all =
+                            offsets.iter().chain(std::iter::repeat(&rows)).take(padded_rows + 1);
+                        commands
+                            .upload(buffer, &element.encode(all.map(|&offset| offset as f64)))?
+                    }
+                });
+            }
+            let Launcher { kernel, group } = &self.launcher;
+            // SAFETY: the arguments follow the signature. That the kernel stays inside them is up
+            // to the user, who chose to run this code.
+            unsafe { commands.launch(kernel, &arguments, padded_rows, *group) }?;
+            Ok(downloads)
+        });
+        let downloaded = downloaded.map_err(|failure| self.explain(failure, padded_rows))?;
+        let columns = downloaded.into_iter().zip(precisions);
+        outputs.extend(columns.map(|(bytes, precision)| widen(bytes, precision)));
         Ok(())
     }
 
-    /// Each argument has the lane's buffer of its own number. Returns the outputs' types.
-    fn enqueue(
-        &mut self,
-        lane: &mut Lane,
-        batch: &KernelBatch,
-        offsets: &mut Vec<u8>,
-    ) -> Result<Vec<Precision>, Message> {
-        let (rows, padded) = (batch.rows(), batch.padded_rows);
-        let (mut arguments, mut downloads, mut outputs, mut input_at) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
-        lane.take_over(&batch.slot)?;
-        for (number, role) in self.signature.roles.iter().enumerate() {
-            arguments.push(match role {
-                Role::Input(precision) => {
-                    let start = input_at;
-                    input_at += column_bytes(padded);
-                    lane.present(number, &batch.slot, start..start + padded * precision.bytes())?
-                }
-                Role::Output(precision) => {
-                    downloads.push((number, rows * precision.bytes()));
-                    outputs.push(*precision);
-                    // All ones is a NaN of either size, so what the kernel leaves is missing.
-                    lane.fill(number, padded * precision.bytes(), 0xff)?
-                }
-                Role::Number(bytes) => Argument::Scalar(bytes.clone()),
-                Role::Array(_) if self.has_arrays => lane.reserve(number, 0)?,
-                Role::Array(bytes) => lane.upload(number, bytes)?,
-                Role::Rows(element) => Argument::Scalar(element.encode([rows as f64])),
-                Role::Files(element) => {
-                    Argument::Scalar(element.encode([batch.offsets.len() as f64 - 1.0]))
-                }
-                Role::Offsets(element) => {
-                    // Work-items past the last file find an empty one.
-                    let all = batch.offsets.iter().chain(std::iter::repeat(&rows)).take(padded + 1);
-                    *offsets = element.encode(all.map(|&offset| offset as f64));
-                    lane.upload(number, offsets)?
-                }
-            });
+    /// Adds the likely cause to a failure if the batch was too large for a `__constant` argument.
+    /// Such a batch is still tried, because some drivers do not hold to their limit.
+    fn explain(&self, failure: Message, padded_rows: usize) -> Message {
+        for BoundArgument { name, role, is_constant } in &self.signature.arguments {
+            let bytes = match role {
+                ArgumentRole::Input(precision) => padded_rows * precision.bytes(),
+                ArgumentRole::Offsets(element) => (padded_rows + 1) * element.bytes(),
+                _ => continue,
+            };
+            if *is_constant && bytes > self.constant_bytes {
+                let cause = too_large_for_constant(bytes, self.constant_bytes);
+                return message!("{}; argument '{name}' {}", failure, cause);
+            }
         }
-        self.has_arrays = true;
-        // SAFETY: the arguments follow the signature. Staying inside them is the part of the
-        // user, who chose to run this code.
-        unsafe { lane.launch(&self.launcher.kernel, &arguments, padded, self.launcher.group) }?;
-        lane.download(&downloads)?;
-        Ok(outputs)
+        failure
     }
 }
