@@ -70,7 +70,8 @@ pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
     let job = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (mut plan, task) = check(job.command)?;
     let work_dir = &submission.work_dir;
-    slurm::refuse_foreign_files(work_dir, &plan.selection)?;
+    let roots = [plan.selection.paths.as_slice(), &plan.selection.listed].concat();
+    slurm::refuse_foreign_files(work_dir, &roots, &plan.selection.own, plan.selection.hidden)?;
     plan.selection.own.push(work_dir.clone());
     Resumable::new(&plan, task)?;
     if args.dry_run {

@@ -1,10 +1,11 @@
 //! Runs `sbatch`, `squeue` and `scancel`, and reads their answers.
 
-use crate::problem::{Failure, Result};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::process::Command;
 use std::{env, fmt};
+
+use crate::problem::{Failure, Result};
 
 /// Variables that `sbatch` must not see. The first three act like options that floatmill reserves.
 /// The others describe the job that the submitter itself runs in, and a task would inherit them.
@@ -22,7 +23,7 @@ const NOT_FOR_SBATCH: [&str; 7] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct JobId {
     number: String,
-    /// Known only when the job went to a cluster chosen with `--clusters`.
+    /// The cluster is known only when the job went to a cluster chosen with `--clusters`.
     cluster: Option<String>,
 }
 
@@ -58,14 +59,14 @@ impl fmt::Display for JobId {
     }
 }
 
-/// The way to Slurm's commands.
-pub(super) struct Client {
+/// Runs Slurm's commands. Tests make one that runs mocks.
+pub(super) struct SlurmClient {
     /// Makes the command of the given name.
     pub(super) command: Box<dyn Fn(&str) -> Command>,
 }
 
-impl Client {
-    /// The commands on the `PATH`.
+impl SlurmClient {
+    /// Uses the commands on the `PATH`.
     pub(super) fn system() -> Self {
         Self { command: Box::new(|name| Command::new(name)) }
     }
@@ -123,7 +124,7 @@ impl Client {
     }
 }
 
-/// The command's output, or its complaint as the error.
+/// Returns the command's standard output. If it fails, the error is its standard error on one line.
 fn run(command: &mut Command) -> io::Result<String> {
     let output = command.output().map_err(|error| match error.kind() {
         ErrorKind::NotFound => io::Error::new(
@@ -137,8 +138,8 @@ fn run(command: &mut Command) -> io::Result<String> {
     }
     Err(io::Error::other(match String::from_utf8_lossy(&output.stderr).trim() {
         "" => output.status.to_string(),
-        complaint => {
-            let lines = complaint.lines().map(str::trim).filter(|line| !line.is_empty());
+        errors => {
+            let lines = errors.lines().map(str::trim).filter(|line| !line.is_empty());
             lines.collect::<Vec<_>>().join("; ")
         }
     }))

@@ -27,10 +27,9 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use crate::problem::{Failure, Result, message};
-use crate::source::Selection;
-use client::Client;
 pub(crate) use client::JobId;
-use options::Gpus;
+use client::SlurmClient;
+use options::GpuRequests;
 
 const SHARD_SCRIPT: &str = "shard.sh";
 const MERGE_SCRIPT: &str = "merge.sh";
@@ -40,6 +39,7 @@ const MERGE_STATUS: &str = "merge.status";
 const SLURM_LOG: &str = "slurm.log";
 const JOBS: &str = "jobs";
 
+/// A wait polls the queue, with pauses that start at this and grow.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// The controller serves a whole cluster, so a long wait asks it seldom.
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -85,8 +85,8 @@ pub(crate) struct Submitted {
 
 /// How the merge ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Finished {
-    /// Its exit code: 0, 1 or 2.
+pub(crate) struct MergeOutcome {
+    /// The exit code is 0, 1 or 2.
     pub code: u8,
     /// What it wrote to standard error.
     pub messages: String,
@@ -105,11 +105,17 @@ fn log_name(shard: impl Display) -> String {
     format!("shard-{shard}.log")
 }
 
-/// The shards pass over all of the work directory, so it must hold no data. It may hold what the
-/// job would not read anyway.
-pub(crate) fn refuse_foreign_files(work_dir: &Path, selection: &Selection) -> Result<()> {
+/// Refuses a work directory that holds data, because the shards leave all of it unread. It may hold
+/// what the job would not read anyway: its `outputs`, and hidden files unless it `reads_hidden`.
+/// `roots` are the paths that the job was given or that its list names.
+pub(crate) fn refuse_foreign_files(
+    work_dir: &Path,
+    roots: &[PathBuf],
+    outputs: &[PathBuf],
+    reads_hidden: bool,
+) -> Result<()> {
     let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let outputs: Vec<_> = selection.own.iter().filter_map(|path| place(path)).collect();
+    let outputs: Vec<_> = outputs.iter().filter_map(|path| place(path)).collect();
     let is_output = |path: &Path| place(path).is_some_and(|place| outputs.contains(&place));
     let refuse = |fault: String| {
         let name = work_dir.display();
@@ -125,10 +131,14 @@ pub(crate) fn refuse_foreign_files(work_dir: &Path, selection: &Selection) -> Re
     for entry in entries {
         let entry = entry.map_err(cannot("list", work_dir))?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_hidden = name.starts_with('.') && !selection.hidden;
+        let is_hidden = name.starts_with('.') && !reads_hidden;
         if !(is_work_file(&name) || is_hidden || is_output(&entry.path())) {
             return refuse(format!("holds {name}, which submit did not put there"));
         }
+    }
+    let work_place = place(work_dir);
+    if roots.iter().any(|root| root.is_dir() && place(root) == work_place) {
+        return refuse("is also the job's input".into());
     }
     Ok(())
 }
@@ -142,7 +152,7 @@ fn is_work_file(name: &str) -> bool {
 }
 
 /// Fails while jobs submitted from `work_dir` are queued or running, and so may write its states.
-fn ensure_idle(client: &Client, work_dir: &Path) -> Result<()> {
+fn ensure_idle(client: &SlurmClient, work_dir: &Path) -> Result<()> {
     let path = work_dir.join(JOBS);
     let record = match fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
@@ -170,18 +180,19 @@ impl Submission {
         };
         let array =
             part(SHARD_SCRIPT, script::shard(self, &here, &work), options::array(self, &work));
-        let args = options::merge(self, &work, &JobId::placeholder(), Gpus::Dropped);
+        let args = options::merge(self, &work, &JobId::placeholder(), GpuRequests::Dropped);
         Ok(array + "\n" + &part(MERGE_SCRIPT, script::merge(self, &here, &work), args))
     }
 
-    /// Queues the shards and the merge. `first` runs once nothing else uses the states.
+    /// Queues the shards and the merge. `first` runs before that, once it is certain that no earlier
+    /// job uses the states.
     pub fn submit(&self, first: impl FnOnce() -> Result<()>) -> Result<Submitted> {
-        self.submit_with(&Client::system(), first)
+        self.submit_with(&SlurmClient::system(), first)
     }
 
     fn submit_with(
         &self,
-        client: &Client,
+        client: &SlurmClient,
         first: impl FnOnce() -> Result<()>,
     ) -> Result<Submitted> {
         let (here, work) = self.prepare()?;
@@ -192,7 +203,8 @@ impl Submission {
 
         write(&work.join(SHARD_SCRIPT), &script::shard(self, &here, &work))?;
         write(&work.join(MERGE_SCRIPT), &script::merge(self, &here, &work))?;
-        // Emptied, not removed: NFS rechecks a file on opening, but remembers that one was absent.
+        // These are emptied and not removed, because NFS looks at a file again when it is opened,
+        // but remembers that one was absent.
         for stale in [MERGE_OUTPUT, MERGE_LOG, MERGE_STATUS] {
             write(&work.join(stale), "")?;
         }
@@ -220,7 +232,7 @@ impl Submission {
     /// Submits the array and the merge, and lists in `queued` what a failure must take back.
     fn queue(
         &self,
-        client: &Client,
+        client: &SlurmClient,
         work: &Path,
         queued: &mut Vec<JobId>,
     ) -> Result<(JobId, JobId)> {
@@ -230,11 +242,11 @@ impl Submission {
             write(&work.join(JOBS), &lines).map(|()| job)
         };
         let array = record(client.submit("the shards", &options::array(self, work))?)?;
-        let [lean, full] =
-            [Gpus::Dropped, Gpus::Kept].map(|gpus| options::merge(self, work, &array, gpus));
-        let merge = match client.submit("the merge", &lean) {
+        let [without_gpus, with_gpus] = [GpuRequests::Dropped, GpuRequests::Kept]
+            .map(|gpus| options::merge(self, work, &array, gpus));
+        let merge = match client.submit("the merge", &without_gpus) {
             // Some partitions admit only jobs that ask for a GPU.
-            Err(_) if lean != full => client.submit("the merge", &full),
+            Err(_) if without_gpus != with_gpus => client.submit("the merge", &with_gpus),
             merge => merge,
         };
         Ok((array, record(merge?)?))
@@ -250,12 +262,12 @@ impl Submission {
 }
 
 impl Submitted {
-    /// Blocks until the merge has left the queue. Needs no accounting database.
-    pub fn wait(&self) -> Result<Finished> {
-        self.wait_with(&Client::system())
+    /// Blocks until the merge has left the queue. It needs no accounting database.
+    pub fn wait(&self) -> Result<MergeOutcome> {
+        self.wait_with(&SlurmClient::system())
     }
 
-    fn wait_with(&self, client: &Client) -> Result<Finished> {
+    fn wait_with(&self, client: &SlurmClient) -> Result<MergeOutcome> {
         let (mut pause, mut failures) = (FIRST_PAUSE, 0);
         loop {
             match client.active(std::slice::from_ref(&self.merge)) {
@@ -269,13 +281,13 @@ impl Submitted {
         }
     }
 
-    fn outcome(&self) -> Result<Finished> {
+    fn outcome(&self) -> Result<MergeOutcome> {
         let read = |path: &Path| {
             let bytes = fs::read(path).map_err(cannot("read", path))?;
             Ok(String::from_utf8_lossy(&bytes).into_owned())
         };
         match read(&self.merge_status)?.trim().parse() {
-            Ok(code @ 0..=2) => Ok(Finished { code, messages: read(&self.merge_log)? }),
+            Ok(code @ 0..=2) => Ok(MergeOutcome { code, messages: read(&self.merge_log)? }),
             _ => Err(Failure::State(message!(
                 "the merge (job {}) was cancelled, was killed or could not start; see {} and {}, \
                  then submit again",
@@ -287,7 +299,7 @@ impl Submitted {
     }
 }
 
-/// Keeps a second submitter out between the look at the queue and the recording of new jobs.
+/// Keeps a second submitter out between the check of the queue and the recording of new jobs.
 fn lock(work: &Path) -> Result<File> {
     let path = work.join(JOBS);
     let file = File::options().create(true).append(true).open(&path);
@@ -297,7 +309,8 @@ fn lock(work: &Path) -> Result<File> {
             "{}: another `floatmill submit` is using this work directory",
             work.display()
         ))),
-        // Cluster file systems are often mounted without locks; the look at the queue remains.
+        // Cluster file systems are often mounted without locks. The check of the queue still
+        // keeps out all but a simultaneous submitter.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
     }
 }

@@ -1,5 +1,7 @@
-//! The arguments of `sbatch`. Where an option is repeated the last one wins, so the order is:
-//! defaults, the user's, and what must not be overridden.
+//! Builds the arguments of `sbatch` for the shards and for the merge.
+//!
+//! Where an option is repeated the last one wins. So the defaults come first, then the user's
+//! options, and then those that must not be overridden.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -20,7 +22,7 @@ const RESERVED: [(&str, Option<&str>, &str); 7] = [
 ];
 
 /// Options that ask for GPUs, or that Slurm accepts only beside such a request. All take a value.
-const GPU_OPTIONS: [&str; 12] = [
+const GPU_OPTIONS: [&str; 10] = [
     "-G",
     "--gpus",
     "--gpus-per-node",
@@ -31,13 +33,17 @@ const GPU_OPTIONS: [&str; 12] = [
     "--cpus-per-gpu",
     "--mem-per-gpu",
     "--ntasks-per-gpu",
-    "--gres",
-    "--gres-flags",
 ];
+
+/// Options whose value is a list of resources, of which some may be GPUs.
+const RESOURCE_LISTS: [&str; 2] = ["--gres", "--tres-per-task"];
+
+/// The resources that are a GPU or a share of one.
+const GPU_RESOURCES: [&str; 3] = ["gpu", "mps", "shard"];
 
 /// What becomes of the user's GPU requests in the merge, which computes nothing on a device.
 #[derive(Clone, Copy)]
-pub(super) enum Gpus {
+pub(super) enum GpuRequests {
     Dropped,
     Kept,
 }
@@ -65,11 +71,16 @@ pub(super) fn array(job: &Submission, work: &Path) -> Vec<OsString> {
 }
 
 /// The arguments that submit the merge, to run once every task of `array` has ended, well or not.
-pub(super) fn merge(job: &Submission, work: &Path, array: &JobId, gpus: Gpus) -> Vec<OsString> {
+pub(super) fn merge(
+    job: &Submission,
+    work: &Path,
+    array: &JobId,
+    gpus: GpuRequests,
+) -> Vec<OsString> {
     let mut args = vec!["--job-name=floatmill-merge".into()];
     args.extend(match gpus {
-        Gpus::Dropped => without_gpus(&job.sbatch_args),
-        Gpus::Kept => job.sbatch_args.clone(),
+        GpuRequests::Dropped => without_gpus(&job.sbatch_args),
+        GpuRequests::Kept => job.sbatch_args.clone(),
     });
     args.push(format!("--dependency=afterany:{array}").into());
     args.extend(array.cluster_option().map(OsString::from));
@@ -77,6 +88,7 @@ pub(super) fn merge(job: &Submission, work: &Path, array: &JobId, gpus: Gpus) ->
     args
 }
 
+/// The arguments that end both jobs' commands.
 fn ending(work: &Path, script: &str) -> [OsString; 5] {
     let mut output = OsString::from("--output=");
     output.push(literal_pattern(&work.join(SLURM_LOG)));
@@ -97,22 +109,48 @@ pub(super) fn literal_pattern(path: &Path) -> OsString {
     OsString::from_vec(bytes.iter().flat_map(doubled).collect())
 }
 
+/// The user's options without their requests for GPUs. Other resources, such as local disk, stay.
 pub(super) fn without_gpus(sbatch_args: &[OsString]) -> Vec<OsString> {
     let mut kept = Vec::new();
+    let mut gres_flags = Vec::new();
+    let mut has_resources = false;
     let mut args = sbatch_args.iter();
     while let Some(arg) = args.next() {
         let name = option_name(arg);
-        if !GPU_OPTIONS.contains(&name.as_str()) {
+        // The value follows the name in the same argument, or else it is the next argument.
+        let mut take_value = || match &arg.to_string_lossy()[name.len()..] {
+            "" => args.next().map(|value| value.to_string_lossy().into_owned()).unwrap_or_default(),
+            attached => attached.trim_start_matches('=').to_owned(),
+        };
+        if GPU_OPTIONS.contains(&name.as_str()) {
+            take_value();
+        } else if RESOURCE_LISTS.contains(&name.as_str()) {
+            let list = take_value();
+            let others: Vec<_> = list.split(',').filter(|entry| !is_gpu(entry)).collect();
+            if !others.is_empty() {
+                kept.push(format!("{name}={}", others.join(",")).into());
+                has_resources = true;
+            }
+        } else if name == "--gres-flags" {
+            gres_flags.push(format!("{name}={}", take_value()).into());
+        } else {
             kept.push(arg.clone());
-        } else if *arg == *name {
-            // The value is the next argument.
-            args.next();
         }
+    }
+    // These flags say how to bind the resources, so they go when the last resource does.
+    if has_resources {
+        kept.extend(gres_flags);
     }
     kept
 }
 
-/// `--gres` for `--gres=gpu:1`, and `-G` for `-G1`.
+/// Whether an entry of a resource list, such as `gpu:a100:2` or `gres/gpu=1`, asks for a GPU.
+fn is_gpu(entry: &str) -> bool {
+    let resource = entry.split([':', '/', '=']).find(|&word| word != "gres");
+    resource.is_some_and(|resource| GPU_RESOURCES.contains(&resource))
+}
+
+/// The option that an argument gives: `--gres` for `--gres=gpu:1`, and `-G` for `-G1`.
 fn option_name(arg: &OsStr) -> String {
     let arg = arg.to_string_lossy();
     if arg.starts_with("--") {

@@ -1,4 +1,4 @@
-//! The two shell scripts that the nodes run.
+//! Writes the two shell scripts that the nodes run: one for every shard, and one for the merge.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -34,7 +34,7 @@ exec >"$work/{log}" 2>&1
 set -- --state "$work/{state}" --shard "$shard/{shards}"
 {threads}# Slurm names the GPUs that it grants, but not every cluster hides the others.
 if [ -z "${{SLURM_JOB_GPUS-}}${{SLURM_GPUS_ON_NODE-}}" ]; then
-    export CUDA_VISIBLE_DEVICES=-1 ROCR_VISIBLE_DEVICES=-1 GPU_DEVICE_ORDINAL=-1
+    export CUDA_VISIBLE_DEVICES=-1 ROCR_VISIBLE_DEVICES=-1 GPU_DEVICE_ORDINAL=-1 ZE_AFFINITY_MASK=-1
 {engine}fi
 {program} {command} "$@" {args}
 status=$?
@@ -70,7 +70,8 @@ exit $status
     )
 }
 
-/// Slurm falls back on /tmp when a node lacks the directory, so the script changes to it itself.
+/// The start of both scripts. Slurm falls back on /tmp when a node lacks the current directory, so
+/// the script changes to it itself, and fails if it cannot.
 fn preamble(here: &Path, work: &Path) -> String {
     format!(
         "#!/bin/sh

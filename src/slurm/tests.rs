@@ -33,13 +33,13 @@ fn fields(bytes: &[u8]) -> Vec<OsString> {
     bytes.split(|&byte| byte == 0).map(|field| OsStr::from_bytes(field).into()).collect()
 }
 
-struct Fixture {
+struct SlurmFixture {
     _root: TempDir,
     here: PathBuf,
     job: Submission,
 }
 
-impl Fixture {
+impl SlurmFixture {
     /// The program is `sh`, so its commands `stats` and `merge` are scripts in its directory.
     fn named(name: &str) -> Self {
         let root = TempDir::new().unwrap();
@@ -80,14 +80,14 @@ impl Fixture {
         fields(&fs::read(self.job.work_dir.join(MERGE_OUTPUT)).unwrap())
     }
 
-    fn slurm(&self) -> Client {
+    fn slurm(&self) -> SlurmClient {
         let here = self.here.clone();
         let command = move |name: &str| {
             let mut sh = Command::new("/bin/sh");
             sh.args(["-c", MOCK_SLURM, "slurm", name]).current_dir(&here);
             sh
         };
-        Client { command: Box::new(command) }
+        SlurmClient { command: Box::new(command) }
     }
 
     fn submit(&self) -> Result<Submitted> {
@@ -123,7 +123,7 @@ fn any_bytes_survive_quoting() {
 
 #[test]
 fn both_scripts_pass_awkward_paths_and_arguments() {
-    let mut fixture = Fixture::named(AWKWARD);
+    let mut fixture = SlurmFixture::named(AWKWARD);
     let odd = OsString::from_vec(b"-caf\xe9".to_vec());
     fixture.job.job_args = vec!["stats".into(), "-e".into(), AWKWARD.into(), "--".into(), odd];
     fixture.job.task_args = words("--engine opencl -j3");
@@ -143,7 +143,7 @@ fn both_scripts_pass_awkward_paths_and_arguments() {
 #[test]
 fn a_task_uses_what_it_was_given() {
     let case = |job: &str, variables: &[(&str, &str)], expected: &str| {
-        let mut fixture = Fixture::new();
+        let mut fixture = SlurmFixture::new();
         fixture.job.job_args = words(job);
         assert_eq!(fixture.run_shard(variables).1[4..], words(expected), "{job}");
     };
@@ -158,8 +158,21 @@ fn a_task_uses_what_it_was_given() {
 }
 
 #[test]
+fn a_task_sees_only_the_gpus_it_was_given_of_every_vendor() {
+    let fixture = SlurmFixture::new();
+    for name in
+        ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"]
+    {
+        fixture.set("stats", &format!(r#"printf '%s\0' "$(printenv {name})""#));
+        assert_eq!(fixture.run_shard(&[]).1, ["-1"], "{name}");
+        assert_eq!(fixture.run_shard(&[(name, "0")]).1, ["-1"], "{name}");
+        assert_eq!(fixture.run_shard(&[(name, "2"), ("SLURM_JOB_GPUS", "2")]).1, ["2"], "{name}");
+    }
+}
+
+#[test]
 fn bad_files_do_not_fail_a_task() {
-    let fixture = Fixture::new();
+    let fixture = SlurmFixture::new();
     let codes = ["0", "1", "2", "143"].map(|code| fixture.run_shard(&[("CODE", code)]).0);
     assert_eq!(codes, [0, 0, 2, 143]);
 }
@@ -172,7 +185,7 @@ fn log_paths_are_not_patterns() {
 
 #[test]
 fn the_merge_follows_the_shards_without_their_gpus() {
-    let mut fixture = Fixture::new();
+    let mut fixture = SlurmFixture::new();
     fixture.job.shards = 9;
     fixture.job.sbatch_args = words("--gres=gpu:1 -p fast -G 2 -G2 --mem-per-gpu 1G --time=5");
     let submitted = fixture.submit().unwrap();
@@ -186,8 +199,39 @@ fn the_merge_follows_the_shards_without_their_gpus() {
 }
 
 #[test]
+fn the_merge_keeps_resources_that_are_not_gpus() {
+    for (given, expected) in [
+        ("--gres=scratch:10G", "--gres=scratch:10G"),
+        ("--gres=gpu:a100:2,scratch:10G,gpu,gpumem:1", "--gres=scratch:10G,gpumem:1"),
+        ("--gres scratch:1,gres:gpu:1 -p fast", "--gres=scratch:1 -p fast"),
+        ("--gres mps:50 --gres=shard:1 --gres-flags enforce-binding -p fast", "-p fast"),
+        ("--gres-flags=enforce-binding --gres=gpu,nic", "--gres=nic --gres-flags=enforce-binding"),
+        ("--tres-per-task=cpu=4,gres/gpu=1", "--tres-per-task=cpu=4"),
+    ] {
+        assert_eq!(options::without_gpus(&words(given)), words(expected), "{given}");
+    }
+}
+
+#[test]
+fn a_work_directory_may_hold_only_what_the_job_would_not_read() {
+    let fixture = SlurmFixture::new();
+    let work = &fixture.job.work_dir;
+    for name in ["shard-12.log", ".hidden", "out.csv"] {
+        fs::write(work.join(name), "").unwrap();
+    }
+    let outputs = [work.join("out.csv")];
+    let refusal = |roots: &[PathBuf], outputs: &[PathBuf], reads_hidden| {
+        refuse_foreign_files(work, roots, outputs, reads_hidden).unwrap_err().to_string()
+    };
+    refuse_foreign_files(work, std::slice::from_ref(&fixture.here), &outputs, false).unwrap();
+    assert!(refusal(&[], &[], false).contains("holds out.csv"));
+    assert!(refusal(&[], &outputs, true).contains("holds .hidden"));
+    assert!(refusal(&[work.join(".")], &outputs, false).contains("is also the job's input"));
+}
+
+#[test]
 fn the_merge_keeps_its_gpu_where_it_must() {
-    let mut fixture = Fixture::new();
+    let mut fixture = SlurmFixture::new();
     fixture.job.sbatch_args = words("--gpus=1");
     fixture.set("refuse", "merge --dependency");
     fixture.submit().unwrap();
@@ -198,13 +242,14 @@ fn the_merge_keeps_its_gpu_where_it_must() {
 fn the_merge_goes_to_the_cluster_of_the_array() {
     let array = JobId::parse("7;north").unwrap();
     assert_eq!(JobId::parse(&array.to_record()).as_ref(), Some(&array));
-    let args = options::merge(&Fixture::new().job, Path::new("/w"), &array, Gpus::Dropped);
+    let args =
+        options::merge(&SlurmFixture::new().job, Path::new("/w"), &array, GpuRequests::Dropped);
     assert_eq!(args[1..3], words("--dependency=afterany:7 --clusters=north"));
 }
 
 #[test]
 fn a_refused_merge_cancels_the_array() {
-    let fixture = Fixture::new();
+    let fixture = SlurmFixture::new();
     fixture.set("refuse", "floatmill-merge");
     let error = fixture.submit().unwrap_err().to_string();
     assert_eq!(error, "sbatch could not submit the merge: no such partition; failed");
@@ -213,16 +258,16 @@ fn a_refused_merge_cancels_the_array() {
 
 #[test]
 fn a_missing_sbatch_is_named() {
-    let fixture = Fixture::new();
+    let fixture = SlurmFixture::new();
     let nowhere = fixture.here.clone();
-    let client = Client { command: Box::new(move |name| Command::new(nowhere.join(name))) };
+    let client = SlurmClient { command: Box::new(move |name| Command::new(nowhere.join(name))) };
     let error = fixture.job.submit_with(&client, || Ok(())).unwrap_err().to_string();
     assert!(error.starts_with("sbatch could not submit the shards: it is not on the PATH"));
 }
 
 #[test]
 fn a_busy_work_directory_is_refused() {
-    let fixture = Fixture::new();
+    let fixture = SlurmFixture::new();
     let slurm = fixture.slurm();
     fixture.submit().unwrap();
     let idle = || ensure_idle(&slurm, &fixture.job.work_dir);
@@ -237,19 +282,19 @@ fn a_busy_work_directory_is_refused() {
 
 #[test]
 fn waiting_gives_the_outcome_of_the_merge() {
-    let fixture = Fixture::new();
+    let fixture = SlurmFixture::new();
     fixture.set("merge", "printf '\\0'; echo 'error: a.txt:3' >&2; exit 1");
     let submitted = fixture.submit().unwrap();
     let never_ran = submitted.wait_with(&fixture.slurm()).unwrap_err().to_string();
     assert!(never_ran.starts_with("the merge (job 102) was cancelled"));
     fixture.run_merge(&[]);
     let finished = submitted.wait_with(&fixture.slurm()).unwrap();
-    assert_eq!(finished, Finished { code: 1, messages: "error: a.txt:3\n".into() });
+    assert_eq!(finished, MergeOutcome { code: 1, messages: "error: a.txt:3\n".into() });
 }
 
 #[test]
 fn describing_writes_nothing() {
-    let mut job = Fixture::new().job;
+    let mut job = SlurmFixture::new().job;
     let text = job.describe().unwrap();
     assert!(text.contains("--array=0-2") && text.contains("afterany:ARRAY_JOB_ID"), "{text}");
     assert!(!job.work_dir.exists());

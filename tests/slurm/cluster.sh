@@ -5,8 +5,9 @@
 #
 # Needs root and Debian's slurm-wlm, munge and iproute2. The daemons live in network, process and
 # host-name namespaces of their own: nothing outside can reach them, they can reach nothing, and
-# the kernel ends them all when the command ends. Each node has two CPUs, and node2 has a GPU that
-# exists only on paper. The exit code is the command's, or 124 after CLUSTER_SECONDS (default 300).
+# the kernel ends them all when the command ends. Each node has two CPUs, and node2 has a GPU and
+# a resource called scratch that exist only in Slurm's configuration. The exit code is the
+# command's, or 124 after CLUSTER_SECONDS (default 300).
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -37,9 +38,9 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
 KillWait=5
 ReturnToService=2
-GresTypes=gpu
+GresTypes=gpu,scratch
 NodeName=node1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2
-NodeName=node2 NodeHostname=localhost NodeAddr=127.0.0.2 Port=17002 CPUs=2 Gres=gpu:1
+NodeName=node2 NodeHostname=localhost NodeAddr=127.0.0.2 Port=17002 CPUs=2 Gres=gpu:1,scratch:4
 PartitionName=main Nodes=node1,node2 Default=YES MaxTime=INFINITE State=UP
 CONF
     echo "NodeName=node2 Name=gpu File=/dev/null" >"$scratch/gres.conf"
@@ -82,7 +83,7 @@ start() {
     await Slurm both_nodes_idle
 }
 
-# The second half: this script again, as the first process of the new namespaces.
+# The script starts itself again as the first process of the new namespaces, and then comes here.
 if [ $$ = 1 ] && [ -n "${CLUSTER_SCRATCH-}" ]; then
     scratch=$CLUSTER_SCRATCH
     export SLURM_CONF="$scratch/slurm.conf" TMPDIR="$scratch/tmp"
@@ -100,7 +101,7 @@ for tool in unshare ip munged slurmctld slurmd sbatch; do
     command -v $tool >/dev/null || fail "$tool is missing: apt-get install slurm-wlm munge iproute2"
 done
 
-# Not under TMPDIR: a socket's path must be short, and munged wants every parent open to all.
+# This is not under TMPDIR, as a socket's path must be short and munged wants every parent open to all.
 CLUSTER_SCRATCH=$(mktemp -d /tmp/floatmill-slurm.XXXXXX)
 export CLUSTER_SCRATCH
 chmod 755 "$CLUSTER_SCRATCH"

@@ -105,12 +105,12 @@ add_endless_file() {
     head -n 1 "./$data/r1.csv" | gzip | cat - rows.gz >"./$data/z$number.csv.gz"
 }
 
-# Rows have reached the state, and the journal's header is blank again.
+# has_committed STATE: whether rows have reached the state, and the journal's header is blank again.
 has_committed() {
     grep -aqs 'r[0-9]*\.csv' "$1" && cmp -s -n 8 "$1-journal" /dev/zero
 }
 
-# A file that is read again gets a row with a new id.
+# rows_of STATE...: prints the ids of the states' rows. A file that is read again gets a new one.
 rows_of() {
     python3 -c 'import sqlite3, sys
 for state in sys.argv[1:]:
@@ -173,12 +173,13 @@ a_shard_that_never_starts_does_not_pass_for_done() {
     grep -q 'shard 3/4 .* is unfinished' killed/merge.log && [ ! -e stale.csv ] || fail "old results were merged"
 }
 
-the_merge_asks_for_no_gpu() {
+the_merge_drops_only_the_gpu() {
     work=gpu
-    exits 0 submit gpu.csv --sbatch=--gres=gpu:1 --sbatch=--hold >/dev/null
+    exits 0 submit gpu.csv --sbatch=--gres=gpu:1,scratch:2 --sbatch=--hold >/dev/null
     { read -r array && read -r merge; } <gpu/jobs
     squeue --noheader --jobs="$array" --format=%b | grep -q gpu || fail "the shards have no GPU"
     ! squeue --noheader --jobs="$merge" --format=%b | grep -q gpu || fail "the merge has a GPU"
+    squeue --noheader --jobs="$merge" --format=%b | grep -q scratch:2 || fail "the merge lost its scratch"
     scancel "$merge" "$array"
     await queue_lacks
 }
@@ -197,7 +198,7 @@ make_data
 for test in a_dry_run_does_nothing a_refusal_is_passed_on awkward_names_survive \
     a_bad_file_does_not_block_the_merge killed_shards_are_named_and_carry_on \
     the_next_night_finds_new_files a_shard_that_never_starts_does_not_pass_for_done \
-    the_merge_asks_for_no_gpu; do
+    the_merge_drops_only_the_gpu; do
     $test
     echo "ok: $test"
 done
