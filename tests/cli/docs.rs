@@ -56,6 +56,17 @@ fn the_cookbook_gives_what_it_promises() {
     assert_close(&saved("pooled.csv").numbers("mean"), &[-4200.0, 300.0], 1.0);
 }
 
+/// Every time zone changes its clocks between 21:00 and 04:00, if at all.
+#[test]
+fn no_clock_change_skips_the_nightly_recipes() {
+    let page = fs::read_to_string(repository("docs/schedules.md")).unwrap();
+    let timer = page.lines().find_map(|line| line.strip_prefix("OnCalendar=")?.split(':').next());
+    let cron = page.lines().find_map(|line| line.split_once(" * * * ")?.0.split(' ').nth(1));
+    for hour in [timer, cron] {
+        assert!((4..21).contains(&hour.unwrap().parse::<u32>().unwrap()), "{hour:?}");
+    }
+}
+
 #[test]
 fn the_commands_on_statistics_run() {
     follow("docs/statistics.md");
