@@ -22,7 +22,8 @@ typedef ulong real_bits;
 #pragma OPENCL FP_CONTRACT OFF
 #endif
 
-// These mirror src/opencl/batch.rs, which says what each field means.
+// These mirror BatchHeader, BlockRecord and StripRecord in src/engine/opencl/batch.rs, which says
+// what each field means.
 typedef struct {
     uint block_count, strip_count, column_count, items_each;
     uint blocks_at, strips_at, columns_at, lists_at;
@@ -30,12 +31,13 @@ typedef struct {
 } Header;
 
 typedef struct {
-    uint text_at, text_length, rows, values_at, lines_at, syntax_at, inputs_at;
+    uint text_at, text_length, tail_length, rows, line_count;
+    uint values_at, lines_at, syntax_at, inputs_at, terms_at;
     uint first_row_low, first_row_high;
 } Block;
 
 typedef struct {
-    uint block, formula, each, output_at, axis_at, edges_at, counts_at;
+    uint block, formula, each, member, output_at, axis_at, edges_at, counts_at;
 } Strip;
 
 // Every kernel takes the same buffers.
@@ -48,7 +50,7 @@ typedef struct {
 #define STRIPS ((__global const Strip *)(tables + HEADER->strips_at))
 #define LISTS (tables + HEADER->lists_at)
 
-// A number stored in a list, as one word or two.
+// Reads a number from a list. A list is aligned only for words, so a double is read as two.
 real listed_real(__global const uint *list, uint index) {
 #if SINGLE_PRECISION
     return as_float(list[index]);

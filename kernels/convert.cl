@@ -1,4 +1,6 @@
-// Decimal text to a correctly rounded number, in integers alone, after Eisel and Lemire.
+// Converts decimal text to a correctly rounded number, by the method of Eisel and Lemire. It uses
+// integers alone, so it is exact on any device. The few numbers that it cannot decide are left to
+// the host.
 
 #if SINGLE_PRECISION
 #define FRACTION_BITS 23
@@ -77,7 +79,7 @@ bool read_number(__global const uchar *text, uint at, uint end, uchar point,
     if (!any_digit) return false;
 
     if (at < end) {
-        // e, E, d or D.
+        // Setting these two bits turns each of e, E, d and D into e.
         if ((text[at++] | 0x21) != 'e' || at == end) return false;
         bool falls = text[at] == '-';
         if ((falls || text[at] == '+') && ++at == end) return false;

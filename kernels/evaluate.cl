@@ -1,4 +1,6 @@
-// Applies the job's fused expressions. `items_each` work-items share a strip's rows.
+// Computes every strip with `evaluate`, which the host writes from the job's expressions. A block's
+// values come from the parsing kernels, or straight from the input if the host parsed it.
+// `items_each` work-items share a strip's rows.
 __kernel void evaluate_strips(BUFFERS) {
     uint items = HEADER->items_each;
     uint index = get_global_id(0) / items;
@@ -11,6 +13,7 @@ __kernel void evaluate_strips(BUFFERS) {
     ulong first_row = upsample(block.first_row_high, block.first_row_low);
     for (uint row = get_global_id(0) % items; row < block.rows; row += items) {
         output[row] = evaluate(strip.formula, values + block.values_at, block.rows,
-                               LISTS + block.inputs_at, strip.each, row, (real)(first_row + row));
+                               LISTS + block.inputs_at, strip.each, row, (real)(first_row + row),
+                               LISTS + block.terms_at, strip.member);
     }
 }

@@ -5,6 +5,7 @@ __kernel void count_bins(BUFFERS) {
     uint index = get_global_id(0) / items;
     if (index >= HEADER->strip_count) return;
     Strip strip = STRIPS[index];
+    // A list of edges starts with the number of bins, which is 0 for the axis and the mask.
     __global const uint *edges = LISTS + strip.edges_at + 1;
     uint bins = edges[-1];
     uint rows = bins ? BLOCKS[strip.block].rows : 0;
@@ -18,6 +19,7 @@ __kernel void count_bins(BUFFERS) {
             if (value >= listed_real(edges, middle)) low = middle;
             else high = middle;
         }
+        // The bins follow the blocks' flags.
         atomic_inc(counts + HEADER->block_count + strip.counts_at + low);
     }
 }

@@ -1,7 +1,14 @@
-// From a block's text to its columns. These kernels take only regular lines. Anything else
-// sets counts[block] to 1, and the host reads that block again and says what is wrong with it.
+// Turns a block's text into columns: `find_lines` finds where the lines start, `parse_lines` reads
+// their fields, and `find_extents` finds each column's extremes.
+//
+// These kernels take only regular lines. Anything else declines the block by setting counts[block]
+// to 1, and the host then reads that block again and says what is wrong with it.
+//
+// The host sized a block's places from the lines that it counted, but a mapped file can change
+// before it is copied. So the text is not trusted to have those lines.
 
-// Mirrors `syntax` in src/opencl/batch.rs. The fields' kinds and the missing numbers follow it.
+// This mirrors `syntax` in src/engine/opencl/batch.rs. The rule for each field follows it, and then
+// the numbers that mark a missing value.
 typedef struct {
     uint delimiter, point, line_end, fields, missing_count;
 } Syntax;
@@ -15,6 +22,10 @@ typedef struct {
 
 #define SYNTAX(block) ((__global const Syntax *)(LISTS + (block).syntax_at))
 
+// This stands in the place of the end of a block's lines if they are not as the host counted them.
+#define MISCOUNTED 0
+
+// A bit for each of the four bytes of `word` that equals `byte`.
 uint equal_bytes(uint word, uint byte) {
     uint differs = word ^ (byte * 0x01010101U);
     uint zero_bytes = ~(((differs & 0x7f7f7f7fU) + 0x7f7f7f7fU) | differs | 0x7f7f7f7fU);
@@ -30,7 +41,22 @@ uint line_ends(__global const uchar *input, uint piece, uint start, uint end, ui
     return bits & (~0U << sub_sat(start, at)) & ~(~0U << min(end - at, 16U));
 }
 
-// Writes where each line starts, and where one more would. A work-group takes a block.
+// Whether what follows the last row is its line end and then as many blank lines as the host
+// counted. It is nearly always one byte or none, so one work-item checks it.
+bool has_blank_tail(__global const uchar *input, uint at, uint length, uint line_end,
+                    uint blank_lines) {
+    uint end = at + length, found = 0;
+    if (at < end && input[at++] != line_end) return false;
+    for (; at < end; at++) {
+        uchar byte = input[at];
+        if (byte != line_end && byte != ' ' && byte != '\t' && byte != '\r') return false;
+        found += byte == line_end || at + 1 == end;
+    }
+    return found == blank_lines;
+}
+
+// Writes where each line starts, and where one more would. A work-group takes a block, and each of
+// its work-items a stretch of the text.
 __kernel void find_lines(BUFFERS) {
     __local uint found[LARGEST_GROUP];
     uint item = get_local_id(0), items = get_local_size(0);
@@ -49,19 +75,31 @@ __kernel void find_lines(BUFFERS) {
     found[item] = count;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint line = block.lines_at + 1;
-    for (uint before = 0; count && before < item; before++) line += found[before];
-    for (uint piece = first; piece < last; piece++) {
+    bool is_last_item = item == items - 1;
+    uint ends_before = 0;
+    for (uint other = 0; (count || is_last_item) && other < item; other++) {
+        ends_before += found[other];
+    }
+    // The text stops short of the last row's line end, so it should have one fewer than rows. A
+    // work-item that finds more has no room for them, and writes nothing.
+    uint ends_so_far = ends_before + count;
+    uint line = block.lines_at + 1 + ends_before;
+    for (uint piece = first; ends_so_far < block.rows && piece < last; piece++) {
         for (uint bits = line_ends(input, piece, start, end, line_end); bits; bits &= bits - 1) {
             lines[line++] = 16 * piece + 32 - clz(bits & -bits);
         }
     }
-    // The host leaves out the last line's end.
-    if (item == 0 && block.text_length) {
+    if (!is_last_item) return;
+
+    bool miscounted = false;
+    if (block.text_length) {
+        miscounted = ends_so_far + 1 != block.rows
+                  || !has_blank_tail(input, end, block.tail_length, line_end,
+                                     block.line_count - block.rows);
         lines[block.lines_at] = start;
-        lines[block.lines_at + block.rows] = end + 1;
+        lines[block.lines_at + block.rows] = miscounted ? MISCOUNTED : end + 1;
     }
-    if (item == 0) counts[get_group_id(0)] = 0;
+    counts[get_group_id(0)] = miscounted;
 }
 
 bool is_blank(uchar byte) { return byte == ' ' || byte == '\t'; }
@@ -72,12 +110,13 @@ bool is_missing(__global const uchar *text, uint length) {
                            && text[2] == text[0]);
 }
 
-// Text that can open neither a comment nor a quote.
-bool is_inert(__global const uchar *text, uint length, uint kind) {
+// Whether a field of text can be passed over: it suits its rule, and can open neither a comment
+// nor a quote.
+bool is_inert(__global const uchar *text, uint length, uint rule) {
     if (length == 0) return true;
     if (length > LONGEST_NUMBER) return false;
     bool is_word = (uint)(text[0] | 0x20) - 'a' < 26;
-    if (is_word ? kind == DATE_FIELD : kind == WORD_FIELD || (uint)text[0] - '0' >= 10) {
+    if (is_word ? rule == DATE_FIELD : rule == WORD_FIELD || (uint)text[0] - '0' >= 10) {
         return false;
     }
     for (uint at = 0; at < length; at++) {
@@ -90,7 +129,7 @@ bool is_inert(__global const uchar *text, uint length, uint kind) {
 bool read_line(__global const uchar *text, uint at, uint end, __global const Syntax *listed,
                __global const ulong *powers, __global real *values, uint rows) {
     Syntax syntax = *listed;
-    __global const uint *kinds = (__global const uint *)(listed + 1);
+    __global const uint *rules = (__global const uint *)(listed + 1);
     bool by_blanks = syntax.delimiter == ANY_BLANK;
     if (at < end && text[end - 1] == '\r') end--;
     uint column = 0;
@@ -103,17 +142,17 @@ bool read_line(__global const uchar *text, uint at, uint end, __global const Syn
         while (stop > start && is_blank(text[stop - 1])) stop--;
         if (by_blanks && start == stop) return false;
 
-        if (kinds[field] == NUMBER_FIELD) {
+        if (rules[field] == NUMBER_FIELD) {
             real value = NAN;
             if (!read_number(text, start, stop, syntax.point, powers, &value)
                 && (column == 0 || !is_missing(text + start, stop - start))) return false;
             for (uint index = 0; index < syntax.missing_count; index++) {
-                if (value == listed_real(kinds + syntax.fields, index)) value = NAN;
+                if (value == listed_real(rules + syntax.fields, index)) value = NAN;
             }
             values[column++ * rows] = value;
-        } else if (kinds[field] == EMPTY_FIELD) {
+        } else if (rules[field] == EMPTY_FIELD) {
             if (start != stop) return false;
-        } else if (!is_inert(text + start, stop - start, kinds[field])) {
+        } else if (!is_inert(text + start, stop - start, rules[field])) {
             return false;
         }
     }
@@ -121,7 +160,7 @@ bool read_line(__global const uchar *text, uint at, uint end, __global const Syn
     return at == end;
 }
 
-// `items_each` work-items share a block's lines.
+// Reads every line of every block of text. `items_each` work-items share a block's lines.
 __kernel void parse_lines(BUFFERS) {
     uint items = HEADER->items_each;
     uint index = get_global_id(0) / items;
@@ -129,6 +168,8 @@ __kernel void parse_lines(BUFFERS) {
     Block block = BLOCKS[index];
     if (block.text_length == 0) return;
     __global const uint *starts = lines + block.lines_at;
+    // Reading the flag in `counts` instead would race with the work-items that set it below.
+    if (starts[block.rows] == MISCOUNTED) return;
     __global real *values = work + HEADER->parsed_at + block.values_at;
     for (uint row = get_global_id(0) % items; row < block.rows; row += items) {
         if (!read_line(input, starts[row], starts[row + 1] - 1, SYNTAX(block), powers,
@@ -145,7 +186,7 @@ real2 least_two(real2 a, real2 b) {
 }
 
 // Finds each parsed column's extremes, for the warning about sentinels, and reports whether
-// its block was declined. A work-group takes a column.
+// its block was declined, by a NaN in the place of the least. A work-group takes a column.
 __kernel void find_extents(BUFFERS) {
     __local real2 lows[LARGEST_GROUP], highs[LARGEST_GROUP];
     uint item = get_local_id(0), items = get_local_size(0);

@@ -1,8 +1,9 @@
 //! Fast, exact statistics and conversion for directories of numeric text files.
 //!
-//! Build a [`Job`], then stream its statistics with [`Job::stats`] or its parsed columns with
-//! [`Job::batches`]. Each file's dialect is detected, every number is correctly rounded, and
-//! the results are the same bits for any number of threads and on either [`Engine`].
+//! Build a [`Job`], then run a [`Command`] with [`Job::collect`], [`Job::stream`] or
+//! [`Job::write`]. [`Job::stats`] and [`Job::batches`] lend their results to a closure instead.
+//! Each file's dialect is detected, every number is correctly rounded, and the results are the same
+//! bits for any number of threads and on either [`Engine`].
 //!
 //! ```
 //! use floatmill::{GroupBy, Job};
@@ -18,25 +19,41 @@
 //! assert_eq!((report.files_ok, report.files_failed), (2, 0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Features
+//!
+//! All are on by default. A library needs none of them.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli` | The `floatmill` command, with both of the others |
+//! | `sqlite` | [`Job::state`] and [`Command::Merge`] |
+//! | `parquet` | [`Format::Parquet`] |
+
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, unused_imports, reason = "the default build finds what nothing uses")
+)]
 
 mod api;
-mod bench;
+mod budget;
+mod cancel;
+#[cfg(feature = "cli")]
 mod cli;
 mod data;
 mod engine;
 mod escape;
 mod expr;
 mod isa;
-mod job;
 mod math;
 mod output;
 mod pipeline;
 mod problem;
 mod reduce;
-#[cfg(unix)]
-mod slurm;
 mod source;
+mod spec;
 mod spool;
+#[cfg(feature = "sqlite")]
 mod state;
 mod task;
 #[cfg(test)]
@@ -44,10 +61,13 @@ mod testing;
 mod text;
 mod timeline;
 
-pub use api::{Error, Result};
+pub use api::{ArrowArrayStream, Batch, Column, Command, Error, Job, Result, Summary, Table};
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use job::{Batch, Job};
-pub use pipeline::{Engine, Report};
+pub use data::Precision;
+pub use pipeline::Report;
 pub use problem::{Hint, Problem, Severity};
-pub use task::{GroupBy, Summary};
+pub use reduce::spectrum::Window;
+pub use spec::{Engine, Format, GroupBy, Io, OnError, Parse, Transfer};
+pub use task::{FileGroup, Inspection};

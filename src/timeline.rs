@@ -1,13 +1,18 @@
-//! Where a job's time goes. Each thread keeps its own clock, which is a branch when it is off.
+//! Where a job's time goes. Each thread keeps its own clock, which costs one branch when it is off.
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use strum::{EnumCount, EnumIter, IntoStaticStr};
+
 /// Keeps a trace small enough to open. Totals go on counting after it.
 const MOST_SPANS_A_TRACK: usize = 50_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The kinds of work that are timed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Stage {
     Walk,
     Read,
@@ -25,44 +30,38 @@ pub(crate) enum Stage {
     Write,
 }
 
-impl Stage {
-    pub const ALL: [(Self, &'static str); 14] = [
-        (Self::Walk, "walk"),
-        (Self::Read, "read"),
-        (Self::Parse, "parse"),
-        (Self::Compute, "compute"),
-        (Self::Discovery, "discovery"),
-        (Self::Context, "context"),
-        (Self::Build, "build"),
-        (Self::Allocation, "allocation"),
-        (Self::Marshal, "marshal"),
-        (Self::Upload, "upload"),
-        (Self::Kernel, "kernel"),
-        (Self::Download, "download"),
-        (Self::Reduce, "reduce"),
-        (Self::Write, "write"),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
+/// The kinds of thread that have a track. A device's queue counts as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Thread {
+    Walk,
+    #[strum(serialize = "examine")]
+    Examiner,
+    Worker,
+    Merge,
+    #[strum(serialize = "device start-up")]
+    DeviceStart,
+    /// The host's side of a device queue.
+    Lane,
+    Queue,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
     pub stage: Stage,
-    /// Since the job began.
+    /// The time since the job began.
     pub start: Duration,
     pub length: Duration,
 }
 
 /// What one thread or device queue did.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Track {
+    pub thread: Thread,
     pub name: String,
-    pub totals: [Duration; Stage::ALL.len()],
+    pub totals: [Duration; Stage::COUNT],
     /// The part of `totals` spent while a device was starting.
-    pub during_start: [Duration; Stage::ALL.len()],
+    pub during_start: [Duration; Stage::COUNT],
     pub spans: Vec<Span>,
 }
 
@@ -92,6 +91,10 @@ impl Timeline {
         })
     }
 
+    pub fn off() -> Arc<Self> {
+        Self::new(Detail::Off)
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.began.elapsed()
     }
@@ -104,25 +107,28 @@ impl Timeline {
         self.device_is_starting.store(starting, Ordering::Relaxed);
     }
 
-    pub fn clock(self: &Arc<Self>, name: impl Into<String>) -> Clock {
-        let track = Track { name: name.into(), ..Track::default() };
-        Clock(
-            self.is_on()
-                .then(|| Box::new(Running { timeline: self.clone(), last: Instant::now(), track })),
-        )
+    /// `which` tells the track from others of its kind, and may be empty.
+    pub fn clock(self: &Arc<Self>, thread: Thread, which: impl Display) -> Clock {
+        if !self.is_on() {
+            return Clock::off();
+        }
+        let name = format!("{} {which}", <&str>::from(thread)).trim_end().to_owned();
+        let (totals, during_start, spans) = Default::default();
+        let track = Track { thread, name, totals, during_start, spans };
+        Clock(Some(Box::new(RunningClock { timeline: self.clone(), last: Instant::now(), track })))
     }
 
-    /// The tracks of the clocks that have been dropped, by name.
+    /// The tracks of the clocks that have been dropped, in the order of the pipeline.
     pub fn tracks(&self) -> Vec<Track> {
         let mut tracks = self.tracks.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        tracks.sort_by_cached_key(|track| crate::source::natural_key(track.name.as_ref()));
+        tracks.sort_by_cached_key(|track| (track.thread, track.name.len(), track.name.clone()));
         tracks
     }
 }
 
-pub(crate) struct Clock(Option<Box<Running>>);
+pub(crate) struct Clock(Option<Box<RunningClock>>);
 
-struct Running {
+struct RunningClock {
     timeline: Arc<Timeline>,
     last: Instant,
     track: Track,
@@ -153,7 +159,7 @@ impl Clock {
 
     pub fn record(&mut self, stage: Stage, start: Instant, length: Duration) {
         let Some(running) = &mut self.0 else { return };
-        let Running { timeline, track, .. } = &mut **running;
+        let RunningClock { timeline, track, .. } = &mut **running;
         track.totals[stage as usize] += length;
         if timeline.device_is_starting.load(Ordering::Relaxed) {
             track.during_start[stage as usize] += length;
@@ -164,9 +170,10 @@ impl Clock {
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningClock {
     fn drop(&mut self) {
         let mut tracks = self.timeline.tracks.lock().unwrap_or_else(PoisonError::into_inner);
-        tracks.push(std::mem::take(&mut self.track));
+        let spans = std::mem::take(&mut self.track.spans);
+        tracks.push(Track { spans, ..self.track.clone() });
     }
 }

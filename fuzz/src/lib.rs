@@ -3,6 +3,8 @@
 #![cfg(fuzzing)]
 #![allow(dead_code, unused_imports)]
 
+#[path = "../../src/cancel.rs"]
+mod cancel;
 #[path = "../../src/data/mod.rs"]
 mod data;
 #[path = "../../src/escape.rs"]

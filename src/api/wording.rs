@@ -5,23 +5,13 @@ use crate::problem::{Hint, OptionName};
 
 /// The hint as it would be typed in a shell.
 pub(crate) fn as_flag(hint: &Hint) -> String {
-    let long = format!("--{}", hint.option().replace('_', "-"));
-    match (hint.short_flag(), hint.value()) {
-        (_, None) => long,
-        (Some(short), Some(value)) => format!("-{short} {}", quoted(value)),
-        (None, Some(value)) => format!("{long} {}", quoted(value)),
-    }
-}
-
-impl Hint {
-    /// Two options are better known by their letter.
-    fn short_flag(&self) -> Option<char> {
-        match self.option {
-            OptionName::Expr => Some('e'),
-            OptionName::Output => Some('o'),
-            _ => None,
-        }
-    }
+    let flag = match (hint.option, hint.is_brief || hint.value().is_some()) {
+        (OptionName::Expr, true) => "-e".to_owned(),
+        (OptionName::Output, true) => "-o".to_owned(),
+        (OptionName::Stats, true) => "-s".to_owned(),
+        _ => format!("--{}", hint.option().replace('_', "-")),
+    };
+    hint.value().map_or_else(|| flag.clone(), |value| format!("{flag} {}", quoted(value)))
 }
 
 fn quoted(value: &str) -> String {

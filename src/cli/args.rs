@@ -1,15 +1,19 @@
-//! The commands, and the flags that belong to one of them.
+//! The commands, and which groups of the spec's options each takes.
 
-use std::path::PathBuf;
+use clap::{Args, CommandFactory, Parser};
 
-use clap::{Args, Parser, Subcommand};
+use super::bench::command::BenchArgs;
+use crate::spec::{
+    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, HistOptions,
+    InputOptions, MapOptions, MergeOptions, OutputOptions, ReportOptions, ResourceOptions,
+    ScheduleOptions, Spec, StatsOptions,
+};
 
-use super::bench::BenchArgs;
-use super::flags::{JobFlags, OutputFlags, ReadFlags, ReportFlags};
-use super::values;
-use crate::reduce::spectrum::Window;
-use crate::reduce::{DEFAULT_STATISTICS, MOST_BINS};
-use crate::task::GroupBy;
+/// The flags that `-h` shows for a job. `--help` shows all.
+const EVERYDAY_FLAGS: [&str; 20] = [
+    "stats", "by", "wide", "plot", "stack", "bins", "range", "expr", "columns", "where", "output",
+    "format", "quiet", "include", "exclude", "on_error", "missing", "threads", "engine", "state",
+];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,39 +41,36 @@ Example:
   floatmill stats data/ --shard 1/2 --state 1.state -o /dev/null
   floatmill merge 0.state 1.state -o out.csv";
 
-const GROUPS: [(&str, GroupBy); 4] =
-    [("file", GroupBy::File), ("dir", GroupBy::Dir), ("all", GroupBy::All), ("row", GroupBy::Row)];
-
 /// Fast, exact statistics and conversion for directories of numeric text files
 #[derive(Parser)]
 #[command(name = "floatmill", version, after_help = EXAMPLES, max_term_width = 110, args_override_self = true)]
 pub(super) struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Subcommand,
 }
 
-#[derive(Subcommand)]
-pub(super) enum Command {
+#[derive(clap::Subcommand)]
+pub(super) enum Subcommand {
     /// Statistics for each file and column
     #[command(after_help = STATS_EXAMPLES)]
-    Stats(StatsArgs),
+    Stats(JobArgs<StatsOptions>),
     /// The values themselves, converted or transformed
     #[command(after_help = MAP_EXAMPLES)]
-    Map(MapArgs),
+    Map(JobArgs<MapOptions>),
     /// A histogram of each column
     #[command(
         after_help = "Example:\n  floatmill hist data/ -e x --bins 40 --range=-1,1 --plot x.svg"
     )]
-    Hist(HistArgs),
+    Hist(JobArgs<HistOptions>),
     /// How the files will be read, grouped by dialect, and which are odd
     Inspect(InspectArgs),
     /// Every OpenCL device, or what to install
-    Devices(OutputFlags),
+    Devices(OutputOptions),
     /// Where the time goes on this machine, and when the GPU pays
     Bench(BenchArgs),
     /// One result from the shards of a job
     #[command(after_help = MERGE_EXAMPLES)]
-    Merge(super::merge::MergeArgs),
+    Merge(MergeArgs),
     /// Run a job as a Slurm array
     #[cfg(unix)]
     #[command(
@@ -82,80 +83,148 @@ pub(super) enum Command {
     Man,
 }
 
-#[derive(Args)]
-pub(super) struct StatsArgs {
-    /// Statistics, with commas between; --help lists them
-    ///
-    /// count missing sum mean sd var min max rms ptp crest skew kurtosis first last median pNN
-    ///
-    /// Against --axis: argmin argmax integral slope intercept corr
-    ///
-    /// Of the spectrum: peak_freq centroid band:LO-HI
-    #[arg(short, long, value_name = "LIST", value_delimiter = ',', default_values = DEFAULT_STATISTICS)]
-    pub stats: Vec<String>,
-    /// What a row of the result covers
-    #[arg(long, default_value = "file", value_parser = values::choice(&GROUPS))]
-    pub by: GroupBy,
-    /// One row for each file, with a column for each column and statistic
+/// The parser of the whole command line.
+pub(super) fn parser() -> clap::Command {
+    let shorten = |flag: clap::Arg| {
+        let is_everyday = EVERYDAY_FLAGS.contains(&flag.get_id().as_str()) || flag.is_positional();
+        flag.hide_short_help(!is_everyday)
+    };
+    let jobs = ["stats", "map", "hist", "inspect", "merge"];
+    jobs.into_iter()
+        .fold(Cli::command(), |cli, job| cli.mut_subcommand(job, |job| job.mut_args(shorten)))
+}
+
+/// A job as the command line gives it.
+pub(super) struct CliJob {
+    pub spec: Spec,
+    pub console: ConsoleFlags,
+}
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "Output")]
+pub(super) struct ConsoleFlags {
+    /// Say where the time went
     #[arg(long)]
-    pub wide: bool,
-    /// Draw the statistics over files, or the mean curve and its band for --by row
-    #[arg(long, value_name = "FILE.svg")]
-    pub plot: Option<PathBuf>,
-    /// What argmin, argmax, integral and the fit measure against [default: row]
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, hide_short_help = true)]
-    pub axis: Option<String>,
-    /// Samples a second, for spectral statistics
-    #[arg(long, value_name = "HZ", default_value = "1", hide_short_help = true)]
-    pub rate: f64,
-    /// The window for spectral statistics
-    #[arg(long, default_value = "none", hide_short_help = true, value_parser = values::choice(&[
-        ("none", Window::None), ("hann", Window::Hann), ("hamming", Window::Hamming), ("blackman", Window::Blackman),
-    ]))]
-    pub window: Window,
-    #[command(flatten)]
-    pub job: JobFlags,
+    pub profile: bool,
+    /// Print errors only
+    #[arg(short, long)]
+    pub quiet: bool,
 }
 
 #[derive(Args)]
-pub(super) struct MapArgs {
-    /// Give files of equal length a first axis in one .npy
-    #[arg(long)]
-    pub stack: bool,
+pub(super) struct JobArgs<Own: Args> {
     #[command(flatten)]
-    pub job: JobFlags,
+    own: Own,
+    #[command(flatten)]
+    compute: ComputeOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    reading: InspectArgs,
+    #[command(flatten)]
+    engine: EngineOptions,
+    #[command(flatten)]
+    schedule: ScheduleOptions,
 }
 
-#[derive(Args)]
-pub(super) struct HistArgs {
-    /// How many equal bins
-    #[arg(long, value_name = "N", default_value = "10", value_parser = values::count_up_to(MOST_BINS))]
-    pub bins: usize,
-    /// The outer edges [default: each column's extremes, which takes a second pass]
-    #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = values::range)]
-    pub range: Option<(f64, f64)>,
-    /// What one histogram covers
-    #[arg(long, default_value = "all", value_parser = values::choice(&GROUPS[..3]))]
-    pub by: GroupBy,
-    /// Draw the histograms
-    #[arg(long, value_name = "FILE.svg")]
-    pub plot: Option<PathBuf>,
-    #[command(flatten)]
-    pub job: JobFlags,
+impl<Own: Args> JobArgs<Own> {
+    pub fn into_job(self, command: fn(Own) -> CommandOptions) -> CliJob {
+        let Self { own, compute, output, reading, engine, schedule } = self;
+        let CliJob { spec, console } = reading.into_job();
+        CliJob {
+            spec: Spec { command: command(own), compute, output, engine, schedule, ..spec },
+            console,
+        }
+    }
 }
 
 #[derive(Args)]
 pub(super) struct InspectArgs {
     #[command(flatten)]
-    pub read: ReadFlags,
+    input: InputOptions,
     #[command(flatten)]
-    pub report: ReportFlags,
+    dialect: DialectOptions,
+    #[command(flatten)]
+    resources: ResourceOptions,
+    #[command(flatten)]
+    report: ReportOptions,
+    #[command(flatten)]
+    console: ConsoleFlags,
+}
+
+impl InspectArgs {
+    pub fn into_job(self) -> CliJob {
+        let Self { input, dialect, resources, report, console } = self;
+        CliJob { spec: Spec::inspection(input, dialect, resources, report), console }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct MergeArgs {
+    /// The --state file of every shard, in any order
+    #[arg(value_name = "STATE", required = true)]
+    states: Vec<FilePath>,
+    #[command(flatten)]
+    own: MergeOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    report: ReportOptions,
+    #[command(flatten)]
+    console: ConsoleFlags,
+}
+
+impl MergeArgs {
+    pub fn into_job(self) -> CliJob {
+        let Self { states, own, output, report, console } = self;
+        let input = InputOptions { paths: states, ..InputOptions::default() };
+        let command = CommandOptions::Merge(own);
+        CliJob { spec: Spec { command, input, output, report, ..Spec::default() }, console }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::FromArgMatches;
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::api::as_flag;
+    use crate::problem::{Message, OptionName};
+
     #[test]
     fn the_flags_are_consistent() {
-        <super::Cli as clap::CommandFactory>::command().debug_assert();
+        parser().debug_assert();
+    }
+
+    #[test]
+    fn every_option_that_a_message_can_name_is_a_flag() {
+        let cli = parser();
+        let flags = cli.get_subcommands().flat_map(|command| command.get_arguments());
+        let flags: Vec<_> =
+            flags.filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect();
+        for option in OptionName::iter() {
+            assert!(flags.contains(&Message::from(option).worded(as_flag)), "{option:?}");
+        }
+    }
+
+    #[test]
+    fn flags_that_are_not_given_leave_the_defaults_of_the_spec() {
+        let spec = |command| {
+            let matches = parser().get_matches_from(["floatmill", command, "data"]);
+            match Cli::from_arg_matches(&matches).unwrap().command {
+                Subcommand::Stats(args) => args.into_job(CommandOptions::Stats).spec,
+                Subcommand::Hist(args) => args.into_job(CommandOptions::Hist).spec,
+                _ => unreachable!(),
+            }
+        };
+        let mut expected =
+            Spec { command: CommandOptions::Stats(StatsOptions::default()), ..Spec::default() };
+        expected.input.paths.push(FilePath("data".into()));
+        assert_eq!(spec("stats"), expected);
+        assert_eq!(
+            spec("hist"),
+            Spec { command: CommandOptions::Hist(HistOptions::default()), ..expected }
+        );
     }
 }

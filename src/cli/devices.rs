@@ -1,59 +1,72 @@
 //! `floatmill devices`.
 
-use super::flags::OutputFlags;
-use super::{Exit, commands, print};
-use crate::engine::opencl::{INSTALL_HINT, discover};
-use crate::output::{Cell, Kind};
-use crate::problem::Result;
+use std::io::IsTerminal;
 
-/// In the order of preference, which is also that of `--device INDEX`.
-pub(super) fn list(output: &OutputFlags) -> Result<Exit> {
-    if discover().is_empty() && output.output.is_none() && output.format.is_none() {
-        print(
-            format!(
-                "No OpenCL device was found, so jobs run on the CPU.\nTo add one, {INSTALL_HINT}.\n"
-            )
-            .as_bytes(),
-        )?;
+use anyhow::Result;
+
+use super::{Exit, print};
+use crate::api::destination;
+use crate::data::{Value, ValueType};
+use crate::engine::opencl::{INSTALL_HINT, discover};
+use crate::output::{AtomicFile, TableBuilder, TableFile};
+use crate::problem;
+use crate::spec::{Format, OutputOptions};
+
+const COLUMNS: [(&str, ValueType); 10] = [
+    ("index", ValueType::Count),
+    ("name", ValueType::Text),
+    ("type", ValueType::Text),
+    ("platform", ValueType::Text),
+    ("compute_units", ValueType::Count),
+    ("memory_mib", ValueType::Count),
+    ("f64", ValueType::Text),
+    ("svm", ValueType::Text),
+    ("version", ValueType::Text),
+    ("driver", ValueType::Text),
+];
+
+/// Opens a table where the output flags say.
+pub(super) fn table(
+    output: &OutputOptions,
+    columns: &[(&str, ValueType)],
+) -> problem::Result<TableBuilder<'static>> {
+    let on_terminal = std::io::stdout().is_terminal().then_some(Format::Table);
+    let (destination, format) = destination(output, on_terminal)?;
+    let headings: Vec<_> =
+        columns.iter().map(|&(name, of_type)| (name.to_owned(), of_type)).collect();
+    TableBuilder::new(&headings, Box::new(TableFile::create(&destination, format)?))
+}
+
+/// Lists them in the order of preference, which is also that of `--device INDEX`.
+pub(super) fn list(output: &OutputOptions) -> Result<Exit> {
+    if discover().is_empty() && *output == OutputOptions::default() {
+        let advice = format!(
+            "No OpenCL device was found, so jobs run on the CPU.\nTo add one, {INSTALL_HINT}.\n"
+        );
+        print(advice.as_bytes())?;
         return Ok(Exit::Done);
     }
-    let mut writer = commands::table_writer(output)?;
-    let counts = ["index", "compute_units", "memory_mib"];
-    let names = [
-        "index",
-        "name",
-        "type",
-        "platform",
-        "compute_units",
-        "memory_mib",
-        "f64",
-        "svm",
-        "version",
-        "driver",
-    ];
-    writer.header(&names.map(|name| {
-        (name.to_owned(), if counts.contains(&name) { Kind::Count } else { Kind::Text })
-    }))?;
+    let mut table = table(output, &COLUMNS)?;
     for (index, info) in (0..).zip(discover()) {
-        let yes_or_no = |has| Cell::Text(if has { "yes" } else { "no" });
-        writer.row(&[
-            Cell::Count(index),
-            Cell::Text(&info.name),
-            Cell::Text(if info.is_cpu {
-                "cpu"
-            } else if info.is_gpu {
-                "gpu"
-            } else {
-                "accelerator"
-            }),
-            Cell::Text(&info.platform),
-            Cell::Count(info.compute_units.into()),
-            Cell::Count(info.memory_bytes >> 20),
+        let yes_or_no = |has| Value::Text(if has { "yes" } else { "no" });
+        let device_type = match (info.is_cpu, info.is_gpu) {
+            (true, _) => "cpu",
+            (_, true) => "gpu",
+            _ => "accelerator",
+        };
+        table.row([
+            Value::Count(index),
+            Value::Text(&info.name),
+            Value::Text(device_type),
+            Value::Text(&info.platform),
+            Value::Count(info.compute_units.into()),
+            Value::Count(info.memory_bytes >> 20),
             yes_or_no(info.has_f64),
             yes_or_no(info.has_svm),
-            Cell::Text(&info.version),
-            Cell::Text(&info.driver),
+            Value::Text(&info.version),
+            Value::Text(&info.driver),
         ])?;
     }
-    writer.finish().map(|()| Exit::Done)
+    table.finish()?.map_or(Ok(()), AtomicFile::commit)?;
+    Ok(Exit::Done)
 }

@@ -1,72 +1,46 @@
-//! `--profile`: the timeline's totals, and what they say.
+//! `--profile`: the timeline's totals as a table, and what they say.
 
 use std::fmt;
 
-use crate::pipeline::Report;
-use crate::timeline::{Stage, Timeline, Track};
+use strum::IntoEnumIterator;
 
-const START_UP: [Stage; 3] = [Stage::Discovery, Stage::Context, Stage::Build];
+use crate::api::Profile;
+use crate::timeline::{Stage, Thread};
 
-pub(super) struct Profile {
-    pub tracks: Vec<Track>,
-    pub wall: f64,
-    /// Since the job began.
-    pub device_ready_at: Option<f64>,
-}
+const START_UP: [Stage; 4] = [Stage::Discovery, Stage::Context, Stage::Build, Stage::Allocation];
 
-impl Profile {
-    pub fn new(timeline: &Timeline, report: &Report) -> Self {
-        Self {
-            tracks: timeline.tracks(),
-            wall: timeline.elapsed().as_secs_f64(),
-            device_ready_at: report.device_ready_at.map(|at| at.as_secs_f64()),
-        }
-    }
-
-    /// Added up over all threads and queues.
-    pub fn seconds(&self, stage: Stage) -> f64 {
-        self.tracks.iter().map(|track| track.totals[stage as usize].as_secs_f64()).sum()
-    }
-
-    pub fn seconds_during_start(&self, stage: Stage) -> f64 {
-        self.tracks.iter().map(|track| track.during_start[stage as usize].as_secs_f64()).sum()
-    }
-
-    /// Each kind of track, with the part of the wall time that it was busy and its largest stage.
-    /// Workers count by their mean. A device's queues share one device, so they add up.
-    fn bottleneck(&self) -> Option<(&'static str, f64, Stage)> {
-        let kinds = [
-            ("worker", "the workers", true),
-            ("merge", "the thread that orders and writes results", false),
-            ("walk", "the thread that lists directories", false),
-            ("examine", "the threads that look files up", true),
-            ("device start-up", "device start-up", false),
-            ("queue", "the device's queues together", false),
-        ];
-        let load = |(prefix, title, by_mean): (&str, &'static str, bool)| {
-            let tracks: Vec<&Track> =
-                self.tracks.iter().filter(|track| track.name.starts_with(prefix)).collect();
-            let seconds = |stage: Stage| {
-                tracks.iter().map(|track| track.totals[stage as usize].as_secs_f64()).sum::<f64>()
-            };
-            let stages = Stage::ALL.map(|(stage, _)| stage);
-            let largest = stages.into_iter().max_by(|a, b| seconds(*a).total_cmp(&seconds(*b)))?;
-            let busy = stages.into_iter().map(seconds).sum::<f64>()
-                / if by_mean { tracks.len().max(1) as f64 } else { 1.0 };
-            Some((title, busy / self.wall, largest))
+/// The kind of thread that was busy for the greatest part of the wall time, with that part and
+/// its largest stage.
+fn bottleneck(profile: &Profile) -> Option<(&'static str, f64, Stage)> {
+    let load = |thread: Thread| {
+        let tracks: Vec<_> = profile.tracks.iter().filter(|track| track.thread == thread).collect();
+        let seconds = |stage: Stage| -> f64 {
+            tracks.iter().map(|track| track.totals[stage as usize].as_secs_f64()).sum()
         };
-        kinds.into_iter().filter_map(load).max_by(|a, b| a.1.total_cmp(&b.1))
-    }
+        // Threads count by their mean. A device's queues share one device, so they add up.
+        let (title, sharers) = match thread {
+            Thread::Worker => ("the workers", tracks.len()),
+            Thread::Examiner => ("the threads that look files up", tracks.len()),
+            Thread::Lane => ("the threads that feed the device", tracks.len()),
+            Thread::Merge => ("the thread that orders and writes results", 1),
+            Thread::Walk => ("the thread that lists directories", 1),
+            Thread::DeviceStart => ("device start-up", 1),
+            Thread::Queue => ("the device's queues together", 1),
+        };
+        let largest = Stage::iter().max_by(|a, b| seconds(*a).total_cmp(&seconds(*b)))?;
+        let busy = Stage::iter().map(seconds).sum::<f64>() / sharers.max(1) as f64;
+        Some((title, busy / profile.wall, largest))
+    };
+    Thread::iter().filter_map(load).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 impl fmt::Display for Profile {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let busy: f64 = Stage::ALL.iter().map(|(stage, _)| self.seconds(*stage)).sum();
+        let busy: f64 = Stage::iter().map(|stage| self.seconds(stage)).sum();
         writeln!(out, "{:<22}{:>10}{:>7}", "stage", "busy, s", "share")?;
-        for (stage, name) in Stage::ALL.into_iter().filter(|(stage, _)| self.seconds(*stage) > 0.0)
-        {
-            let is_start_up = START_UP.contains(&stage) || stage == Stage::Allocation;
-            let name = if is_start_up { format!("start-up: {name}") } else { name.to_owned() };
+        for stage in Stage::iter().filter(|&stage| self.seconds(stage) > 0.0) {
+            let prefix = if START_UP.contains(&stage) { "start-up: " } else { "" };
+            let name = format!("{prefix}{}", <&str>::from(stage));
             writeln!(
                 out,
                 "{name:<22}{:>10.4}{:>6.0}%",
@@ -88,13 +62,13 @@ impl fmt::Display for Profile {
                 "The device was ready at {ready:.4} s. While it started, workers read for {read:.4} s and parsed for {parse:.4} s."
             )?;
         }
-        match self.bottleneck() {
+        match bottleneck(self) {
             Some((title, load, stage)) => {
                 writeln!(
                     out,
                     "The bottleneck was {title}: busy for {:.0}% of the time, mostly with {}.",
                     (100.0 * load).min(100.0),
-                    stage.name()
+                    <&str>::from(stage)
                 )
             }
             None => Ok(()),

@@ -5,21 +5,28 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, bail};
+use clap::builder::RangedU64ValueParser;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgMatches, Args, FromArgMatches};
 
-use super::args::{Cli, Command};
-use super::commands::HistOutputs;
-use super::{Exit, console, print, values};
+use super::args::{self, Cli, Subcommand};
+use super::slurm::{self, Submission, Submitted};
+use super::{Exit, console, print};
+use crate::api::{CheckedJob, Delivery, Host, as_flag, check_outputs_differ};
+use crate::cancel::Cancel;
 use crate::escape::{path_text, printable};
-use crate::output::{AtomicFile, Format};
-use crate::problem::{Failure, Result, message};
-use crate::slurm::{self, Submission, Submitted};
-use crate::state::{Mergeable, Resumable, mark_unfinished, refuse_stream};
-use crate::task::{Hist, Plan};
+use crate::pipeline::Run;
+use crate::problem::Failure;
+use crate::source::Selection;
+use crate::spec::{CommandOptions, FilePath};
+use crate::state::{mark_unfinished, refuse_stream};
+use crate::timeline::Timeline;
+
+const NOT_A_JOB: &str = "only stats, hist and map can be submitted";
 
 /// The merge names every state on one command line, which the kernel limits.
-const MOST_SHARDS: usize = 10_000;
+const MOST_SHARDS: u64 = 10_000;
 
 /// The job's flags that cannot be submitted, and why.
 const REFUSED: [(&str, &str); 3] = [
@@ -31,8 +38,8 @@ const REFUSED: [(&str, &str); 3] = [
 #[derive(Args)]
 pub(super) struct SubmitArgs {
     /// How many array tasks share the files
-    #[arg(long, value_name = "N", value_parser = values::count_up_to(MOST_SHARDS))]
-    shards: usize,
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u32>::new().range(1..=MOST_SHARDS))]
+    shards: u32,
     /// Where states, scripts and logs go, on a file system that the nodes share
     #[arg(long, value_name = "DIR")]
     work_dir: PathBuf,
@@ -51,14 +58,13 @@ pub(super) struct SubmitArgs {
 }
 
 pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
-    let (mut cli, shards) = (Cli::command(), args.shards as u32);
+    let (mut cli, shards) = (args::parser(), args.shards);
     let line = [OsString::from("floatmill")].into_iter().chain(args.job);
     let matches = cli.try_get_matches_from_mut(line).unwrap_or_else(|error| error.exit());
-    let (name, given) = matches.subcommand().ok_or_else(not_a_job)?;
-    let flags = cli.find_subcommand(name).ok_or_else(not_a_job)?.get_arguments();
+    let (name, given) = matches.subcommand().context(NOT_A_JOB)?;
+    let flags = cli.find_subcommand(name).context(NOT_A_JOB)?.get_arguments();
     let mut submission = Submission {
-        program: std::env::current_exe()
-            .map_err(|cause| Failure::io("cannot find the floatmill executable", cause))?,
+        program: std::env::current_exe().context("cannot find the floatmill executable")?,
         shards,
         sbatch_args: args.sbatch,
         job_args: vec![name.into()],
@@ -68,29 +74,24 @@ pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
     };
     share_out(flags, given, name == "map", &mut submission)?;
     let job = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let (mut plan, task) = check(job.command)?;
     let work_dir = &submission.work_dir;
-    let roots = [plan.selection.paths.as_slice(), &plan.selection.listed].concat();
-    slurm::refuse_foreign_files(work_dir, &roots, &plan.selection.own, plan.selection.hidden)?;
-    plan.selection.own.push(work_dir.clone());
-    Resumable::new(&plan, task)?;
+    let Selection { paths, listed, own, hidden, .. } = check(job.command, work_dir)?;
+    slurm::refuse_foreign_files(work_dir, &[paths, listed].concat(), &own, hidden)?;
     if args.dry_run {
-        return print(submission.describe()?.as_bytes()).map(|()| Exit::Done);
+        print(submission.describe()?.as_bytes())?;
+        return Ok(Exit::Done);
     }
     // Otherwise a task that dies before it opens its state would pass for done, with old results.
     let reopen = |shard| mark_unfinished(&slurm::state_path(work_dir, shard));
     let submitted = submission.submit(|| (0..shards).try_for_each(reopen))?;
     let jobs = describe_jobs(shards, &submitted);
     if !args.wait {
-        return print(jobs.as_bytes()).map(|()| Exit::Done);
+        print(jobs.as_bytes())?;
+        return Ok(Exit::Done);
     }
     // A job may never start, and then its id is all there is to go by.
     console::print(&jobs);
     wait(&submitted)
-}
-
-fn not_a_job() -> Failure {
-    Failure::Usage("only stats, hist and map can be submitted".into())
 }
 
 fn flag(name: &str, value: &OsStr) -> OsString {
@@ -120,7 +121,7 @@ fn share_out<'a>(
             continue;
         };
         if let Some((_, reason)) = REFUSED.iter().find(|(refused, _)| *refused == name) {
-            return Err(Failure::Usage(message!("a submitted job cannot have --{name}: {reason}")));
+            bail!("a submitted job cannot have --{name}: {reason}");
         }
         let words: Vec<_> = match argument.get_action().takes_values() {
             true => values.iter().map(|value| flag(name, value)).collect(),
@@ -150,42 +151,32 @@ fn share_out<'a>(
 /// A node cannot read this process's pipes, and a mistyped path should not wait in the queue.
 fn require_stored(path: &Path) -> Result<()> {
     if path == Path::new("-") {
-        return Err(refuse_stream(path));
+        return Err(refuse_stream(path).into());
     }
-    let found = path.metadata();
-    let found =
-        found.map_err(|cause| Failure::io(format!("cannot read {}", path_text(path)), cause))?;
-    if found.is_file() || found.is_dir() { Ok(()) } else { Err(refuse_stream(path)) }
+    let found = path.metadata().with_context(|| format!("cannot read {}", path_text(path)))?;
+    if found.is_file() || found.is_dir() { Ok(()) } else { Err(refuse_stream(path).into()) }
 }
 
-/// Finds now what would otherwise fail after a wait in the queue. Outputs are opened and dropped,
-/// which leaves nothing behind.
-fn check(command: Command) -> Result<(Plan, Mergeable)> {
-    let (plan, task, job) = match command {
-        Command::Stats(args) => {
-            let (plan, request) = args.plan()?;
-            args.table(&request)?;
-            // The layout is the merge's business.
-            (plan, Mergeable::stats(&request, false)?, args.job)
-        }
-        Command::Hist(args) => {
-            Hist::new(args.request())?;
-            HistOutputs::open(&args.job.output, &args.plot)?;
-            (args.job.plan(&args.plot)?, Mergeable::hist(args.request())?, args.job)
-        }
-        Command::Map(args) if args.stack => {
-            return Err(Failure::Usage(
-                "--stack makes one array, which shards cannot share".into(),
-            ));
-        }
-        Command::Map(args) => {
-            let (destination, format) = args.job.output.resolve(Format::Csv)?;
-            (args.job.plan(&None)?, Mergeable::map(&destination, format)?, args.job)
-        }
-        _ => return Err(not_a_job()),
+/// Checks the job as its shards and its merge will, to find now what would otherwise fail after a
+/// wait in the queue. Returns the files that it selects.
+fn check(command: Subcommand, work_dir: &Path) -> Result<Selection> {
+    let mut spec = match command {
+        Subcommand::Stats(args) => args.into_job(CommandOptions::Stats).spec,
+        Subcommand::Hist(args) => args.into_job(CommandOptions::Hist).spec,
+        Subcommand::Map(args) => args.into_job(CommandOptions::Map).spec,
+        _ => bail!(NOT_A_JOB),
     };
-    job.report.report.as_deref().map(AtomicFile::create).transpose()?;
-    Ok((plan, task))
+    if matches!(&spec.command, CommandOptions::Map(map) if map.stack) {
+        bail!("--stack makes one array, which shards cannot share");
+    }
+    let host = Host::library(as_flag);
+    let mut run = Run::new(Timeline::off(), Cancel::default(), as_flag);
+    check_outputs_differ(&spec)?;
+    let selection = CheckedJob::new(&spec, &host, Delivery::Written, &mut run)?.plan.selection;
+    spec.schedule.state = Some(FilePath(slurm::state_path(work_dir, 0)));
+    spec.schedule.not_input.push(FilePath(work_dir.to_owned()));
+    CheckedJob::new(&spec, &host, Delivery::Written, &mut run)?.try_outputs()?;
+    Ok(selection)
 }
 
 fn shown(path: &Path) -> String {
@@ -214,10 +205,10 @@ fn wait(submitted: &Submitted) -> Result<Exit> {
     match finished.code {
         0 => Ok(Exit::Done),
         1 => Ok(Exit::SomeFilesFailed),
-        _ => Err(Failure::State(message!(
+        _ => bail!(
             "the job gave no result; see {} and {}",
             path_text(&submitted.shard_logs),
             path_text(&submitted.slurm_log),
-        ))),
+        ),
     }
 }

@@ -1,15 +1,24 @@
-//! Contiguous column arrays: what the parser fills and every later stage reads.
+//! The numeric columns of a block of rows, which the parser fills and the engines read.
 
-/// The number type that values are rounded to. The host always stores them as `f64`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) enum Precision {
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// The number type that values are rounded to. The host always holds them as `f64`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// 64-bit floats, with the same bits on every engine.
     #[default]
     F64,
+    /// 32-bit floats, whose last digits may differ between devices.
     F32,
 }
 
 impl Precision {
-    pub fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::F64 => 8,
             Self::F32 => 4,
@@ -38,6 +47,18 @@ impl Columns {
         let width = parts.first().map_or(0, Self::width);
         let columns = (0..width).flat_map(|index| parts.iter().map(move |part| part.column(index)));
         Self::from_values(width, columns.collect::<Vec<_>>().concat())
+    }
+
+    /// A copy of some of the rows.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let columns: Vec<&[f64]> = self.iter().map(|column| &column[rows.clone()]).collect();
+        Self::from_values(self.width, columns.concat())
+    }
+
+    /// Becomes a copy of values in column order, without allocating again.
+    pub fn copy_from(&mut self, width: usize, values: &[f64]) {
+        self.reshape(width, values.len().checked_div(width).unwrap_or(0));
+        self.values_mut().copy_from_slice(values);
     }
 
     /// Takes a new shape. The values are unspecified until they are written.
@@ -72,6 +93,11 @@ impl Columns {
     /// Every value, in column order.
     pub fn values(&self) -> &[f64] {
         &self.storage[..self.width * self.rows]
+    }
+
+    pub fn into_values(mut self) -> Vec<f64> {
+        self.storage.truncate(self.width * self.rows);
+        self.storage
     }
 
     pub fn values_mut(&mut self) -> &mut [f64] {

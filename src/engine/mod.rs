@@ -1,3 +1,127 @@
-//! The engines.
+//! The engines, which take blocks of a file to their results.
+//!
+//! A worker has an [`Executor`] for each engine. It adds blocks to the executor's open unit, submits
+//! the unit, and later reads the results from the [`Ticket`], in the order in which the blocks were
+//! added. A unit may hold a few blocks of a large file, or many whole files.
+//!
+//! An engine only computes. It may refuse a block, or hand one back undone, and the pipeline then
+//! turns to the CPU. `computation` says what is to be computed, and `policy` chooses the engine.
 
+mod computation;
+pub(crate) mod cpu;
 pub(crate) mod opencl;
+pub(crate) mod policy;
+
+pub(crate) use self::computation::{
+    Computation, FileContext, Layout, Measures, Outputs, RowForm, Transform,
+};
+use crate::data::Columns;
+use crate::problem::Result;
+use crate::reduce::{Counts, Partial};
+use crate::text::{BlockNotes, Extent};
+use crate::timeline::Clock;
+
+/// One worker's way to an engine.
+pub(crate) trait Executor<'a> {
+    fn add(&mut self, file: &FileContext, block: Block, clock: &mut Clock) -> Result<Intake>;
+
+    /// Whether the open unit is large enough to be submitted.
+    fn is_full(&self) -> bool;
+
+    /// Starts the open unit, and opens another. `None` if it was empty.
+    fn submit(&mut self, clock: &mut Clock) -> Result<Option<Box<dyn Ticket + 'a>>>;
+}
+
+/// A claim on the results of a unit.
+pub(crate) trait Ticket {
+    fn is_ready(&self) -> bool;
+
+    /// Waits for the next block that was taken. `rows_before` counts the rows of its file that
+    /// have come back so far, by which an engine finds out that it was told a wrong first row.
+    fn next(&mut self, rows_before: u64, clock: &mut Clock) -> Result<Returned<'_>>;
+}
+
+/// What a worker gives an engine.
+#[derive(Clone, Copy)]
+pub(crate) enum Block<'a> {
+    /// Whole lines. `first_row` may rest on a count of earlier lines that turn out not to be rows.
+    Text {
+        text: &'a [u8],
+        first_row: u64,
+    },
+    Values(Values<'a>),
+    /// A file that was held whole has no more blocks.
+    EndOfFile,
+}
+
+/// Parsed rows, of which there is at least one.
+#[derive(Clone, Copy)]
+pub(crate) struct Values<'a> {
+    pub columns: &'a Columns,
+    /// How many of the file's rows come before these.
+    pub first_row: u64,
+    /// The file's whole-file terms.
+    pub terms: &'a [f64],
+    pub wanted: Wanted,
+}
+
+/// Which of the job's outputs a block is for. Only a block with too many results to hold at once
+/// is given for one part at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    All,
+    /// Partials and histogram counts.
+    Totals,
+    Rows,
+}
+
+/// An executor's answer to a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Intake {
+    /// The ticket will have a result for the block, which seems to have so many rows.
+    Taken {
+        rows: u64,
+    },
+    /// The block has no result of its own. Its rows, if any, go with the end of the file.
+    Absorbed,
+    /// The unit must be submitted first.
+    NoRoom,
+    Refused,
+}
+
+pub(crate) enum Returned<'a> {
+    /// The notes are there if the engine parsed the block.
+    Done(Option<ParseNotes>, BlockResult),
+    /// The engine declined the block, or failed.
+    Undone(&'a FileContext, Block<'a>),
+}
+
+/// What parsing learnt of a block, beside its values.
+pub(crate) struct ParseNotes {
+    pub rows: u64,
+    pub lines: BlockNotes,
+    pub extents: Vec<Extent>,
+}
+
+/// One block's share of the job's outputs. Those that the job does not ask for are empty.
+#[derive(Default)]
+pub(crate) struct BlockResult {
+    pub kept_rows: u64,
+    pub partials: Vec<Partial>,
+    pub counts: Counts,
+    /// The kept rows, column by column.
+    pub values: Vec<f64>,
+    /// The kept rows in an output format.
+    pub encoded: Vec<u8>,
+}
+
+impl BlockResult {
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(self.partials.as_slice())
+            + self.counts.bytes()
+            + size_of_val(self.values.as_slice())
+            + self.encoded.len()
+    }
+}

@@ -1,52 +1,80 @@
-//! Faults in an expression's text, and how they are shown.
+//! Mistakes in an expression's text: the diagram that points at one, and the search for the name
+//! that a mistyped one stands for.
 
 use std::ops::Range;
 
-use crate::problem::Failure;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-/// Bytes of an expression's text.
-pub type Span = Range<usize>;
+use crate::problem::{Failure, Message, OptionName};
 
+/// Holds a hint's place while a diagram is drawn, since the renderer takes only plain text.
+/// Unicode keeps this code for internal use, and `printable` removes it from the user's text.
+const HINT_MARK: char = '\u{fdd0}';
+
+/// A range of bytes in an expression's text.
+pub type TextRange = Range<usize>;
+
+/// What is wrong with an expression, and where in its text.
 #[derive(Debug)]
-pub struct Fault {
-    message: String,
-    span: Span,
-    help: Option<String>,
+pub struct Mistake {
+    message: Message,
+    span: TextRange,
+    help: Option<Message>,
 }
 
-impl Fault {
-    pub fn new(span: Span, message: impl Into<String>) -> Self {
+impl Mistake {
+    pub fn new(span: TextRange, message: impl Into<Message>) -> Self {
         Self { message: message.into(), span, help: None }
     }
 
-    pub fn help(self, help: impl Into<String>) -> Self {
+    /// Adds advice, which is shown beside the caret.
+    pub fn help(self, help: impl Into<Message>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// Shows `text`, which was given to `flag`, with a caret under the fault.
-    pub fn render(self, flag: &str, text: &str) -> Failure {
-        let caret =
-            AnnotationKind::Primary.span(self.span).label(self.help.as_deref().map(printable));
-        let snippet = Snippet::source(printable(text)).path(flag).annotation(caret);
-        let report =
-            Level::ERROR.no_name().primary_title(printable(&self.message)).element(snippet);
-        Failure::Expression(Renderer::plain().render(&[report]).into())
+    /// Shows `text`, which was given to the option `origin`, with a caret under the mistake.
+    pub fn render(self, origin: OptionName, text: &str) -> Failure {
+        let origin = Message::from(origin);
+        let caret = AnnotationKind::Primary.span(self.span).label(self.help.as_ref().map(marked));
+        let source: String = text.chars().map(printable).collect();
+        let snippet = Snippet::source(source).path(marked(&origin)).annotation(caret);
+        let report = Level::ERROR.no_name().primary_title(marked(&self.message)).element(snippet);
+
+        let parts_as_drawn = [&self.message, &origin].into_iter().chain(&self.help);
+        let mut hints = parts_as_drawn.flat_map(Message::hints);
+        let mut diagram = Message::default();
+        for plain in Renderer::plain().render(&[report]).split(HINT_MARK) {
+            diagram.push(plain);
+            if let Some(hint) = hints.next() {
+                diagram.push(hint.clone());
+            }
+        }
+        Failure::Expression(diagram)
     }
 }
 
-/// Replaces control characters with marks of the same length in bytes, so that spans still fit.
-fn printable(text: &str) -> String {
-    let mark = |c: char| match c {
-        _ if !c.is_control() => c,
+/// The message as printable text, with `HINT_MARK` in the place of each hint.
+fn marked(message: &Message) -> String {
+    // Two wordings differ only at the hints, so nothing that the user typed can pass for one.
+    let (one, other) = (message.worded(|_| "0".into()), message.worded(|_| "1".into()));
+    let letters = one.chars().zip(other.chars());
+    letters
+        .map(|(letter, other)| if letter == other { printable(letter) } else { HINT_MARK })
+        .collect()
+}
+
+/// Replaces a character that must not be shown by one as long in bytes, so that ranges still fit.
+fn printable(letter: char) -> char {
+    match letter {
+        HINT_MARK => char::REPLACEMENT_CHARACTER,
+        _ if !letter.is_control() => letter,
         '\t' | '\n' | '\r' => ' ',
         '\0'..='\x7f' => '?',
         _ => '¿',
-    };
-    text.chars().map(mark).collect()
+    }
 }
 
-/// The candidate that `typed` most likely stands for: one a few slips away, or else one that
+/// The candidate that `typed` most likely stands for: one a few edits away, or else one that
 /// starts with it, as a name with its unit does.
 pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and nobody mistypes a name longer than this.
@@ -60,9 +88,9 @@ pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Op
     let distance = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         let comparable = candidate.chars().count().abs_diff(length) <= allowed;
-        let slips = comparable.then(|| strsim::osa_distance(&typed, &candidate));
+        let edits = comparable.then(|| strsim::osa_distance(&typed, &candidate));
         let extends = length > 2 && candidate.starts_with(&typed);
-        slips.filter(|&slips| slips <= allowed).or(extends.then_some(allowed + 1))
+        edits.filter(|&edits| edits <= allowed).or(extends.then_some(allowed + 1))
     };
     let ranked = candidates.filter_map(|candidate| Some((distance(candidate)?, candidate)));
     ranked.min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate)

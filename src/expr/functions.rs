@@ -1,4 +1,7 @@
 //! The functions and built-in names of the language.
+//!
+//! The parser, the suggestions and the random expressions of the tests all read one table,
+//! `FUNCTIONS`, so a new function is added there.
 
 use super::diagnostic::closest;
 use crate::math::Op;
@@ -6,7 +9,7 @@ use crate::math::Op;
 /// Names that mean the same in every file.
 pub const BUILT_IN: [&str; 5] = ["row", "each", "pi", "nan", "inf"];
 
-/// One number for a whole file.
+/// A statistic that gives one number for a whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     Mean,
@@ -22,7 +25,7 @@ pub enum Term {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Function {
     Rowwise(Op),
-    /// The term for one argument, the operation folded over more.
+    /// `min` or `max`. With one argument it is the term, and with more it folds the operation.
     Extreme(Term, Op),
     Whole(Term),
     Diff,
@@ -68,7 +71,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("rolling_sd(x, n)", Function::RollingSd),
 ];
 
-/// What other languages call some of them.
+/// Other languages' names for some of the functions, each with ours.
 const FOREIGN: &[(&str, &str)] = &[
     ("ln", "log"),
     ("std", "sd"),
@@ -85,12 +88,12 @@ const FOREIGN: &[(&str, &str)] = &[
 ];
 
 #[derive(Clone, Copy, Debug)]
-pub struct Signature {
+pub struct FunctionSignature {
     pub usage: &'static str,
     pub function: Function,
 }
 
-impl Signature {
+impl FunctionSignature {
     pub fn all() -> impl Iterator<Item = Self> {
         FUNCTIONS.iter().map(|&(usage, function)| Self { usage, function })
     }
@@ -103,7 +106,7 @@ impl Signature {
         self.usage.split('(').next().unwrap_or_default()
     }
 
-    /// `None` for any number from one up.
+    /// The number of arguments, or `None` if the function takes any number from one up.
     pub fn arity(self) -> Option<usize> {
         (!self.usage.contains("...")).then(|| self.usage.split(',').count())
     }
@@ -113,6 +116,6 @@ impl Signature {
 pub fn suggest(typed: &str) -> Option<&'static str> {
     let typed = typed.rsplit('.').next().unwrap_or(typed);
     let foreign = FOREIGN.iter().find(|(theirs, _)| theirs.eq_ignore_ascii_case(typed));
-    let ours = Signature::all().map(Signature::name).chain(["col"]);
+    let ours = FunctionSignature::all().map(FunctionSignature::name).chain(["col"]);
     foreign.map(|&(_, ours)| ours).or_else(|| closest(typed, ours))
 }

@@ -1,4 +1,6 @@
 //! All of a job's values as one acyclic graph, in which equal subexpressions are one node.
+//!
+//! Each node knows whether it depends on `each`, and how many passes over a file must precede it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,13 +21,13 @@ pub enum Node {
     Each,
     Row,
     Apply(Op, Vec<Id>),
-    /// Runs over the rows where `keep` is true, or over all.
+    /// A series over the rows where `keep` is true, or over all rows if there is no `keep`.
     Series {
         series: Series,
         value: Id,
         keep: Option<Id>,
     },
-    /// Known once an earlier pass has seen every value of its argument.
+    /// A whole-file term, which is known once an earlier pass has seen all of its argument.
     Whole(Term, Id),
 }
 
@@ -48,7 +50,7 @@ impl Node {
 }
 
 #[derive(Debug)]
-struct Entry {
+struct GraphEntry {
     node: Node,
     repeats: bool,
     pass: usize,
@@ -57,7 +59,7 @@ struct Entry {
 #[derive(Debug)]
 pub struct Graph {
     pub precision: Precision,
-    entries: Vec<Entry>,
+    entries: Vec<GraphEntry>,
     ids: HashMap<Node, Id>,
 }
 
@@ -96,7 +98,7 @@ impl Graph {
         let latest = dependencies.iter().map(|&id| self.pass(id)).max().unwrap_or(0);
         let pass = latest + usize::from(matches!(node, Node::Whole(..)));
         self.ids.insert(node.clone(), self.entries.len());
-        self.entries.push(Entry { node, repeats, pass });
+        self.entries.push(GraphEntry { node, repeats, pass });
         self.entries.len() - 1
     }
 
@@ -104,7 +106,8 @@ impl Graph {
         self.add(Node::Constant(rounded(value, self.precision).to_bits()))
     }
 
-    /// Folds an operation on constants. Nothing is reordered, since that would change bits.
+    /// Adds an operation, or its result if all operands are constants. Nothing is reordered, since
+    /// that would change bits.
     pub fn apply(&mut self, op: Op, operands: &[Id]) -> Id {
         let constants: Option<Vec<f64>> = operands.iter().map(|&id| self.as_constant(id)).collect();
         match constants {

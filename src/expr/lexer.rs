@@ -1,15 +1,18 @@
-//! Cuts an expression into tokens.
+//! Cuts an expression into tokens for the parser.
+//!
+//! It also knows how other languages spell operators, so that it can say how ours are written.
 
-use super::diagnostic::{Fault, Span};
+use super::diagnostic::{Mistake, TextRange};
 use crate::math::Op;
+use crate::problem::{OptionName, message};
 
 pub const COL_HELP: &str = "a column with any other name is written col(\"its name\")";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenClass {
     Number,
     Name,
-    /// The span includes the quotes.
+    /// Text in quotes. Its span includes them.
     Quoted,
     Operator(Op),
     Assign,
@@ -21,17 +24,18 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Token {
-    pub kind: Kind,
-    pub span: Span,
+    pub kind: TokenClass,
+    pub span: TextRange,
 }
 
-/// Spellings, each before any that it starts with. `Err` holds how ours is written.
-const SYMBOLS: &[(&str, Result<Kind, &str>)] = &[
-    ("**", Ok(Kind::Operator(Op::Pow))),
-    ("<=", Ok(Kind::Operator(Op::LessEqual))),
-    (">=", Ok(Kind::Operator(Op::GreaterEqual))),
-    ("==", Ok(Kind::Operator(Op::Equal))),
-    ("!=", Ok(Kind::Operator(Op::NotEqual))),
+/// The symbols, with `Err` for a foreign one, which holds our spelling of it. The first match
+/// wins, so a symbol comes before any shorter one that it starts with.
+const SYMBOLS: &[(&str, Result<TokenClass, &str>)] = &[
+    ("**", Ok(TokenClass::Operator(Op::Pow))),
+    ("<=", Ok(TokenClass::Operator(Op::LessEqual))),
+    (">=", Ok(TokenClass::Operator(Op::GreaterEqual))),
+    ("==", Ok(TokenClass::Operator(Op::Equal))),
+    ("!=", Ok(TokenClass::Operator(Op::NotEqual))),
     ("&&", Err("and")),
     ("||", Err("or")),
     ("<>", Err("!=")),
@@ -39,18 +43,18 @@ const SYMBOLS: &[(&str, Result<Kind, &str>)] = &[
     ("=<", Err("<=")),
     ("=>", Err(">=")),
     ("//", Err("floor(a / b)")),
-    ("+", Ok(Kind::Operator(Op::Add))),
-    ("-", Ok(Kind::Operator(Op::Sub))),
-    ("*", Ok(Kind::Operator(Op::Mul))),
-    ("/", Ok(Kind::Operator(Op::Div))),
-    ("%", Ok(Kind::Operator(Op::Rem))),
-    ("^", Ok(Kind::Operator(Op::Pow))),
-    ("<", Ok(Kind::Operator(Op::Less))),
-    (">", Ok(Kind::Operator(Op::Greater))),
-    ("=", Ok(Kind::Assign)),
-    ("(", Ok(Kind::Open)),
-    (")", Ok(Kind::Close)),
-    (",", Ok(Kind::Comma)),
+    ("+", Ok(TokenClass::Operator(Op::Add))),
+    ("-", Ok(TokenClass::Operator(Op::Sub))),
+    ("*", Ok(TokenClass::Operator(Op::Mul))),
+    ("/", Ok(TokenClass::Operator(Op::Div))),
+    ("%", Ok(TokenClass::Operator(Op::Rem))),
+    ("^", Ok(TokenClass::Operator(Op::Pow))),
+    ("<", Ok(TokenClass::Operator(Op::Less))),
+    (">", Ok(TokenClass::Operator(Op::Greater))),
+    ("=", Ok(TokenClass::Assign)),
+    ("(", Ok(TokenClass::Open)),
+    (")", Ok(TokenClass::Close)),
+    (",", Ok(TokenClass::Comma)),
     ("&", Err("and")),
     ("|", Err("or")),
     ("!", Err("not")),
@@ -67,13 +71,13 @@ const SYMBOLS: &[(&str, Result<Kind, &str>)] = &[
 ];
 
 /// The tokens of `text`, the last of which is `End`.
-pub fn tokens(text: &str) -> Result<Vec<Token>, Fault> {
+pub fn tokens(text: &str) -> Result<Vec<Token>, Mistake> {
     let mut tokens = Vec::new();
     let mut end = 0;
     loop {
         let start = text.len() - text[end..].trim_start().len();
         let Some(first) = text[start..].chars().next() else {
-            tokens.push(Token { kind: Kind::End, span: end..end });
+            tokens.push(Token { kind: TokenClass::End, span: end..end });
             return Ok(tokens);
         };
         let token = match first {
@@ -91,7 +95,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, Fault> {
 pub fn is_name(text: &str) -> bool {
     text.starts_with(starts_name) && {
         let token = word(text, 0);
-        token.kind == Kind::Name && token.span.end == text.len()
+        token.kind == TokenClass::Name && token.span.end == text.len()
     }
 }
 
@@ -112,15 +116,15 @@ fn skip(text: &str, start: usize, wanted: impl Fn(char) -> bool) -> usize {
 fn word(text: &str, start: usize) -> Token {
     let span = start..skip(text, start, continues_name);
     let kind = match &text[span.clone()] {
-        "and" => Kind::Operator(Op::And),
-        "or" => Kind::Operator(Op::Or),
-        "not" => Kind::Operator(Op::Not),
-        _ => Kind::Name,
+        "and" => TokenClass::Operator(Op::And),
+        "or" => TokenClass::Operator(Op::Or),
+        "not" => TokenClass::Operator(Op::Not),
+        _ => TokenClass::Name,
     };
     Token { kind, span }
 }
 
-fn number(text: &str, start: usize) -> Result<Token, Fault> {
+fn number(text: &str, start: usize) -> Result<Token, Mistake> {
     let mut end = skip(text, start, |c| c.is_ascii_digit() || c == '.');
     if let Some(exponent) = text[end..].strip_prefix(['e', 'E']) {
         let digits = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
@@ -132,39 +136,44 @@ fn number(text: &str, start: usize) -> Result<Token, Fault> {
     let (digits, rest) = (&text[start..end], &text[end..word_end]);
     let valid = digits.parse::<f64>().is_ok();
     if valid && rest.is_empty() {
-        return Ok(Token { kind: Kind::Number, span: start..end });
+        return Ok(Token { kind: TokenClass::Number, span: start..end });
     }
-    let fault = Fault::new(start..word_end, format!("`{digits}{rest}` is not a number"));
+    let mistake = Mistake::new(start..word_end, format!("`{digits}{rest}` is not a number"));
     if valid && rest.starts_with(char::is_alphabetic) {
         let help = format!("write `{digits} * {rest}`, or col(\"{digits}{rest}\") for a column");
-        return Err(fault.help(help));
+        return Err(mistake.help(help));
     }
-    Err(fault.help("numbers look like 12, 0.5 or 1.5e-3"))
+    Err(mistake.help("numbers look like 12, 0.5 or 1.5e-3"))
 }
 
-fn quoted(text: &str, start: usize, quote: char) -> Result<Token, Fault> {
+fn quoted(text: &str, start: usize, quote: char) -> Result<Token, Mistake> {
     match text[start + 1..].find(quote) {
-        Some(length) => Ok(Token { kind: Kind::Quoted, span: start..start + length + 2 }),
-        None => Err(Fault::new(start..start + 1, "this quote is never closed")),
+        Some(length) => Ok(Token { kind: TokenClass::Quoted, span: start..start + length + 2 }),
+        None => Err(Mistake::new(start..start + 1, "this quote is never closed")),
     }
 }
 
-fn symbol(text: &str, start: usize, first: char) -> Result<Token, Fault> {
+fn symbol(text: &str, start: usize, first: char) -> Result<Token, Mistake> {
     let Some(&(spelling, meaning)) = SYMBOLS.iter().find(|(s, _)| text[start..].starts_with(s))
     else {
         let help = match first {
-            '“' | '”' | '„' | '‘' | '’' | '«' | '»' => "use straight quotes: \" or '",
-            '$' => "columns are c1, c2, ... by position",
-            ';' => "commas separate arguments, and each expression takes its own -e",
-            _ => COL_HELP,
+            '“' | '”' | '„' | '‘' | '’' | '«' | '»' => {
+                "use straight quotes: \" or '".into()
+            }
+            '$' => "columns are c1, c2, ... by position".into(),
+            ';' => message!(
+                "commas separate arguments, and each expression takes its own {}",
+                OptionName::Expr.briefly()
+            ),
+            _ => COL_HELP.into(),
         };
         let message = format!("unexpected character `{}`", first.escape_debug());
-        return Err(Fault::new(start..start + first.len_utf8(), message).help(help));
+        return Err(Mistake::new(start..start + first.len_utf8(), message).help(help));
     };
     let span = start..start + spelling.len();
     match meaning {
         Ok(kind) => Ok(Token { kind, span }),
-        Err(ours) => Err(Fault::new(span, format!("`{spelling}` is not an operator"))
+        Err(ours) => Err(Mistake::new(span, format!("`{spelling}` is not an operator"))
             .help(format!("did you mean `{ours}`?"))),
     }
 }

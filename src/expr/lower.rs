@@ -1,30 +1,36 @@
-//! Resolves the names of syntax trees and adds them to the graph.
+//! Adds syntax trees to the graph, and resolves their names on the way.
+//!
+//! A name is built in, a parameter, an earlier result or else a column. Columns differ from file
+//! to file, so each gets a numbered input slot, which `bind` fills later.
 
 use std::collections::HashMap;
 
-use super::bind::Reference;
-use super::diagnostic::{Fault, Span};
+use super::bind::ColumnReference;
+use super::diagnostic::{Mistake, TextRange};
 use super::functions::{Function, Term};
 use super::graph::{Graph, Id, Node};
 use super::limits::MAX_TERM_DEPTH;
-use super::parser::{Item, Tree};
+use super::parser::{SyntaxItem, SyntaxTree};
 use super::series::Series;
 use crate::data::Precision;
 use crate::math::Op;
+use crate::problem::{OptionName, message};
 
 /// What names mean, and which rows whole-file terms and series see.
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
-    /// Parameters, then results as they are defined.
+    /// The parameters, and the results defined so far. A result hides a parameter of its name.
     pub names: HashMap<&'a str, Id>,
+    /// The condition that a row must meet, if there is one.
     pub keep: Option<Id>,
 }
 
+/// A graph that is being built.
 pub struct Lowering {
     pub graph: Graph,
-    /// What each input slot asks of a file.
-    pub inputs: Vec<Reference>,
-    slots: HashMap<Reference, usize>,
+    /// The column that each input slot stands for.
+    pub inputs: Vec<ColumnReference>,
+    slots: HashMap<ColumnReference, usize>,
 }
 
 impl Lowering {
@@ -33,32 +39,39 @@ impl Lowering {
     }
 
     /// Adds a result, whose name then joins the scope.
-    pub fn define<'a>(&mut self, tree: &Tree<'a>, scope: &mut Scope<'a>) -> Result<Id, Fault> {
+    pub fn define<'a>(
+        &mut self,
+        tree: &SyntaxTree<'a>,
+        scope: &mut Scope<'a>,
+    ) -> Result<Id, Mistake> {
         let id = self.lower(tree, scope, true)?;
         scope.names.extend(tree.name.map(|name| (name, id)));
         Ok(id)
     }
 
     /// Adds an expression that all columns share, and which therefore cannot use `each`.
-    pub fn shared(&mut self, tree: &Tree, scope: &Scope) -> Result<Id, Fault> {
+    pub fn shared(&mut self, tree: &SyntaxTree, scope: &Scope) -> Result<Id, Mistake> {
         self.lower(tree, scope, false)
     }
 
-    fn lower(&mut self, tree: &Tree, scope: &Scope, may_repeat: bool) -> Result<Id, Fault> {
+    fn lower(&mut self, tree: &SyntaxTree, scope: &Scope, may_repeat: bool) -> Result<Id, Mistake> {
         let mut stack = Vec::new();
         for (item, span) in &tree.items {
             let id = match *item {
-                Item::Number(text) => self.graph.constant(number(text, self.graph.precision)),
-                Item::Header(name) => self.input(Reference::Header(name.to_owned())),
-                Item::Name(name) => self.name(name, scope),
-                Item::Call(function, count) => {
+                SyntaxItem::Number(text) => self.graph.constant(number(text, self.graph.precision)),
+                SyntaxItem::Header(name) => self.input(ColumnReference::Header(name.to_owned())),
+                SyntaxItem::Name(name) => self.name(name, scope),
+                SyntaxItem::Call(function, count) => {
                     let arguments = stack.split_off(stack.len() - count);
                     self.call(function, &arguments, scope.keep, span)?
                 }
             };
             if !may_repeat && self.graph.repeats(id) {
-                let message = "`each`, and names made from it, can be used only in -e";
-                return Err(Fault::new(span.clone(), message).help("name one column here"));
+                let message = message!(
+                    "`each`, and names made from it, can be used only in {}",
+                    OptionName::Expr.briefly()
+                );
+                return Err(Mistake::new(span.clone(), message).help("name one column here"));
             }
             stack.push(id);
         }
@@ -74,12 +87,12 @@ impl Lowering {
             "inf" => self.graph.constant(f64::INFINITY),
             _ => match scope.names.get(name) {
                 Some(&id) => id,
-                None => self.input(Reference::Name(name.to_owned())),
+                None => self.input(ColumnReference::Name(name.to_owned())),
             },
         }
     }
 
-    fn input(&mut self, reference: Reference) -> Id {
+    fn input(&mut self, reference: ColumnReference) -> Id {
         let slot = *self.slots.entry(reference).or_insert_with_key(|reference| {
             self.inputs.push(reference.clone());
             self.inputs.len() - 1
@@ -92,8 +105,8 @@ impl Lowering {
         function: Function,
         arguments: &[Id],
         keep: Option<Id>,
-        span: &Span,
-    ) -> Result<Id, Fault> {
+        span: &TextRange,
+    ) -> Result<Id, Mistake> {
         let value = arguments[0];
         let series = |series| Node::Series { series, value, keep };
         let rows = |least| self.row_count(arguments[1], least, span);
@@ -118,30 +131,39 @@ impl Lowering {
         Ok(self.graph.add(node))
     }
 
-    fn rowwise(&mut self, op: Op, operands: &[Id], span: &Span) -> Result<Id, Fault> {
+    fn rowwise(&mut self, op: Op, operands: &[Id], span: &TextRange) -> Result<Id, Mistake> {
         let is_nan = |&id: &Id| self.graph.as_constant(id).is_some_and(f64::is_nan);
         if matches!(op, Op::Equal | Op::NotEqual) && operands.iter().any(is_nan) {
-            let fault = Fault::new(span.clone(), "a comparison with nan is never true or false");
-            return Err(fault.help("write isnan(x) or not isnan(x)"));
+            let mistake =
+                Mistake::new(span.clone(), "a comparison with nan is never true or false");
+            return Err(mistake.help("write isnan(x) or not isnan(x)"));
         }
         Ok(self.graph.apply(op, operands))
     }
 
-    fn whole(&mut self, term: Term, value: Id, keep: Option<Id>, span: &Span) -> Result<Id, Fault> {
+    fn whole(
+        &mut self,
+        term: Term,
+        value: Id,
+        keep: Option<Id>,
+        span: &TextRange,
+    ) -> Result<Id, Mistake> {
         let kept = self.graph.masked(value, keep);
         if self.graph.pass(kept) >= MAX_TERM_DEPTH {
             let message = format!("whole-file terms nest past the limit of {MAX_TERM_DEPTH}");
-            return Err(Fault::new(span.clone(), message));
+            return Err(Mistake::new(span.clone(), message));
         }
         Ok(self.graph.add(Node::Whole(term, kept)))
     }
 
-    fn row_count(&self, id: Id, least: usize, span: &Span) -> Result<usize, Fault> {
-        let fault = Fault::new(span.clone(), format!("n must be a whole number, {least} or more"));
+    fn row_count(&self, id: Id, least: usize, span: &TextRange) -> Result<usize, Mistake> {
+        let mistake =
+            Mistake::new(span.clone(), format!("n must be a whole number, {least} or more"));
         match self.graph.as_constant(id) {
             Some(n) if n >= least as f64 && n.fract() == 0.0 => Ok(n as usize),
-            Some(n) => Err(fault.help(format!("here it is {n:?}"))),
-            None => Err(fault.help("it may use numbers and --param, but not the data")),
+            Some(n) => Err(mistake.help(format!("here it is {n:?}"))),
+            None => Err(mistake
+                .help(message!("it may use numbers and {}, but not the data", OptionName::Param))),
         }
     }
 }

@@ -1,15 +1,19 @@
 //! From expression text to a checked program that both engines run.
 //!
-//! `lexer` and `parser` check the text, and `lower` joins all of a job's expressions into one
-//! `graph`. A `Program` cuts the graph into passes, each a `plan` of steps over registers. `bind`
-//! finds the program's columns in one file. Then an `Evaluator` runs the plans on the CPU, or
-//! `opencl` writes the graph out as source for a device.
+//! Once for a job, `lexer` and `parser` check the text, `lower` joins all expressions into one
+//! `graph`, and `program` cuts that into passes, each a `plan` of steps over registers.
+//!
+//! For each file, `bind` finds the program's columns. If the program has whole-file terms such as
+//! `mean(x)`, the early `passes` find their values. The last pass then computes the results block
+//! by block, in an `Evaluator` on the CPU or in the source that `opencl` writes for a device.
+//! Series such as `lag` carry state from row to row, so they run only on the CPU.
 
 mod bind;
 mod diagnostic;
 mod evaluator;
 mod functions;
 mod graph;
+mod groups;
 mod lexer;
 mod limits;
 mod lower;

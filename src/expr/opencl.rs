@@ -1,19 +1,23 @@
-//! Writes a program as one fused OpenCL C function. Only numbers come from the user's text.
+//! Writes a program's last pass as one fused OpenCL C function, which `kernels/evaluate.cl` calls.
+//!
+//! Only numbers come from the user's text, so no name can change the meaning of the source.
 
 use std::collections::BTreeSet;
 
 use super::graph::{Id, Node};
+use super::plan::TermPlace;
 use super::program::Program;
 use crate::math::{self, Arithmetic};
 
 const SIGNATURE: &str = "real evaluate(uint formula, __global const real *block, uint rows,
-              __global const uint *inputs, uint each, uint i, real row)";
+              __global const uint *inputs, uint each, uint i, real row,
+              __global const uint *terms, uint member)";
 
 impl Program {
     /// The operations that the program uses, then `evaluate`, which computes a formula for row `i`
     /// of a block and gives NaN if the filter drops it. Column `c` is at `block[c * rows]`, input
-    /// slot `s` is column `inputs[s]`, and `each` is a column. The program must not need the whole
-    /// file.
+    /// slot `s` is column `inputs[s]`, and `each` is a column. `terms` lists the file's whole-file
+    /// terms, and `member` is that of the strip. The last pass must have no series.
     pub fn opencl_source(&self, arithmetic: Arithmetic) -> String {
         let nodes = self.graph.within_pass(&self.formulas);
         let ops = nodes.iter().filter_map(|&id| match self.graph.node(id) {
@@ -47,7 +51,11 @@ impl Program {
                 let operands: Vec<_> = operands.iter().map(|id| format!("v{id}")).collect();
                 format!("{}({})", op.opencl_name(), operands.join(", "))
             }
-            Node::Series { .. } | Node::Whole(..) => panic!("whole files are computed on the host"),
+            Node::Whole(..) => {
+                let TermPlace { first, stride } = self.terms.of(id);
+                format!("listed_real(terms, {first} + member * {stride})")
+            }
+            Node::Series { .. } => panic!("series are computed on the host"),
         };
         format!("{indent}const real v{id} = {value};\n")
     }

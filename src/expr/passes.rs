@@ -1,172 +1,162 @@
-//! Runs a program over a whole file: passes that take its terms, then one for its results.
+//! The early passes over a file, which find its whole-file terms.
+//!
+//! A `Sweep` runs one pass's plan over the file's chunks, and feeds the argument of each term to
+//! an accumulator. Every column that `each` stands for has accumulators and windows of its own. If
+//! those of all columns do not fit in memory together, they are swept a few at a time
+//! through `ColumnGroups`. Either way a pass reads the file once.
 
 use super::bind::Binding;
-use super::evaluator::{Evaluator, Frame};
+use super::evaluator::{Evaluator, PlanInputs, Workspace};
 use super::functions::Term;
 use super::graph::rounded;
-use super::plan::{Place, Plan};
-use super::program::{Pass, Program};
-use super::series::Running;
-use crate::data::Columns;
+use super::groups::ColumnGroups;
+use super::program::{Program, TermPass};
+use super::series::SeriesProgress;
 use crate::isa::Isa;
-use crate::problem::{Failure, Result, message};
-use crate::reduce::quantile::quantiles;
-use crate::reduce::{Needs, Partial};
+use crate::problem::Result;
+use crate::reduce::{Needs, Partial, SeriesStore};
 use crate::spool::Spool;
 
-/// Terms are reduced in runs of this many values, wherever the file's chunks were cut.
+/// Terms are reduced in runs of this many values, so that their bits do not depend on where the
+/// file's chunks were cut.
 pub const RUN: usize = 1024;
 
-/// A file, and the memory allowed for working on it.
-struct Input<'a> {
-    chunks: &'a mut Spool<f64>,
-    width: usize,
-    budget: usize,
-}
-
-impl Input<'_> {
-    fn rows(&self) -> usize {
-        let rows = self.chunks.len().checked_div(self.width as u64).unwrap_or(0);
-        usize::try_from(rows).unwrap_or(usize::MAX)
-    }
-}
-
 impl Evaluator {
-    /// Runs any program over `file`, whose chunks are the values of blocks `width` columns wide.
-    /// `emit` gets one result for each chunk, laid out as by `block`. Beside those, about `budget`
-    /// bytes are used.
-    pub fn file(
+    /// Finds the whole-file terms of `file`, whose chunks are the values of blocks `width` columns
+    /// wide. It uses about `budget` bytes, beside the program's `window_bytes`.
+    pub fn terms(
         &mut self,
         program: &Program,
         binding: &Binding,
         file: &mut Spool<f64>,
         width: usize,
         budget: usize,
-        emit: &mut dyn FnMut(&Columns) -> Result<()>,
-    ) -> Result<()> {
-        let mut input = Input { chunks: file, width, budget };
-        let frame = Frame::new(program, binding);
-        let columns = frame.each.len();
-        check_windows(&program.last_pass, columns, &input)?;
-        let mut terms = vec![f64::NAN; program.terms.len(columns)];
+    ) -> Result<Vec<f64>> {
+        let rows = file.len().checked_div(width as u64).unwrap_or(0);
+        let cancel = file.cancel();
+        let workspace = &mut self.workspace;
+        let mut terms = vec![f64::NAN; binding.term_count];
         for pass in &program.early_passes {
-            let size = group_size(pass, columns, &input);
-            for start in (0..columns.max(1)).step_by(size) {
-                let group = start..columns.min(start + size);
-                let frame = Frame { group, terms: &terms, ..frame.clone() };
-                for (index, value) in self.take_terms(pass, &frame, &mut input)? {
-                    terms[index] = value;
-                }
+            let known = terms.clone();
+            let inputs = PlanInputs::new(program, binding, &known);
+            // Half of the budget is for the accumulators, and half for the values of medians.
+            let medians = || SeriesStore::new(budget / 2, &cancel);
+            let group_size = columns_that_fit(pass, rows, budget / 2);
+            let columns = inputs.each.len();
+            if columns <= group_size {
+                let mut sweep = Sweep::new(pass, inputs, rows, medians());
+                file.replay(|chunk| sweep.add(workspace, chunk, width))?;
+                sweep.finish(workspace.isa, &mut terms)?;
+                continue;
+            }
+            let mut groups = ColumnGroups::copy(file, width, &pass.plan, &inputs)?;
+            let slots = groups.slots().to_vec();
+            for start in (0..columns).step_by(group_size) {
+                let group = start..columns.min(start + group_size);
+                let each = groups.strips(group.clone());
+                let inputs = PlanInputs { slots: &slots, each: &each, ..inputs };
+                let mut sweep = Sweep::new(pass, inputs, rows, medians());
+                groups.replay(group, |chunk, width| sweep.add(workspace, chunk, width))?;
+                sweep.finish(workspace.isa, &mut terms)?;
             }
         }
-        self.sweep(&program.last_pass, &Frame { terms: &terms, ..frame }, &mut input, emit)
+        Ok(terms)
+    }
+}
+
+/// How many of the columns that `each` stands for can be swept together in `budget` bytes. It is
+/// at least one.
+fn columns_that_fit(pass: &TermPass, rows: u64, budget: usize) -> usize {
+    let plan = &pass.plan;
+    // An argument has one run among the plan's results, and another in its accumulator.
+    let per_argument = 2 * run_length(rows) * size_of::<f64>() + size_of::<TermAccumulator>();
+    let arguments = plan.roots.iter().filter(|root| root.repeats).count();
+    let windows = plan.window_bytes(1, rows) - plan.window_bytes(0, rows);
+    let per_column = windows.saturating_add((arguments * per_argument) as u64);
+    (budget as u64).checked_div(per_column).map_or(usize::MAX, |columns| columns.max(1) as usize)
+}
+
+fn run_length(rows: u64) -> usize {
+    rows.min(RUN as u64) as usize
+}
+
+/// One pass over a file, for some or all of the columns that `each` stands for.
+struct Sweep<'a> {
+    pass: &'a TermPass,
+    /// These hold no rows, and their `first_row` is the next row to come.
+    inputs: PlanInputs<'a>,
+    series: SeriesProgress,
+    /// There is one for each column of the plan's results.
+    accumulators: Vec<TermAccumulator>,
+    /// All values of the arguments whose median is wanted.
+    medians: SeriesStore<f64>,
+}
+
+impl<'a> Sweep<'a> {
+    fn new(
+        pass: &'a TermPass,
+        inputs: PlanInputs<'a>,
+        rows: u64,
+        medians: SeriesStore<f64>,
+    ) -> Self {
+        let mut accumulators = Vec::new();
+        let mut unused_series = 0..;
+        for (root, terms) in pass.plan.roots.iter().zip(&pass.terms) {
+            let has_median = terms.iter().any(|&(term, _)| term == Term::Median);
+            accumulators.extend((0..root.count(inputs.each.len())).map(|_| TermAccumulator {
+                run: Vec::with_capacity(run_length(rows)),
+                partial: Partial::default(),
+                stored_as: if has_median { unused_series.next() } else { None },
+            }));
+        }
+        Self { pass, inputs, series: SeriesProgress::default(), accumulators, medians }
     }
 
-    /// The terms of one pass for the frame's group of columns, each with its index.
-    fn take_terms(
-        &mut self,
-        pass: &Pass,
-        frame: &Frame,
-        input: &mut Input,
-    ) -> Result<Vec<(usize, f64)>> {
-        check_windows(&pass.plan, frame.group.len(), input)?;
-        let (isa, members) = (self.isa, frame.group.len());
-        let roots = || pass.plan.roots.iter().zip(&pass.terms);
-        let medians = roots().filter(|(_, terms)| has_median(terms));
-        let medians: usize = medians.map(|(root, _)| root.count(members)).sum();
-        // Half holds the values, and half is for selecting among them.
-        let half = input.budget / 2;
-        let mut summaries = Vec::new();
-        for (root, terms) in roots() {
-            let spool = || has_median(terms).then(|| Spool::new(half / medians));
-            summaries.extend((0..root.count(members)).map(|_| Summary::new(spool())));
+    /// Takes the next chunk, a run at a time, so that the results of many arguments stay small.
+    fn add(&mut self, workspace: &mut Workspace, chunk: &[f64], width: usize) -> Result<()> {
+        let (isa, stride) = (workspace.isa, chunk.len().checked_div(width).unwrap_or(0));
+        for start in (0..stride).step_by(RUN) {
+            let rows = RUN.min(stride - start);
+            let inputs = PlanInputs { values: &chunk[start..], stride, rows, ..self.inputs };
+            let results = workspace.run(&self.pass.plan, &inputs, &mut self.series);
+            for (accumulator, values) in self.accumulators.iter_mut().zip(results.iter()) {
+                accumulator.add(isa, values, &mut self.medians)?;
+            }
+            self.inputs.first_row += rows as u64;
         }
-        self.sweep(&pass.plan, frame, input, &mut |results| {
-            summaries.iter_mut().zip(results.iter()).try_for_each(|(s, values)| s.add(isa, values))
-        })?;
+        Ok(())
+    }
 
-        let mut found = Vec::new();
-        for (root, terms) in roots() {
-            for member in 0..root.count(members) {
-                let summary = &mut summaries[root.index(member, members)];
-                summary.end_run(isa)?;
+    /// Writes the terms that were found to their places among the file's.
+    fn finish(mut self, isa: Isa, file_terms: &mut [f64]) -> Result<()> {
+        for accumulator in &mut self.accumulators {
+            accumulator.end_run(isa, &mut self.medians)?;
+        }
+        let PlanInputs { each, precision, .. } = self.inputs;
+        for (root, terms) in self.pass.plan.roots.iter().zip(&self.pass.terms) {
+            for index in 0..root.count(each.len()) {
+                let accumulator = &self.accumulators[root.index(index, each.len())];
                 for &(term, place) in terms {
-                    let index = place.index(frame.group.start + member, frame.each.len());
-                    found.push((index, rounded(summary.term(term, half)?, frame.precision)));
+                    let value = accumulator.term(term, &mut self.medians)?;
+                    file_terms[place.index(self.inputs.member(index))] = rounded(value, precision);
                 }
             }
         }
-        Ok(found)
-    }
-
-    /// Runs a plan over every chunk in turn.
-    fn sweep(
-        &mut self,
-        plan: &Plan,
-        frame: &Frame,
-        input: &mut Input,
-        emit: &mut dyn FnMut(&Columns) -> Result<()>,
-    ) -> Result<()> {
-        let mut states = Vec::new();
-        for &(series, place) in &plan.series {
-            states.extend((0..place.count(frame.group.len())).map(|_| Running::new(series)));
-        }
-        let mut first_row = 0;
-        input.chunks.replay(|values| {
-            let rows = values.len().checked_div(input.width).unwrap_or(0);
-            let frame = Frame { values, rows, first_row, ..frame.clone() };
-            first_row += rows as u64;
-            emit(self.run(plan, &frame, &mut states))
-        })
+        Ok(())
     }
 }
 
-fn has_median(terms: &[(Term, Place)]) -> bool {
-    terms.iter().any(|&(term, _)| term == Term::Median)
-}
-
-fn window_bytes(plan: &Plan, columns: usize, rows: usize) -> usize {
-    let bytes = plan.series.iter().map(|(s, at)| s.bytes(rows).saturating_mul(at.count(columns)));
-    bytes.fold(0, usize::saturating_add)
-}
-
-fn check_windows(plan: &Plan, columns: usize, input: &Input) -> Result<()> {
-    let (needed, budget) = (window_bytes(plan, columns, input.rows()), input.budget);
-    if needed > budget {
-        return Err(Failure::Memory(message!(
-            "the lags and rolling windows of one file need {needed} bytes, and {budget} are \
-             allowed; raise --memory, or use shorter windows or fewer columns"
-        )));
-    }
-    Ok(())
-}
-
-/// How many of `each`'s columns to take terms of at once. More than one only if all their values
-/// fit in memory, so that a wide file does not open a temporary file for every median.
-fn group_size(pass: &Pass, columns: usize, input: &Input) -> usize {
-    let rows = input.rows();
-    let held = |terms: &Vec<_>| rows.min(RUN).saturating_add(usize::from(has_median(terms)) * rows);
-    let values = pass.terms.iter().map(held).fold(0, usize::saturating_add);
-    let bytes = (values.saturating_mul(size_of::<f64>()))
-        .saturating_add(pass.terms.len() * size_of::<Summary>())
-        .saturating_add(window_bytes(&pass.plan, 1, rows));
-    (input.budget / 2 / bytes).min(columns).max(1)
-}
-
-/// What has been seen of one argument of whole-file terms, missing values left out.
-struct Summary {
+/// What has been seen of one argument of whole-file terms. Missing values are left out.
+struct TermAccumulator {
+    /// The values that are not yet in `partial`.
     run: Vec<f64>,
     partial: Partial,
-    /// Every value, if the median is wanted.
-    spool: Option<Spool<f64>>,
+    /// The argument's series in the sweep's store, if its median is wanted.
+    stored_as: Option<usize>,
 }
 
-impl Summary {
-    fn new(spool: Option<Spool<f64>>) -> Self {
-        Self { run: Vec::new(), partial: Partial::default(), spool }
-    }
-
-    fn add(&mut self, isa: Isa, mut values: &[f64]) -> Result<()> {
+impl TermAccumulator {
+    fn add(&mut self, isa: Isa, mut values: &[f64], store: &mut SeriesStore<f64>) -> Result<()> {
         while !values.is_empty() {
             let (head, rest) = values.split_at(values.len().min(RUN - self.run.len()));
             // Folding vectorises, where a search that stops early would not.
@@ -176,25 +166,25 @@ impl Summary {
                 self.run.extend_from_slice(head);
             }
             if self.run.len() == RUN {
-                self.end_run(isa)?;
+                self.end_run(isa, store)?;
             }
             values = rest;
         }
         Ok(())
     }
 
-    fn end_run(&mut self, isa: Isa) -> Result<()> {
+    fn end_run(&mut self, isa: Isa, store: &mut SeriesStore<f64>) -> Result<()> {
         if !self.run.is_empty() {
             self.partial.merge(&Partial::of(isa, Needs::SPREAD, &self.run));
-            if let Some(spool) = &mut self.spool {
-                spool.push(self.run.clone())?;
+            if let Some(series) = self.stored_as {
+                store.push(series, &self.run)?;
             }
             self.run.clear();
         }
         Ok(())
     }
 
-    fn term(&mut self, term: Term, budget: usize) -> Result<f64> {
+    fn term(&self, term: Term, store: &mut SeriesStore<f64>) -> Result<f64> {
         Ok(match term {
             Term::Mean => self.partial.mean(),
             Term::Sd => self.partial.sd(),
@@ -203,9 +193,10 @@ impl Summary {
             Term::Last => self.partial.last(),
             Term::Min => self.partial.min(),
             Term::Max => self.partial.max(),
+
             Term::Median => {
-                let values = self.spool.as_mut().expect("a median's values are spooled");
-                quantiles(values, &[50.0], budget)?[0]
+                let series = self.stored_as.expect("a median's values are stored");
+                store.quantiles(series, &[50.0])?[0]
             }
         })
     }

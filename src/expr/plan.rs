@@ -1,22 +1,31 @@
-//! One pass as straight-line steps over a few reusable registers.
+//! Turns the part of the graph that one pass needs into straight-line steps over registers.
+//!
+//! A register holds a tile of rows, and is used again once its value has no more readers. A plan
+//! suits any file, so it keeps its results, series and terms at places that become indices only
+//! when it is known how many columns `each` stands for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::graph::{Graph, Id, Node};
 use super::series::Series;
 use crate::math::Op;
 
-/// A list in which an entry that uses `each` stands for one item a column, and any other for one.
+/// The size of a list in which an entry that uses `each` has an item for every column, and any
+/// other entry has one item.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Layout {
+pub struct RepeatedList {
     single: usize,
     repeated: usize,
 }
 
-impl Layout {
-    pub fn push(&mut self, repeats: bool) -> Place {
-        let place = Place { before: *self, repeats };
-        *if repeats { &mut self.repeated } else { &mut self.single } += 1;
+impl RepeatedList {
+    pub fn push(&mut self, repeats: bool) -> ListPlace {
+        let place = ListPlace { before: *self, repeats };
+        if repeats {
+            self.repeated += 1;
+        } else {
+            self.single += 1;
+        }
         place
     }
 
@@ -31,14 +40,14 @@ impl Layout {
     }
 }
 
-/// An entry of a `Layout`.
+/// An entry of a `RepeatedList`.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
-    before: Layout,
+pub struct ListPlace {
+    before: RepeatedList,
     pub repeats: bool,
 }
 
-impl Place {
+impl ListPlace {
     /// The entry's item for one of `columns` columns.
     pub fn index(self, column: usize, columns: usize) -> usize {
         self.before.len(columns) + if self.repeats { column } else { 0 }
@@ -50,14 +59,60 @@ impl Place {
     }
 }
 
+/// Where a program's whole-file terms are among a file's. Those that do not use `each` come
+/// first. Those that do follow, once for each column, so a place does not depend on the file.
+#[derive(Debug)]
+pub struct TermPlaces {
+    places: HashMap<Id, TermPlace>,
+    list: RepeatedList,
+}
+
+impl TermPlaces {
+    /// Places the terms among `nodes`.
+    pub fn new(graph: &Graph, nodes: &BTreeSet<Id>) -> Self {
+        let terms = nodes.iter().filter(|&&id| matches!(graph.node(id), Node::Whole(..)));
+        let (repeated, single): (Vec<Id>, Vec<Id>) = terms.partition(|&&id| graph.repeats(id));
+        let place = |(first, &id)| {
+            (id, TermPlace { first, stride: if graph.repeats(id) { repeated.len() } else { 0 } })
+        };
+        Self {
+            places: single.iter().chain(&repeated).enumerate().map(place).collect(),
+            list: RepeatedList { single: single.len(), repeated: repeated.len() },
+        }
+    }
+
+    pub fn of(&self, term: Id) -> TermPlace {
+        self.places[&term]
+    }
+
+    /// The number of values when `each` stands for `columns` columns.
+    pub fn len(&self, columns: usize) -> usize {
+        self.list.len(columns)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
-pub enum Source {
+pub struct TermPlace {
+    pub first: usize,
+    /// The distance from one column's value to the next. It is 0 if the term does not use `each`.
+    pub stride: usize,
+}
+
+impl TermPlace {
+    /// The index of the term's value for one of the columns that `each` stands for.
+    pub fn index(self, member: usize) -> usize {
+        self.first + member * self.stride
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum StepInput {
     Constant(f64),
     Input(usize),
     Each,
     Register(usize),
     /// A whole-file term from an earlier pass.
-    Term(Place),
+    Term(TermPlace),
 }
 
 #[derive(Debug)]
@@ -65,46 +120,46 @@ pub enum Action {
     Copy,
     Row,
     Apply(Op),
-    /// Reads the values and perhaps a condition. The place is that of its running state.
-    Series(Place),
+    /// Advances the series whose state is at this place. It reads values and perhaps a condition.
+    Series(ListPlace),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Target {
+pub enum StepOutput {
     Register(usize),
-    Result(Place),
+    Result(ListPlace),
 }
 
 #[derive(Debug)]
-pub struct Step {
+pub struct PlanStep {
     pub action: Action,
-    pub sources: Vec<Source>,
-    pub target: Target,
+    pub sources: Vec<StepInput>,
+    pub target: StepOutput,
 }
 
 #[derive(Debug, Default)]
-pub struct Plan {
-    /// Run first, once for a tile of rows.
-    pub shared: Vec<Step>,
-    /// Then run on that tile for every column that `each` stands for.
-    pub repeated: Vec<Step>,
+pub struct PassPlan {
+    /// These steps run first, once for each tile of rows.
+    pub shared: Vec<PlanStep>,
+    /// These then run on that tile, for every column that `each` stands for.
+    pub repeated: Vec<PlanStep>,
     pub registers: usize,
-    pub results: Layout,
+    pub results: RepeatedList,
     /// Where each root is among the results.
-    pub roots: Vec<Place>,
-    /// In the order of their states.
-    pub series: Vec<(Series, Place)>,
+    pub roots: Vec<ListPlace>,
+    /// The series that the steps advance, in the order of their states.
+    pub series: Vec<(Series, ListPlace)>,
 }
 
-impl Plan {
-    /// Computes `roots`, given the places of the whole-file terms that they use.
-    pub fn new(graph: &Graph, roots: &[Id], terms: &HashMap<Id, Place>) -> Self {
+impl PassPlan {
+    /// A plan that computes `roots`, given the places of the whole-file terms that they use.
+    pub fn new(graph: &Graph, roots: &[Id], terms: &TermPlaces) -> Self {
         let nodes = graph.within_pass(roots);
-        let mut builder = Builder {
+        let mut builder = PlanBuilder {
             graph,
             terms,
             plan: Self::default(),
-            states: Layout::default(),
+            states: RepeatedList::default(),
             results: HashMap::new(),
             readers: HashMap::new(),
             registers: HashMap::new(),
@@ -123,6 +178,26 @@ impl Plan {
         builder.plan
     }
 
+    /// The input slots that the steps read.
+    pub fn slots_read(&self) -> BTreeSet<usize> {
+        let sources = self.shared.iter().chain(&self.repeated).flat_map(|step| &step.sources);
+        sources
+            .filter_map(|source| match *source {
+                StepInput::Input(slot) => Some(slot),
+                _ => None,
+            })
+            .collect()
+    }
+
+    /// The memory that the windows of its series take, when `each` stands for `columns` columns.
+    pub fn window_bytes(&self, columns: usize, rows: u64) -> u64 {
+        let bytes = self
+            .series
+            .iter()
+            .map(|(series, place)| series.bytes(rows).saturating_mul(place.count(columns) as u64));
+        bytes.fold(0, u64::saturating_add)
+    }
+
     /// The rows to compute at a time, so that the registers stay in the first-level cache.
     pub fn tile_rows(&self) -> usize {
         const CACHED_VALUES: usize = 2048;
@@ -133,38 +208,38 @@ impl Plan {
     }
 }
 
-struct Builder<'a> {
+struct PlanBuilder<'a> {
     graph: &'a Graph,
-    terms: &'a HashMap<Id, Place>,
-    plan: Plan,
-    states: Layout,
-    results: HashMap<Id, Vec<Place>>,
+    terms: &'a TermPlaces,
+    plan: PassPlan,
+    states: RepeatedList,
+    results: HashMap<Id, Vec<ListPlace>>,
     /// How many reads of each node are still to be scheduled.
     readers: HashMap<Id, usize>,
     registers: HashMap<Id, usize>,
     free: Vec<usize>,
 }
 
-impl Builder<'_> {
+impl PlanBuilder<'_> {
     fn schedule(&mut self, id: Id) {
         let mut results = self.results.remove(&id).unwrap_or_default();
         if let Some(action) = self.action(id) {
             let operands = self.graph.node(id).operands();
             // The target is chosen before the operands are released, so it is none of them.
             let target = if results.len() == 1 && !self.readers.contains_key(&id) {
-                Target::Result(results.remove(0))
+                StepOutput::Result(results.remove(0))
             } else {
-                Target::Register(self.allocate(id))
+                StepOutput::Register(self.allocate(id))
             };
             self.push(id, action, &operands, target);
             operands.into_iter().for_each(|operand| self.release(operand, id));
         }
         for place in results {
-            self.push(id, Action::Copy, &[id], Target::Result(place));
+            self.push(id, Action::Copy, &[id], StepOutput::Result(place));
         }
     }
 
-    /// `None` for a node that can be read where it is.
+    /// What computes a node, or `None` if it can be read where it is.
     fn action(&mut self, id: Id) -> Option<Action> {
         match *self.graph.node(id) {
             Node::Row => Some(Action::Row),
@@ -178,23 +253,23 @@ impl Builder<'_> {
         }
     }
 
-    fn source(&self, id: Id) -> Source {
+    fn source(&self, id: Id) -> StepInput {
         match *self.graph.node(id) {
-            Node::Constant(bits) => Source::Constant(f64::from_bits(bits)),
-            Node::Input(slot) => Source::Input(slot),
-            Node::Each => Source::Each,
-            Node::Whole(..) => Source::Term(self.terms[&id]),
+            Node::Constant(bits) => StepInput::Constant(f64::from_bits(bits)),
+            Node::Input(slot) => StepInput::Input(slot),
+            Node::Each => StepInput::Each,
+            Node::Whole(..) => StepInput::Term(self.terms.of(id)),
             Node::Row | Node::Apply(..) | Node::Series { .. } => {
-                Source::Register(self.registers[&id])
+                StepInput::Register(self.registers[&id])
             }
         }
     }
 
-    fn push(&mut self, id: Id, action: Action, operands: &[Id], target: Target) {
+    fn push(&mut self, id: Id, action: Action, operands: &[Id], target: StepOutput) {
         let sources = operands.iter().map(|&operand| self.source(operand)).collect();
         let plan = &mut self.plan;
         let steps = if self.graph.repeats(id) { &mut plan.repeated } else { &mut plan.shared };
-        steps.push(Step { action, sources, target });
+        steps.push(PlanStep { action, sources, target });
     }
 
     fn allocate(&mut self, id: Id) -> usize {

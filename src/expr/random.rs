@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::functions::{Function, Signature};
+use super::functions::{Function, FunctionSignature};
 
 const OPERATORS: [&str; 20] = [
     "+", "-", "*", "/", "+", "-", "*", "/", "+", "*", "%", "^", "<", "<=", ">", ">=", "==", "!=",
@@ -57,7 +57,7 @@ impl Generator<'_> {
     }
 
     fn call(&mut self, depth: usize) -> String {
-        let allowed = Signature::all().filter(|signature| {
+        let allowed = FunctionSignature::all().filter(|signature| {
             self.whole_file
                 || matches!(signature.function, Function::Rowwise(_) | Function::Extreme(..))
         });

@@ -1,10 +1,14 @@
 //! Functions of a row and the rows before it, fed one value at a time.
+//!
+//! A `Series` says which function, and a `SeriesState` is one of them part of the way through a
+//! file. Rows may come in blocks of any length, and the results are the same bits.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
+use super::plan::PassPlan;
 use crate::reduce::Wide;
 
-/// The counts are rows.
+/// A series function, with the length of its lag or window in rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Series {
     Cumsum,
@@ -15,32 +19,64 @@ pub enum Series {
 
 impl Series {
     /// The memory that its window takes, in a file of `rows` rows.
-    pub fn bytes(self, rows: usize) -> usize {
-        let (length, summary) = match self {
+    pub fn bytes(self, rows: u64) -> u64 {
+        let (length, sums) = match self {
             Self::Cumsum => (0, 0),
             Self::Lag(length) => (length, 0),
             Self::RollingMean(length) => (length, size_of::<Wide>()),
-            Self::RollingSd(length) => (length, size_of::<Spread>()),
+            Self::RollingSd(length) => (length, size_of::<Deviations>()),
         };
-        length.min(rows).saturating_mul(size_of::<f64>() + summary)
+        rows.min(length as u64).saturating_mul((size_of::<f64>() + sums) as u64)
+    }
+}
+
+/// The states of all of a plan's series in one file.
+#[derive(Debug, Default)]
+pub struct SeriesProgress {
+    states: Vec<SeriesState>,
+    next_row: u64,
+}
+
+impl SeriesProgress {
+    /// The states that are to take `rows` next. Row 0 starts them afresh.
+    pub fn states_for(
+        &mut self,
+        plan: &PassPlan,
+        columns: usize,
+        rows: Range<u64>,
+    ) -> &mut [SeriesState] {
+        if plan.series.is_empty() {
+            return &mut [];
+        }
+        if rows.start == 0 {
+            self.states.clear();
+            for &(series, place) in &plan.series {
+                self.states.extend((0..place.count(columns)).map(|_| SeriesState::new(series)));
+            }
+        } else {
+            assert_eq!(rows.start, self.next_row, "a series must see a file's rows in order");
+        }
+        self.next_row = rows.end;
+        &mut self.states
     }
 }
 
 /// A series part of the way through a file.
-pub enum Running {
+#[derive(Debug)]
+pub enum SeriesState {
     Cumsum(Wide),
-    Lag(usize, VecDeque<f64>),
-    Mean(Window<Wide>),
-    Sd(Window<Spread>),
+    Lag(Delay),
+    Mean(RollingWindow<Wide>),
+    Sd(RollingWindow<Deviations>),
 }
 
-impl Running {
-    pub fn new(series: Series) -> Self {
+impl SeriesState {
+    fn new(series: Series) -> Self {
         match series {
             Series::Cumsum => Self::Cumsum(Wide::default()),
-            Series::Lag(length) => Self::Lag(length, VecDeque::new()),
-            Series::RollingMean(length) => Self::Mean(Window::new(length)),
-            Series::RollingSd(length) => Self::Sd(Window::new(length)),
+            Series::Lag(length) => Self::Lag(Delay { length, held: Vec::new(), oldest: 0 }),
+            Series::RollingMean(length) => Self::Mean(RollingWindow::new(length)),
+            Series::RollingSd(length) => Self::Sd(RollingWindow::new(length)),
         }
     }
 
@@ -53,19 +89,38 @@ impl Running {
                 *total = *total + Wide::from(value);
                 total.value()
             }
-            Self::Lag(length, held) => {
-                held.push_back(value);
-                let due = if held.len() > *length { held.pop_front() } else { None };
-                due.unwrap_or(f64::NAN)
-            }
+            Self::Lag(delay) => delay.push(value),
             Self::Mean(window) => window.push(value),
             Self::Sd(window) => window.push(value),
         }
     }
 }
 
+/// The last `length` values, in a ring. A `VecDeque` would cycle through its spare capacity as
+/// well, and so touch up to twice the memory that `Series::bytes` promises.
+#[derive(Debug)]
+pub struct Delay {
+    length: usize,
+    held: Vec<f64>,
+    oldest: usize,
+}
+
+impl Delay {
+    #[inline(always)]
+    fn push(&mut self, value: f64) -> f64 {
+        if self.held.len() < self.length {
+            self.held.push(value);
+            return f64::NAN;
+        }
+        // A lag of no rows holds nothing.
+        let Some(oldest) = self.held.get_mut(self.oldest) else { return value };
+        self.oldest = if self.oldest + 1 == self.length { 0 } else { self.oldest + 1 };
+        std::mem::replace(oldest, value)
+    }
+}
+
 /// Sums over part of a window.
-pub trait Sums: Copy + Default {
+pub trait WindowSums: Copy + Default {
     /// `origin` is a value of the window, the same for all its parts.
     fn of(value: f64, origin: f64) -> Self;
     fn join(self, other: Self) -> Self;
@@ -77,7 +132,8 @@ pub trait Sums: Copy + Default {
 ///
 /// The series is cut into stretches as long as the window. A window is then a tail of the last
 /// stretch and a head of the current one, and sums for all tails take one backward sweep.
-pub struct Window<S> {
+#[derive(Debug)]
+pub struct RollingWindow<S> {
     length: usize,
     stretch: Vec<f64>,
     head: S,
@@ -85,7 +141,7 @@ pub struct Window<S> {
     tails: Vec<S>,
 }
 
-impl<S: Sums> Window<S> {
+impl<S: WindowSums> RollingWindow<S> {
     fn new(length: usize) -> Self {
         Self { length, stretch: Vec::new(), head: S::default(), tails: vec![S::default()] }
     }
@@ -117,7 +173,7 @@ impl<S: Sums> Window<S> {
     }
 }
 
-impl Sums for Wide {
+impl WindowSums for Wide {
     #[inline(always)]
     fn of(value: f64, _: f64) -> Self {
         Self::from(value)
@@ -135,13 +191,13 @@ impl Sums for Wide {
 }
 
 /// Deviations from one of the window's own values, so that a large offset cancels exactly.
-#[derive(Clone, Copy, Default)]
-pub struct Spread {
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Deviations {
     sum: Wide,
     squares: Wide,
 }
 
-impl Sums for Spread {
+impl WindowSums for Deviations {
     #[inline(always)]
     fn of(value: f64, origin: f64) -> Self {
         let deviation = Wide::from(value) - Wide::from(origin);

@@ -3,24 +3,24 @@
 
 use std::collections::HashMap;
 
-use super::bind::{Header, Reference};
+use super::bind::{ColumnReference, FieldLookup};
 use super::functions::{Function, Term};
 use super::graph::{holds, rounded};
 use super::lower::number;
-use super::parser::{self, Item, Tree};
+use super::parser::{self, SyntaxItem, SyntaxTree};
 use super::passes::RUN;
-use super::series::{Spread, Sums};
+use super::series::{Deviations, WindowSums};
 use super::{Evaluator, Expressions, Program};
 use crate::data::{Columns, Field, FieldKind, Precision};
 use crate::isa::Isa;
 use crate::math::{self, Arithmetic, Op};
 use crate::problem::Result;
-use crate::reduce::quantile::quantiles;
+use crate::reduce::quantile::quantiles_in_place;
 use crate::reduce::{Needs, Partial, Wide};
 use crate::spool::Spool;
 
 /// Takes any text through every stage, and panics if the evaluator and its twin differ. Lines
-/// are `-e` expressions, except that one starting with `?` is `--where` and with `@` is `--axis`.
+/// are expressions, except that one starting with `?` is the filter and with `@` is the axis.
 pub fn exercise(text: &str) {
     let mut spec = Expressions { params: vec![("k".to_owned(), 3.0)], ..Expressions::default() };
     for line in text.split('\n') {
@@ -35,7 +35,7 @@ pub fn exercise(text: &str) {
     let values = [0.0, 1.0, -2.5, f64::NAN, 1e300, 7.0, -0.0, f64::INFINITY, 0.1, 3.0, 5e-324];
     let input = Columns::from_values(3, values.into_iter().cycle().take(27).collect());
     let Ok(program) = Program::compile(&spec) else { return };
-    if !program.needs_whole_file() {
+    if !program.has_series() {
         program.opencl_source(Arithmetic { precision: spec.precision, fast_math: false });
     }
     if program.bind(&fields).is_ok() {
@@ -54,20 +54,33 @@ pub fn evaluate(
     budget: usize,
 ) -> Result<Vec<Vec<f64>>> {
     let binding = program.bind(fields).unwrap();
-    let mut file = Spool::new(usize::MAX);
+    let mut file = spool_of(&[]);
+    let mut blocks = Vec::new();
     let mut start = 0;
     while start < input.rows() {
         let end = input.rows().min(start + cut());
-        file.push(input.iter().flat_map(|column| &column[start..end]).copied().collect())?;
+        let values: Vec<f64> =
+            input.iter().flat_map(|column| &column[start..end]).copied().collect();
+        file.push(values.clone())?;
+        blocks.push((start as u64, Columns::from_values(input.width(), values)));
         start = end;
     }
+    let mut evaluator = Evaluator::new(isa);
+    let terms = evaluator.terms(program, &binding, &mut file, input.width(), budget)?;
     let mut strips = vec![Vec::new(); binding.strips.len()];
-    Evaluator::new(isa).file(program, &binding, &mut file, input.width(), budget, &mut |part| {
-        assert_eq!(part.width(), strips.len());
-        strips.iter_mut().zip(part.iter()).for_each(|(strip, values)| strip.extend(values));
-        Ok(())
-    })?;
+    for (first_row, block) in &blocks {
+        let results = evaluator.block(program, &binding, block, *first_row, &terms);
+        assert_eq!(results.width(), strips.len());
+        strips.iter_mut().zip(results.iter()).for_each(|(strip, values)| strip.extend(values));
+    }
     Ok(strips)
+}
+
+/// A spool in memory that holds these chunks.
+pub fn spool_of(chunks: &[&[f64]]) -> Spool<f64> {
+    let mut spool = Spool::new(usize::MAX);
+    chunks.iter().for_each(|chunk| spool.push(chunk.to_vec()).unwrap());
+    spool
 }
 
 /// For comparing results: every NaN is `None`.
@@ -78,7 +91,7 @@ pub fn bits(strips: &[impl AsRef<[f64]>]) -> Vec<Vec<Option<u64>>> {
 
 /// The strips of a valid `spec` that has expressions and no `columns`.
 pub fn expected(spec: &Expressions, fields: &[Field], input: &Columns) -> Vec<Vec<f64>> {
-    let header = Header::new(fields, &[]);
+    let header = FieldLookup::new(fields, &[]);
     let every_column = spec.expressions.is_empty().then_some("each");
     let texts = spec.expressions.iter().map(String::as_str).chain(every_column);
     let trees: Vec<_> = texts.map(|text| parser::definition(text).unwrap()).collect();
@@ -110,38 +123,42 @@ pub fn expected(spec: &Expressions, fields: &[Field], input: &Columns) -> Vec<Ve
 }
 
 #[derive(Clone)]
-struct Value {
+struct TwinValue {
     rows: Vec<f64>,
     uses_each: bool,
 }
 
 struct Walker<'a> {
     spec: &'a Expressions,
-    header: &'a Header<'a>,
+    header: &'a FieldLookup<'a>,
     input: &'a Columns,
     each: usize,
     kept: Vec<bool>,
-    names: HashMap<String, Value>,
+    names: HashMap<String, TwinValue>,
 }
 
 impl Walker<'_> {
-    fn walk(&mut self, tree: &Tree) -> Value {
-        let mut stack: Vec<Value> = Vec::new();
+    fn walk(&mut self, tree: &SyntaxTree) -> TwinValue {
+        let mut stack: Vec<TwinValue> = Vec::new();
         for &(item, _) in &tree.items {
-            let single = |rows| Value { rows, uses_each: false };
+            let single = |rows| TwinValue { rows, uses_each: false };
             let value = match item {
-                Item::Number(text) => single(self.constant(number(text, self.spec.precision))),
-                Item::Header(name) => single(self.column(Reference::Header(name.to_owned()))),
-                Item::Name("each") => {
-                    Value { rows: self.input.column(self.each).to_vec(), uses_each: true }
+                SyntaxItem::Number(text) => {
+                    single(self.constant(number(text, self.spec.precision)))
                 }
-                Item::Name(name) => {
+                SyntaxItem::Header(name) => {
+                    single(self.column(ColumnReference::Header(name.to_owned())))
+                }
+                SyntaxItem::Name("each") => {
+                    TwinValue { rows: self.input.column(self.each).to_vec(), uses_each: true }
+                }
+                SyntaxItem::Name(name) => {
                     self.names.get(name).cloned().unwrap_or_else(|| single(self.name(name)))
                 }
-                Item::Call(function, count) => {
+                SyntaxItem::Call(function, count) => {
                     let arguments = stack.split_off(stack.len() - count);
                     let uses_each = arguments.iter().any(|argument| argument.uses_each);
-                    Value { rows: self.call(function, &arguments), uses_each }
+                    TwinValue { rows: self.call(function, &arguments), uses_each }
                 }
             };
             stack.push(value);
@@ -158,7 +175,7 @@ impl Walker<'_> {
         self.by_row(|_| value)
     }
 
-    fn column(&self, reference: Reference) -> Vec<f64> {
+    fn column(&self, reference: ColumnReference) -> Vec<f64> {
         self.input.column(self.header.column(&reference).unwrap() as usize).to_vec()
     }
 
@@ -169,11 +186,11 @@ impl Walker<'_> {
             ("nan", _) => self.constant(f64::NAN),
             ("inf", _) => self.constant(f64::INFINITY),
             (_, Some(&(_, value))) => self.constant(value),
-            (_, None) => self.column(Reference::Name(name.to_owned())),
+            (_, None) => self.column(ColumnReference::Name(name.to_owned())),
         }
     }
 
-    fn call(&self, function: Function, arguments: &[Value]) -> Vec<f64> {
+    fn call(&self, function: Function, arguments: &[TwinValue]) -> Vec<f64> {
         let precision = self.spec.precision;
         let at = |row: usize| arguments.iter().map(move |argument| argument.rows[row]);
         let kept = arguments[0].rows.iter().zip(&self.kept).filter(|(_, kept)| **kept);
@@ -212,11 +229,7 @@ fn whole(term: Term, mut values: Vec<f64>) -> f64 {
         Term::Last => values.last().copied().unwrap_or(f64::NAN),
         Term::Min => values.into_iter().min_by(f64::total_cmp).unwrap_or(f64::NAN),
         Term::Max => values.into_iter().max_by(f64::total_cmp).unwrap_or(f64::NAN),
-        Term::Median => {
-            let mut spool = Spool::new(usize::MAX);
-            spool.push(values).unwrap();
-            quantiles(&mut spool, &[50.0], usize::MAX).unwrap()[0]
-        }
+        Term::Median => quantiles_in_place(&mut values, &[50.0])[0],
     }
 }
 
@@ -227,19 +240,19 @@ fn series(function: Function, values: &[f64], n: usize, precision: Precision) ->
         Function::Lag => back(n),
         Function::Diff => math::apply_one(Op::Sub, &[back(0), back(1)], precision),
         Function::RollingMean => rolling::<Wide>(values, n),
-        Function::RollingSd => rolling::<Spread>(values, n),
+        Function::RollingSd => rolling::<Deviations>(values, n),
         _ if back(0).is_nan() => f64::NAN,
         _ => sums::<Wide>(values.iter().filter(|value| !value.is_nan()), 0.0).value(),
     }
 }
 
-/// Sums the window afresh, outwards from its row whose number is a multiple of `n`.
-fn rolling<S: Sums>(values: &[f64], n: usize) -> f64 {
+/// WindowSums the window afresh, outwards from its row whose number is a multiple of `n`.
+fn rolling<S: WindowSums>(values: &[f64], n: usize) -> f64 {
     let Some(start) = values.len().checked_sub(n) else { return f64::NAN };
     let (tail, head) = values[start..].split_at(start.next_multiple_of(n) - start);
     sums::<S>(tail.iter().rev(), head[0]).join(sums(head.iter(), head[0])).result(n as f64)
 }
 
-fn sums<'a, S: Sums>(values: impl Iterator<Item = &'a f64>, origin: f64) -> S {
+fn sums<'a, S: WindowSums>(values: impl Iterator<Item = &'a f64>, origin: f64) -> S {
     values.fold(S::default(), |sums, &value| sums.join(S::of(value, origin)))
 }

@@ -6,8 +6,8 @@ use std::iter::repeat_n;
 use tempfile::SpooledTempFile;
 use unicode_width::UnicodeWidthStr;
 
-use super::sink::spool_failed;
-use super::table::Kind;
+use super::stream::spool_failed;
+use crate::data::ValueType;
 
 /// Parts the cells of a line until it is aligned. Printable text never holds one.
 pub(super) const SEPARATOR: u8 = b'\t';
@@ -17,12 +17,12 @@ const HELD_BYTES: usize = 16 << 20;
 
 /// Holds lines back until the width of every column is known.
 pub(super) struct Aligner {
-    columns: Vec<(Kind, usize)>,
+    columns: Vec<(ValueType, usize)>,
     lines: BufWriter<SpooledTempFile>,
 }
 
 impl Aligner {
-    pub fn new(kinds: impl Iterator<Item = Kind>) -> Self {
+    pub fn new(kinds: impl Iterator<Item = ValueType>) -> Self {
         let columns = kinds.map(|kind| (kind, 0)).collect();
         Self { columns, lines: BufWriter::new(SpooledTempFile::new(HELD_BYTES)) }
     }
@@ -44,7 +44,7 @@ impl Aligner {
             aligned.clear();
             for (cell, &(kind, width)) in line?.split(char::from(SEPARATOR)).zip(&self.columns) {
                 let padding = width - cell.width();
-                let before = if kind == Kind::Text { 0 } else { padding };
+                let before = if kind == ValueType::Text { 0 } else { padding };
                 aligned.extend(repeat_n(' ', before));
                 aligned.push_str(cell);
                 aligned.extend(repeat_n(' ', padding - before + GAP));

@@ -4,8 +4,8 @@ use std::fs::{self, Metadata};
 use std::path::{Component, Path, PathBuf};
 
 use super::atomic::{AtomicFile, PublishQueue, failed};
-use super::format::Format;
 use crate::problem::Result;
+use crate::spec::Format;
 
 /// Where the output of the input at `relative` goes. It is always inside `directory`.
 pub(crate) fn mirrored_path(directory: &Path, relative: &Path, format: Format) -> PathBuf {

@@ -1,8 +1,8 @@
-//! Blocks of values as the bytes that a format wants, made on the workers.
+//! Blocks of values as the bytes of a text or NumPy format, made on the workers.
 
-use super::format::Format;
 use super::lines::{Syntax, push_lead};
 use crate::data::{Columns, Precision};
+use crate::spec::Format;
 
 /// The name of the column that says where a row came from.
 pub(super) const FILE_COLUMN: &str = "file";
@@ -13,17 +13,12 @@ const NUMBER_BYTES: usize = 20;
 pub(crate) struct RowEncoder {
     pub(super) format: Format,
     pub(super) precision: Precision,
+    /// Whether each line starts with the name of its file.
     pub(super) with_file: bool,
 }
 
 impl RowEncoder {
-    /// `with_file` starts each row of a table with the name of its file.
-    pub fn new(format: Format, precision: Precision, with_file: bool) -> Self {
-        Self { format, precision, with_file }
-    }
-
-    /// Whole lines for a text format. Otherwise little-endian floats: row by row for NumPy, and
-    /// column by column for Parquet and Arrow.
+    /// Whole lines for a text format. For NumPy, little-endian floats row by row.
     pub fn encode(&self, file: &str, names: &[String], columns: &Columns) -> Vec<u8> {
         match (Syntax::of(self.format), self.precision) {
             (Some(syntax), _) => self.lines(syntax, file, names, columns),
@@ -42,7 +37,7 @@ impl RowEncoder {
         bytes_of: impl Fn(f64) -> [u8; SIZE],
     ) -> Vec<u8> {
         let (values, rows) = (columns.values(), columns.rows());
-        if columns.width() <= 1 || !self.format.is_array() {
+        if columns.width() <= 1 {
             return values
                 .iter()
                 .map(|&value| bytes_of(value))
@@ -72,15 +67,15 @@ impl RowEncoder {
                 push_lead(&mut lines, lead);
                 syntax.push_number(&mut lines, values[column * rows + row], self.precision);
             }
-            syntax.end_line(&mut lines, line);
+            syntax.end_line(&mut lines, line, leads.len() + usize::from(self.with_file));
         }
-        // Blocks wait in a spool, whose budget counts only their length.
+        // Blocks wait in a spool, where spare room would use up its budget.
         lines.shrink_to_fit();
         lines
     }
 
     /// What every line of `file` starts with.
-    pub(super) fn line_start(&self, syntax: Syntax, file: &str) -> Vec<u8> {
+    fn line_start(&self, syntax: Syntax, file: &str) -> Vec<u8> {
         if !self.with_file {
             return Vec::new();
         }
@@ -90,7 +85,83 @@ impl RowEncoder {
     }
 
     /// What goes before each number of a line.
-    pub(super) fn leads(&self, syntax: Syntax, names: &[String]) -> Vec<Vec<u8>> {
+    fn leads(&self, syntax: Syntax, names: &[String]) -> Vec<Vec<u8>> {
         (usize::from(self.with_file)..).zip(names).map(|(at, name)| syntax.lead(at, name)).collect()
     }
+
+    /// How to make the rows that were encoded for a file fit an output with other `names`, or with
+    /// the columns in another `order`. `None` if they fit as they are.
+    pub(super) fn rearranging<'a>(
+        &self,
+        file: &str,
+        own_names: &[String],
+        names: &[String],
+        order: &'a [usize],
+    ) -> Option<Rearranging<'a>> {
+        let syntax = Syntax::of(self.format);
+        if order.is_sorted() && (syntax != Some(Syntax::Json) || own_names == names) {
+            return None;
+        }
+        Some(match syntax {
+            None => Rearranging::Floats { order, size: self.precision.bytes() },
+            Some(syntax) => Rearranging::Lines {
+                order,
+                start: self.line_start(syntax, file).len(),
+                own_leads: self.leads(syntax, own_names),
+                leads: self.leads(syntax, names),
+            },
+        })
+    }
+}
+
+/// Moves the cells of encoded rows. For each column of the output, `order` says which it was.
+pub(super) enum Rearranging<'a> {
+    Floats {
+        order: &'a [usize],
+        size: usize,
+    },
+    /// Each line has `start` bytes that stay, and then a lead and a number for each column.
+    Lines {
+        order: &'a [usize],
+        start: usize,
+        own_leads: Vec<Vec<u8>>,
+        leads: Vec<Vec<u8>>,
+    },
+}
+
+impl Rearranging<'_> {
+    pub fn apply(&self, rows: &[u8]) -> Vec<u8> {
+        let mut moved = Vec::with_capacity(rows.len());
+        match self {
+            Self::Floats { order, size } => {
+                for row in rows.chunks(order.len() * size) {
+                    order.iter().for_each(|column| moved.extend(&row[column * size..][..*size]));
+                }
+            }
+            Self::Lines { order, start, own_leads, leads } => {
+                let (mut rest, mut numbers) = (rows, Vec::new());
+                // The name of a file may hold a line break, so lines are taken a part at a time.
+                while !rest.is_empty() {
+                    moved.extend(take(&mut rest, *start));
+                    numbers.clear();
+                    for lead in own_leads {
+                        take(&mut rest, lead.len());
+                        let length =
+                            rest.iter().take_while(|byte| !b",\t}\n".contains(byte)).count();
+                        numbers.push(take(&mut rest, length));
+                    }
+                    for (lead, &column) in leads.iter().zip(*order) {
+                        moved.extend(lead.iter().chain(numbers[column]));
+                    }
+                    let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
+                    moved.extend(take(&mut rest, end));
+                }
+            }
+        }
+        moved
+    }
+}
+
+fn take<'a>(bytes: &mut &'a [u8], length: usize) -> &'a [u8] {
+    bytes.split_off(..length).expect("the rows are as the encoder made them")
 }

@@ -13,22 +13,3 @@ pub(super) fn key(index: usize, name: &str) -> Vec<u8> {
     key.push(b':');
     key
 }
-
-/// Gives other keys to encoded rows. Each starts with `fixed` bytes that stay, and then holds
-/// only numbers, under the keys `from`.
-pub(super) fn rekey(rows: &[u8], fixed: usize, from: &[Vec<u8>], to: &[Vec<u8>]) -> Vec<u8> {
-    let mut rekeyed = Vec::with_capacity(rows.len());
-    for row in rows.split_inclusive(|&byte| byte == b'\n') {
-        let (start, mut rest) = row.split_at(fixed);
-        rekeyed.extend_from_slice(start);
-        for (from, to) in from.iter().zip(to) {
-            rest = &rest[from.len()..];
-            let (value, after) = rest.split_at(memchr::memchr2(b',', b'}', rest).unwrap_or(0));
-            rekeyed.extend_from_slice(to);
-            rekeyed.extend_from_slice(value);
-            rest = after;
-        }
-        rekeyed.extend_from_slice(rest);
-    }
-    rekeyed
-}

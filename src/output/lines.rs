@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 
+use arrow_array::RecordBatch;
+
 use super::aligned::{self, Aligner};
-use super::format::Format;
-use super::sink::Sink;
-use super::table::{Cell, Kind};
-use super::{csv, jsonl, printable};
-use crate::data::Precision;
+use super::stream::OutputStream;
+use super::table_file::FormatWriter;
+use super::{Heading, csv, jsonl};
+use crate::data::{ColumnView, Precision, Value};
+use crate::escape::printable;
+use crate::spec::Format;
 
 /// How one text format spells a row.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,84 +81,83 @@ impl Syntax {
         }
     }
 
-    /// Ends the line that began at `start`.
+    /// Ends the line that began at `start`, and that has so many cells.
     #[inline]
-    pub fn end_line(self, lines: &mut Vec<u8>, start: usize) {
+    pub fn end_line(self, lines: &mut Vec<u8>, start: usize, cells: usize) {
         match self {
             Self::Json => lines.extend_from_slice(jsonl::END),
-            // Readers skip a blank line, and the row would be lost.
-            Self::Delimited(_) if lines.len() == start => lines.extend_from_slice(b"\"\"\n"),
+            // Readers skip a line of nothing but delimiters, and the row would be lost.
+            Self::Delimited(delimiter) if lines.len() - start < cells => {
+                lines.truncate(start);
+                lines.extend(vec![&b"NaN"[..]; cells].join(&delimiter));
+                lines.push(b'\n');
+            }
             _ => lines.push(b'\n'),
         }
     }
 }
 
-fn push_count(line: &mut Vec<u8>, mut count: u64) {
-    let start = line.len();
-    loop {
-        line.push(b'0' + (count % 10) as u8);
-        count /= 10;
-        if count == 0 {
-            break;
-        }
-    }
-    line[start..].reverse();
-}
-
 /// A table in any text format.
 pub(super) struct LineWriter {
-    sink: Sink,
+    stream: OutputStream,
     syntax: Syntax,
     leads: Vec<Vec<u8>>,
     aligner: Option<Aligner>,
-    line: Vec<u8>,
 }
 
 impl LineWriter {
-    pub fn new(sink: Sink, syntax: Syntax, header: &[(String, Kind)]) -> io::Result<Self> {
-        let leads =
-            header.iter().enumerate().map(|(at, (name, _))| syntax.lead(at, name)).collect();
-        let kinds = header.iter().map(|&(_, kind)| kind);
-        let aligner = (syntax == Syntax::Aligned).then(|| Aligner::new(kinds));
-        let mut writer = Self { sink, syntax, leads, aligner, line: Vec::new() };
-        if syntax != Syntax::Json && !header.is_empty() {
-            writer.row(&header.iter().map(|(name, _)| Cell::Text(name)).collect::<Vec<_>>())?;
+    pub fn new(stream: OutputStream, syntax: Syntax, headings: &[Heading]) -> io::Result<Self> {
+        let names = || headings.iter().map(|(name, _)| name.as_str());
+        let leads = names().enumerate().map(|(at, name)| syntax.lead(at, name)).collect();
+        let types = headings.iter().map(|&(_, value_type)| value_type);
+        let aligner = (syntax == Syntax::Aligned).then(|| Aligner::new(types));
+        let mut writer = Self { stream, syntax, leads, aligner };
+        if syntax != Syntax::Json && !headings.is_empty() {
+            let mut header = Vec::new();
+            writer.push_row(&mut header, names().map(Value::Text));
+            writer.lines(&header)?;
         }
         Ok(writer)
     }
 
-    pub fn row(&mut self, cells: &[Cell]) -> io::Result<()> {
-        debug_assert_eq!(cells.len(), self.leads.len());
-        let mut line = std::mem::take(&mut self.line);
-        line.clear();
-        for (cell, lead) in cells.iter().zip(&self.leads) {
-            push_lead(&mut line, lead);
-            match *cell {
-                Cell::Text(text) => self.syntax.push_text(&mut line, text),
-                Cell::Count(count) => push_count(&mut line, count),
-                Cell::Number(value) => self.syntax.push_number(&mut line, value, Precision::F64),
-                Cell::Empty => self.syntax.push_empty(&mut line),
+    fn push_row<'a>(&self, lines: &mut Vec<u8>, values: impl Iterator<Item = Value<'a>>) {
+        let start = lines.len();
+        for (value, lead) in values.zip(&self.leads) {
+            push_lead(lines, lead);
+            match value {
+                Value::Text(text) => self.syntax.push_text(lines, text),
+                Value::Count(count) => lines.extend(itoa::Buffer::new().format(count).as_bytes()),
+                Value::Number(number) => self.syntax.push_number(lines, number, Precision::F64),
+                Value::Missing => self.syntax.push_empty(lines),
             }
         }
-        self.syntax.end_line(&mut line, 0);
-        self.lines(&line)?;
-        self.line = line;
-        Ok(())
+        self.syntax.end_line(lines, start, self.leads.len());
     }
 
     /// Takes whole lines that are already in this writer's syntax.
     pub fn lines(&mut self, lines: &[u8]) -> io::Result<()> {
         match &mut self.aligner {
             Some(aligner) => aligner.push(lines),
-            None => self.sink.write_all(lines),
+            None => self.stream.write_all(lines),
         }
     }
+}
 
-    pub fn finish(mut self) -> io::Result<Sink> {
-        if let Some(aligner) = self.aligner {
-            aligner.finish(&mut self.sink)?;
+impl FormatWriter for LineWriter {
+    fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        let columns: Vec<_> = batch.columns().iter().map(|array| ColumnView::new(array)).collect();
+        let mut lines = Vec::new();
+        for row in 0..batch.num_rows() {
+            self.push_row(&mut lines, columns.iter().map(|column| column.value(row)));
         }
-        Ok(self.sink)
+        self.lines(&lines)
+    }
+
+    fn finish(mut self: Box<Self>) -> io::Result<OutputStream> {
+        if let Some(aligner) = self.aligner {
+            aligner.finish(&mut self.stream)?;
+        }
+        Ok(self.stream)
     }
 }
 

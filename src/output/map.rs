@@ -2,23 +2,23 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::atomic::AtomicFile;
-use super::batch::BatchWriter;
 use super::directory::{OutputFolder, mirrored_path};
 use super::encode::{FILE_COLUMN, RowEncoder};
-use super::fit::Shape;
-use super::format::{Destination, Format};
 use super::lines::{LineWriter, Syntax};
 use super::npy::NpyWriter;
 use super::npz::{self, NpzWriter};
-use super::sink::{Sink, failed};
-use super::table::{Kind, first_repeat};
-use super::{jsonl, path_text};
-use crate::data::Precision;
-use crate::problem::{Failure, Problem, ProblemKind, Result, message};
+use super::stream::{Destination, OutputStream};
+use super::table::first_repeat;
+use super::table_file::FormatWriter;
+use super::{AtomicFile, Heading, TableBuilder, TableFile, TableSink};
+use crate::data::{Precision, ValueType};
+use crate::escape::path_text;
+use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
+use crate::spec::Format;
 use crate::spool::Spool;
 
 /// All the rows of one good file.
@@ -27,67 +27,106 @@ pub(crate) struct FileRows<'a> {
     /// The path below its root, or the bare name of a file that was named.
     pub relative: &'a Path,
     pub names: &'a [String],
+    /// For each column of the output, which of the file's it is.
+    pub order: &'a [usize],
     pub rows: u64,
-    /// The blocks, as the writer's encoder made them.
-    pub chunks: &'a mut Spool<u8>,
+    /// Its blocks, as the writer's encoder made them.
+    pub encoded: Spool<u8>,
+    /// Its blocks, column by column, if the writer has no encoder.
+    pub values: Spool<f64>,
 }
 
-pub(crate) struct MapWriter {
+/// What became of a file's rows.
+pub(crate) enum Written {
+    Together,
+    /// They have a file of their own, with this metadata.
+    Apart(Metadata),
+    /// They do not fit, and nothing was written.
+    Refused(Problem),
+}
+
+pub(crate) struct MapWriter<'a> {
     encoder: RowEncoder,
-    target: Target,
-    /// The paths in a directory, or the keys in an archive, that are spoken for.
+    target: MapTarget<'a>,
+    /// The paths in a folder, or the keys in an archive, that are in use.
     taken: HashSet<OsString>,
 }
 
-enum Target {
-    Single(Box<Single>),
-    Tree(OutputFolder),
+enum MapTarget<'a> {
+    Single(Box<MapOutput<'a>>),
+    Folder(OutputFolder),
 }
 
-impl MapWriter {
+impl<'a> MapWriter<'a> {
     pub fn create(
         destination: &Destination,
         format: Format,
         precision: Precision,
         stack: bool,
     ) -> Result<Self> {
-        let is_tree = matches!(destination, Destination::Directory(_));
-        if stack && (is_tree || format != Format::Npy) {
-            return Err(Failure::Usage("--stack makes one array, so it needs -o FILE.npy".into()));
-        }
-        let encoder = RowEncoder::new(format, precision, !is_tree);
+        let with_file = !matches!(destination, Destination::Directory(_));
+        let encoder = RowEncoder { format, precision, with_file };
         let target = match destination {
-            Destination::Directory(root) => Target::Tree(OutputFolder::create(root)?),
+            Destination::Directory(root) => MapTarget::Folder(OutputFolder::create(root)?),
             _ => {
-                let sink = Sink::create(destination)?;
-                Target::Single(Box::new(Single::new(sink, destination.clone(), encoder, stack)))
+                let body = MapBody::Unopened(OutputStream::create(destination)?);
+                MapTarget::Single(Box::new(MapOutput::new(
+                    body,
+                    destination.clone(),
+                    encoder,
+                    stack,
+                )))
             }
         };
         Ok(Self { encoder, target, taken: HashSet::new() })
     }
 
-    pub fn encoder(&self) -> RowEncoder {
-        self.encoder
+    /// A writer of one table, as Arrow would store it.
+    pub fn to_sink(sink: Box<dyn TableSink + 'a>, precision: Precision) -> Self {
+        let encoder = RowEncoder { format: Format::Arrow, precision, with_file: true };
+        let output =
+            MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, false);
+        Self { encoder, target: MapTarget::Single(Box::new(output)), taken: HashSet::new() }
     }
 
-    /// Writes a file's rows, or writes nothing and says why they do not fit.
-    pub fn add(&mut self, file: FileRows) -> Result<Option<Problem>> {
-        self.claim(file.relative)?;
-        match &mut self.target {
-            Target::Single(single) => {
-                if self.encoder.format == Format::Npz {
-                    claim_key(&mut self.taken, file.shown)?;
-                }
-                single.add(file)
-            }
-            Target::Tree(tree) => add_to_tree(tree, self.encoder, file),
+    /// How the workers are to encode rows. `None` if the format is built from their values.
+    pub fn encoder(&self) -> Option<RowEncoder> {
+        Some(self.encoder).filter(|it| it.format.is_text() || it.format.is_array())
+    }
+
+    /// Whether all files must have the same columns.
+    pub fn shares_columns(&self) -> bool {
+        matches!(self.target, MapTarget::Single(_)) && self.encoder.format != Format::Npz
+    }
+
+    /// The folder that the rows are going to, which must have room for them anyway.
+    pub fn folder(&self) -> Option<PathBuf> {
+        match &self.target {
+            MapTarget::Folder(folder) => Some(folder.root().to_owned()),
+            MapTarget::Single(output) => match &output.body {
+                Some(MapBody::Unopened(stream)) => stream.folder().map(Path::to_owned),
+                _ => None,
+            },
         }
     }
 
-    /// Reserves the name of an output that is kept from an earlier run.
+    pub fn add(&mut self, file: FileRows) -> Result<Written> {
+        self.claim(file.relative)?;
+        match &mut self.target {
+            MapTarget::Single(output) => {
+                if self.encoder.format == Format::Npz {
+                    claim_key(&mut self.taken, file.shown)?;
+                }
+                Ok(output.add(file)?.map_or(Written::Together, Written::Refused))
+            }
+            MapTarget::Folder(folder) => add_to_folder(folder, self.encoder, file),
+        }
+    }
+
+    /// Reserves the name of an input's own output, which may be kept from an earlier run.
     pub fn claim(&mut self, relative: &Path) -> Result<()> {
-        let Target::Tree(tree) = &self.target else { return Ok(()) };
-        let path = mirrored_path(tree.root(), relative, self.encoder.format);
+        let MapTarget::Folder(folder) = &self.target else { return Ok(()) };
+        let path = mirrored_path(folder.root(), relative, self.encoder.format);
         match self.taken.replace(path.into_os_string()) {
             None => Ok(()),
             Some(path) => Err(Failure::Usage(message!(
@@ -98,10 +137,19 @@ impl MapWriter {
         }
     }
 
-    pub fn finish(self) -> Result<()> {
+    /// Gives the files that are complete in a folder their names.
+    pub fn publish_finished(&mut self) -> Result<()> {
+        match &mut self.target {
+            MapTarget::Folder(folder) => folder.publish_all(),
+            MapTarget::Single(_) => Ok(()),
+        }
+    }
+
+    /// Returns the single file that was written, if there is one, for the caller to publish.
+    pub fn finish(self) -> Result<Option<AtomicFile>> {
         match self.target {
-            Target::Single(single) => single.finish()?.map_or(Ok(()), AtomicFile::commit),
-            Target::Tree(mut tree) => tree.publish_all(),
+            MapTarget::Single(output) => output.finish(),
+            MapTarget::Folder(mut folder) => folder.publish_all().map(|()| None),
         }
     }
 }
@@ -116,62 +164,63 @@ fn claim_key(taken: &mut HashSet<OsString>, shown: &str) -> Result<()> {
     }
 }
 
-fn add_to_tree(
-    tree: &mut OutputFolder,
+fn add_to_folder(
+    folder: &mut OutputFolder,
     encoder: RowEncoder,
     file: FileRows,
-) -> Result<Option<Problem>> {
-    let path = mirrored_path(tree.root(), file.relative, encoder.format);
-    let sink = match tree.create_file(&path) {
+) -> Result<Written> {
+    let path = mirrored_path(folder.root(), file.relative, encoder.format);
+    let stream = match folder.create_file(&path) {
         // The extension made this one name too long, which is no reason to stop the others.
         Err(Failure::Io { action, cause }) if cause.kind() == ErrorKind::InvalidFilename => {
-            return Ok(Some(Problem::error(
-                ProblemKind::OutputName,
-                message!("{}: {cause}", action),
-            )));
+            let cause = message!("{}: {cause}", action);
+            return Ok(Written::Refused(Problem::error(ProblemKind::OutputName, cause)));
         }
-        file => Sink::File(file?),
+        created => OutputStream::File(created?),
     };
-    let mut single = Single::new(sink, Destination::File(path), encoder, false);
-    match single.add(file)? {
-        None => single.finish()?.map(|file| tree.add(file)).transpose().map(|_| None),
-        refusal => Ok(refusal),
+    let mut output =
+        MapOutput::new(MapBody::Unopened(stream), Destination::File(path), encoder, false);
+    if let Some(refusal) = output.add(file)? {
+        return Ok(Written::Refused(refusal));
     }
+    let written = output.finish()?.expect("a file's stream ends as that file");
+    folder.add(written).map(Written::Apart)
 }
 
-/// One output file or stream.
-struct Single {
+/// One output file, stream or table.
+struct MapOutput<'a> {
     destination: Destination,
     encoder: RowEncoder,
     stack: bool,
-    /// Until the columns are known.
-    sink: Option<Sink>,
-    body: Option<Body>,
-    shape: Option<Shape>,
+    /// `None` only after a failure.
+    body: Option<MapBody<'a>>,
     /// The columns written. Files without rows set them only until one with rows comes.
     names: Vec<String>,
+    /// The first file with rows, and how many it has.
+    first: Option<(String, u64)>,
 }
 
-enum Body {
-    Lines(LineWriter),
-    Batches(BatchWriter),
+/// It stays unopened until the columns are known.
+enum MapBody<'a> {
+    Unopened(OutputStream),
+    UnopenedTable(Box<dyn TableSink + 'a>),
+    Lines(Box<LineWriter>),
+    Table(TableBuilder<'a>),
     Npy(NpyWriter),
     Npz(Box<NpzWriter>),
 }
 
-impl Single {
-    fn new(sink: Sink, destination: Destination, encoder: RowEncoder, stack: bool) -> Self {
-        let (sink, names) = (Some(sink), Vec::new());
-        Self { destination, encoder, stack, sink, body: None, shape: None, names }
+impl<'a> MapOutput<'a> {
+    fn new(body: MapBody<'a>, destination: Destination, encoder: RowEncoder, stack: bool) -> Self {
+        Self { destination, encoder, stack, body: Some(body), names: Vec::new(), first: None }
     }
 
+    /// Writes a file's rows, or writes nothing and says why they do not fit.
     fn add(&mut self, file: FileRows) -> Result<Option<Problem>> {
         if self.encoder.format != Format::Npz {
-            if file.rows == 0 {
-                return Ok(self.add_empty(&file));
-            }
-            if let Some(refusal) = self.admit(&file) {
-                return Ok(Some(refusal));
+            let refusal = self.admit(&file).err();
+            if refusal.is_some() || file.rows == 0 {
+                return Ok(refusal);
             }
         }
         let mut body = self.take_body()?;
@@ -180,98 +229,121 @@ impl Single {
         Ok(None)
     }
 
-    fn add_empty(&mut self, file: &FileRows) -> Option<Problem> {
-        if self.stack {
-            return Some(Problem::error(ProblemKind::OtherLength, "has no rows for --stack"));
-        }
-        if self.shape.is_none() && self.names.is_empty() && self.repeated_name(file).is_none() {
-            self.names = file.names.to_vec();
-        }
-        None
-    }
-
-    fn admit(&mut self, file: &FileRows) -> Option<Problem> {
-        if let Some(shape) = &mut self.shape {
-            return shape.admit(file);
-        }
-        if let Some(name) = self.repeated_name(file) {
-            let message = format!(
-                "two output columns would be named `{name}`; name them with -e 'NAME = cN'"
-            );
-            return Some(Problem::error(ProblemKind::RepeatedName, message));
-        }
-        self.shape = Some(Shape::of(file, self.stack));
-        self.names = file.names.to_vec();
-        None
-    }
-
-    fn repeated_name<'a>(&self, file: &FileRows<'a>) -> Option<&'a str> {
-        if self.encoder.format.is_array() {
-            return None;
-        }
-        let first = self.encoder.with_file.then_some(FILE_COLUMN);
-        first_repeat(first.into_iter().chain(file.names.iter().map(String::as_str)))
-    }
-
-    fn take_body(&mut self) -> Result<Body> {
-        match self.sink.take() {
-            Some(sink) => self.open(sink).map_err(failed(&self.destination)),
-            None => Ok(self.body.take().expect("a writer that failed is not used again")),
-        }
-    }
-
-    fn open(&self, sink: Sink) -> io::Result<Body> {
-        let RowEncoder { format, precision, with_file } = self.encoder;
-        let header = || -> Vec<_> {
-            let first = with_file.then(|| (FILE_COLUMN.to_owned(), Kind::Text));
-            let numbers = self.names.iter().map(|name| (name.clone(), Kind::Number));
-            first.into_iter().chain(numbers).collect()
-        };
-        Ok(match (format, Syntax::of(format)) {
-            (_, Some(syntax)) => Body::Lines(LineWriter::new(sink, syntax, &header())?),
-            (Format::Npy, _) => {
-                Body::Npy(NpyWriter::new(sink, precision, self.names.len(), self.stack)?)
+    fn admit(&mut self, file: &FileRows) -> Result<(), Problem> {
+        let other_length = |cause| Err(Problem::error(ProblemKind::OtherLength, cause));
+        match &self.first {
+            _ if self.stack && file.rows == 0 => {
+                other_length(message!("has no rows for {}", OptionName::Stack))
             }
-            (Format::Npz, _) => Body::Npz(Box::new(NpzWriter::new(sink, precision)?)),
-            _ => Body::Batches(BatchWriter::new(sink, format, &header(), precision)?),
-        })
+            Some((first, rows)) if self.stack && *rows != file.rows => other_length(message!(
+                "has {} rows, but {} needs the {rows} of {first}; \
+                 cut files to one length with {}, or write .npz",
+                file.rows,
+                OptionName::Stack,
+                OptionName::Where.with("row < N")
+            )),
+            Some(_) => Ok(()),
+            None if file.rows == 0 => {
+                if self.names.is_empty() && self.check_names(file.names).is_ok() {
+                    self.names = file.names.to_vec();
+                }
+                Ok(())
+            }
+            None => {
+                self.check_names(file.names)?;
+                self.names = file.names.to_vec();
+                self.first = Some((file.shown.to_owned(), file.rows));
+                Ok(())
+            }
+        }
     }
 
-    fn write(&self, body: &mut Body, file: FileRows) -> Result<()> {
-        let FileRows { shown, names, rows, chunks, .. } = file;
-        let failed = failed(&self.destination);
-        let mut replay = |write: &mut dyn FnMut(&[u8]) -> io::Result<()>| {
-            chunks.replay(|chunk| write(chunk).map_err(&failed))
+    fn check_names(&self, names: &[String]) -> Result<(), Problem> {
+        let first = self.encoder.with_file.then_some(FILE_COLUMN);
+        match first_repeat(first.into_iter().chain(names.iter().map(String::as_str))) {
+            Some(name) if !self.encoder.format.is_array() => {
+                let rename = OptionName::Expr.with("NAME = cN");
+                let cause = message!(
+                    "two output columns would be named `{name}`; name them with {}",
+                    rename
+                );
+                Err(Problem::error(ProblemKind::RepeatedName, cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn headings(&self) -> Vec<Heading> {
+        let first = self.encoder.with_file.then(|| (FILE_COLUMN.to_owned(), ValueType::Text));
+        let number = ValueType::Number(self.encoder.precision);
+        first.into_iter().chain(self.names.iter().map(|name| (name.clone(), number))).collect()
+    }
+
+    /// The body, opened if it has not been yet.
+    fn take_body(&mut self) -> Result<MapBody<'a>> {
+        let RowEncoder { format, precision, .. } = self.encoder;
+        let stream = match self.body.take().expect("a writer that failed is not used again") {
+            MapBody::Unopened(stream) => stream,
+            MapBody::UnopenedTable(sink) => {
+                return TableBuilder::new(&self.headings(), sink).map(MapBody::Table);
+            }
+            opened => return Ok(opened),
+        };
+        let opened = match (format, Syntax::of(format)) {
+            (_, Some(syntax)) => {
+                LineWriter::new(stream, syntax, &self.headings()).map(Box::new).map(MapBody::Lines)
+            }
+            (Format::Npy, _) => {
+                NpyWriter::new(stream, precision, self.names.len(), self.stack).map(MapBody::Npy)
+            }
+            (Format::Npz, _) => NpzWriter::new(stream, precision).map(Box::new).map(MapBody::Npz),
+            _ => {
+                let sink = Box::new(TableFile::new(stream, self.destination.clone(), format));
+                return TableBuilder::new(&self.headings(), sink).map(MapBody::Table);
+            }
+        };
+        opened.map_err(|cause| self.destination.failed(cause))
+    }
+
+    fn write(&self, body: &mut MapBody, file: FileRows) -> Result<()> {
+        let FileRows { shown, names, order, rows, encoded, values, .. } = file;
+        let failed = |cause| self.destination.failed(cause);
+        // A worker knows only its file's names and their order, and not those of the output.
+        let rearranging = self.encoder.rearranging(shown, names, &self.names, order);
+        let copy = |write: &mut dyn FnMut(&[u8]) -> io::Result<()>| {
+            encoded.drain(|chunk| match &rearranging {
+                Some(rearranging) => write(&rearranging.apply(chunk)).map_err(failed),
+                None => write(chunk).map_err(failed),
+            })
         };
         match body {
-            // The worker used the file's own names as keys, not knowing the table's.
-            Body::Lines(writer)
-                if self.encoder.format == Format::JsonLines && names != self.names =>
-            {
-                let fixed = self.encoder.line_start(Syntax::Json, shown).len();
-                let [from, to] = [names, &self.names].map(|n| self.encoder.leads(Syntax::Json, n));
-                replay(&mut |chunk| writer.lines(&jsonl::rekey(chunk, fixed, &from, &to)))
+            MapBody::Lines(writer) => copy(&mut |chunk| writer.lines(chunk)),
+            MapBody::Npy(writer) => {
+                let array = writer.start_file(rows).map_err(failed)?;
+                copy(&mut |chunk| array.write_all(chunk))
             }
-            Body::Lines(writer) => replay(&mut |chunk| writer.lines(chunk)),
-            Body::Batches(writer) => replay(&mut |chunk| writer.block(shown, chunk)),
-            Body::Npy(writer) => {
-                let array = writer.start_file(rows).map_err(&failed)?;
-                replay(&mut |chunk| array.write_all(chunk))
+            MapBody::Npz(writer) => {
+                let array = writer.start_file(shown, rows, names.len()).map_err(failed)?;
+                copy(&mut |chunk| array.write_all(chunk))
             }
-            Body::Npz(writer) => {
-                let array = writer.start_file(shown, rows, names.len()).map_err(&failed)?;
-                replay(&mut |chunk| array.write_all(chunk))
-            }
+            MapBody::Table(table) => values.drain(|chunk| {
+                let rows = chunk.len() / names.len();
+                let columns: Vec<_> =
+                    order.iter().map(|column| &chunk[column * rows..][..rows]).collect();
+                table.numbers(self.encoder.with_file.then_some(shown), &columns)
+            }),
+            MapBody::Unopened(_) | MapBody::UnopenedTable(_) => unreachable!("it has been opened"),
         }
     }
 
     fn finish(mut self) -> Result<Option<AtomicFile>> {
-        let sink = match self.take_body()? {
-            Body::Lines(writer) => writer.finish(),
-            Body::Batches(writer) => writer.finish(),
-            Body::Npy(writer) => writer.finish(),
-            Body::Npz(writer) => writer.finish(),
+        let stream = match self.take_body()? {
+            MapBody::Table(table) => return table.finish(),
+            MapBody::Lines(writer) => writer.finish(),
+            MapBody::Npy(writer) => writer.finish(),
+            MapBody::Npz(writer) => writer.finish(),
+            MapBody::Unopened(_) | MapBody::UnopenedTable(_) => unreachable!("it has been opened"),
         };
-        sink.map_err(failed(&self.destination))?.finish(&self.destination)
+        stream.and_then(OutputStream::finish).map_err(|cause| self.destination.failed(cause))
     }
 }

@@ -1,36 +1,35 @@
-//! Where results go: one file per format, behind two writers.
+//! Where results go.
 //!
-//! [`TableWriter`] takes rows of cells. [`MapWriter`] takes blocks of values that workers have
-//! already turned into bytes with a [`RowEncoder`]. Both write to a `Sink`, which for a file is
-//! an [`AtomicFile`].
+//! A `table` is built as Arrow record batches and handed to a [`TableSink`]. The sink for a file is
+//! `table_file`, which has a module for each format. `map` writes the rows of file after file; for
+//! text and NumPy formats the workers have already turned those into bytes with a [`RowEncoder`].
+//! All of them write to a `stream`, which for a file is `atomic`.
 
 mod aligned;
 mod arrow;
 mod atomic;
-mod batch;
 mod csv;
 mod directory;
 mod encode;
-mod fit;
-mod format;
 mod jsonl;
 mod lines;
 mod map;
 mod npy;
 mod npz;
+#[cfg(feature = "parquet")]
 mod parquet;
-mod plot;
-mod sink;
+pub(crate) mod plot;
+mod stream;
 mod system;
 mod table;
+mod table_file;
 #[cfg(test)]
 mod tests;
 
-use crate::escape::{path_text, printable};
-pub(crate) use atomic::{AtomicFile, write_atomically};
-pub(crate) use directory::mirrored_path;
-pub(crate) use encode::RowEncoder;
-pub(crate) use format::{Destination, Format};
-pub(crate) use map::{FileRows, MapWriter};
-pub(crate) use plot::{Curve, Histogram, Panel, chart_svg, histogram_bars, histogram_svg};
-pub(crate) use table::{Cell, Kind, TableWriter};
+pub(crate) use self::atomic::{AtomicFile, PreparedFile, write_atomically};
+pub(crate) use self::directory::mirrored_path;
+pub(crate) use self::encode::RowEncoder;
+pub(crate) use self::map::{FileRows, MapWriter, Written};
+pub(crate) use self::stream::Destination;
+pub(crate) use self::table::{Heading, TableBuilder, TableSink};
+pub(crate) use self::table_file::TableFile;

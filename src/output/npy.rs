@@ -2,7 +2,7 @@
 
 use std::io::{self, Seek, Write};
 
-use super::sink::Sink;
+use super::stream::OutputStream;
 use crate::data::Precision;
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
@@ -27,7 +27,7 @@ pub(super) fn header(precision: Precision, leading: &[u64], columns: usize) -> V
 
 /// One array of the rows of any number of files.
 pub(super) struct NpyWriter {
-    sink: Sink,
+    stream: OutputStream,
     precision: Precision,
     columns: usize,
     stack: bool,
@@ -36,32 +36,37 @@ pub(super) struct NpyWriter {
 }
 
 impl NpyWriter {
-    pub fn new(sink: Sink, precision: Precision, columns: usize, stack: bool) -> io::Result<Self> {
-        Ok(Self { sink: sink.seekable()?, precision, columns, stack, files: 0, rows: 0 })
+    pub fn new(
+        stream: OutputStream,
+        precision: Precision,
+        columns: usize,
+        stack: bool,
+    ) -> io::Result<Self> {
+        Ok(Self { stream: stream.seekable()?, precision, columns, stack, files: 0, rows: 0 })
     }
 
     /// Announces a file's rows, and gives the place to write them.
-    pub fn start_file(&mut self, rows: u64) -> io::Result<&mut Sink> {
+    pub fn start_file(&mut self, rows: u64) -> io::Result<&mut OutputStream> {
         self.files += 1;
         self.rows += rows;
         if self.files == 1 {
             self.write_header()?;
         }
-        Ok(&mut self.sink)
+        Ok(&mut self.stream)
     }
 
-    pub fn finish(mut self) -> io::Result<Sink> {
+    pub fn finish(mut self) -> io::Result<OutputStream> {
         // The header that was written is already right for a single file.
         if self.files != 1 {
-            self.sink.rewind()?;
+            self.stream.rewind()?;
             self.write_header()?;
         }
-        Ok(self.sink)
+        Ok(self.stream)
     }
 
     fn write_header(&mut self) -> io::Result<()> {
         let stacked = [self.files, self.rows / self.files.max(1)];
         let leading = if self.stack { &stacked[..] } else { &[self.rows] };
-        self.sink.write_all(&header(self.precision, leading, self.columns))
+        self.stream.write_all(&header(self.precision, leading, self.columns))
     }
 }

@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::npy;
-use super::sink::Sink;
+use super::stream::OutputStream;
 use crate::data::Precision;
 
 /// The name of a file's array: its path, changed so that unzipping stays in one folder.
@@ -27,10 +27,10 @@ pub(super) struct NpzWriter {
 }
 
 impl NpzWriter {
-    pub fn new(sink: Sink, precision: Precision) -> io::Result<Self> {
+    pub fn new(stream: OutputStream, precision: Precision) -> io::Result<Self> {
         let abandoned = Arc::new(AtomicBool::new(false));
         let _abandon = AbandonOnDrop(abandoned.clone());
-        let stream = Abandonable { sink: sink.seekable()?, abandoned, position: 0, length: 0 };
+        let stream = Abandonable { stream: stream.seekable()?, abandoned, position: 0, length: 0 };
         Ok(Self { _abandon, archive: ZipWriter::new(stream), precision })
     }
 
@@ -50,8 +50,8 @@ impl NpzWriter {
         Ok(&mut self.archive)
     }
 
-    pub fn finish(self) -> io::Result<Sink> {
-        Ok(self.archive.finish().map_err(io_error)?.sink)
+    pub fn finish(self) -> io::Result<OutputStream> {
+        Ok(self.archive.finish().map_err(io_error)?.stream)
     }
 }
 
@@ -65,31 +65,34 @@ fn io_error(error: ZipError) -> io::Error {
 /// A dropped `ZipWriter` completes its archive, and prints to standard error if it cannot. So
 /// after a failure, or once the archive is given up, this stream only pretends to write.
 struct Abandonable {
-    sink: Sink,
+    stream: OutputStream,
     abandoned: Arc<AtomicBool>,
     position: u64,
     length: u64,
 }
 
 impl Abandonable {
-    fn attempt(&mut self, action: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
+    fn attempt(
+        &mut self,
+        action: impl FnOnce(&mut OutputStream) -> io::Result<()>,
+    ) -> io::Result<()> {
         if self.abandoned.load(Relaxed) {
             return Ok(());
         }
-        action(&mut self.sink).inspect_err(|_| self.abandoned.store(true, Relaxed))
+        action(&mut self.stream).inspect_err(|_| self.abandoned.store(true, Relaxed))
     }
 }
 
 impl Write for Abandonable {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.attempt(|sink| sink.write_all(bytes))?;
+        self.attempt(|stream| stream.write_all(bytes))?;
         self.position += bytes.len() as u64;
         self.length = self.length.max(self.position);
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.attempt(Sink::flush)
+        self.attempt(OutputStream::flush)
     }
 }
 
@@ -101,7 +104,7 @@ impl Seek for Abandonable {
             SeekFrom::End(offset) => self.length.saturating_add_signed(offset),
         };
         if position != self.position {
-            self.attempt(|sink| sink.seek(SeekFrom::Start(position)).map(drop))?;
+            self.attempt(|stream| stream.seek(SeekFrom::Start(position)).map(drop))?;
             self.position = position;
         }
         Ok(position)

@@ -1,87 +1,139 @@
-//! Results that are one table of cells.
+//! Builds a result table as Arrow record batches, and hands each to a sink.
+//!
+//! Where a batch ends depends only on the rows in it, never on how they arrived. So the bytes of a
+//! Parquet or Arrow file do not depend on the threads or the blocks.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::batch::BatchWriter;
-use super::format::{Destination, Format};
-use super::lines::{LineWriter, Syntax};
-use super::sink::{Sink, failed};
-use crate::data::Precision;
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{Field, Schema, SchemaRef};
+
+use super::AtomicFile;
+use crate::data::{ColumnBuilder, Value, ValueType};
 use crate::problem::{Failure, Result, message};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Text,
-    Count,
-    Number,
+const STORED_CELLS: usize = 1 << 22;
+/// Each stored batch costs metadata for every column, so very wide tables still get some rows.
+const LEAST_STORED_ROWS: usize = 256;
+const MOST_STORED_ROWS: usize = 1 << 18;
+/// A batch that is passed straight on stays in the cache.
+const STREAMED_CELLS: usize = 1 << 12;
+/// It also keeps Arrow's 32-bit string offsets in range.
+const BATCH_TEXT_BYTES: usize = 16 << 20;
+
+/// The name and the type of a column.
+pub(crate) type Heading = (String, ValueType);
+
+/// Takes the batches of one table. There is at least one, though it may have no rows.
+pub(crate) trait TableSink {
+    /// Whether it wants rows soon, in small batches, rather than in large ones that store well.
+    fn streams(&self) -> bool;
+
+    fn write(&mut self, batch: RecordBatch) -> Result<()>;
+
+    /// Returns the file that was written, if there is one, for the caller to publish.
+    fn finish(self: Box<Self>) -> Result<Option<AtomicFile>>;
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Cell<'a> {
-    Text(&'a str),
-    Count(u64),
-    /// NaN is written as `Empty` is.
-    Number(f64),
-    Empty,
+pub(crate) struct TableBuilder<'a> {
+    sink: Box<dyn TableSink + 'a>,
+    schema: SchemaRef,
+    columns: Vec<ColumnBuilder>,
+    rows: usize,
+    most_rows: usize,
+    text_bytes: usize,
+    has_written: bool,
 }
 
-/// Takes a header, then rows. Nothing replaces a file until `finish`.
-pub(crate) struct TableWriter {
-    destination: Destination,
-    format: Format,
-    /// Until the header comes.
-    sink: Option<Sink>,
-    rows: Option<Rows>,
-}
-
-enum Rows {
-    Lines(Box<LineWriter>),
-    Batches(BatchWriter),
-}
-
-impl TableWriter {
-    pub fn create(destination: &Destination, format: Format) -> Result<Self> {
-        if format.is_array() {
-            return Err(Failure::Usage(message!(
-                "a table cannot be written as .{}, which is for `map`; \
-                 use csv, tsv, jsonl, parquet, arrow or table",
-                format.extension()
-            )));
-        }
-        let sink = Some(Sink::create(destination)?);
-        Ok(Self { destination: destination.clone(), format, sink, rows: None })
-    }
-
-    pub fn header(&mut self, header: &[(String, Kind)]) -> Result<()> {
-        if let Some(name) = first_repeat(header.iter().map(|(name, _)| name.as_str())) {
+impl<'a> TableBuilder<'a> {
+    pub fn new(headings: &[Heading], sink: Box<dyn TableSink + 'a>) -> Result<Self> {
+        if let Some(name) = first_repeat(headings.iter().map(|(name, _)| name.as_str())) {
             return Err(Failure::Usage(message!("two output columns would be named `{name}`")));
         }
-        let sink = self.sink.take().expect("a table has one header");
-        let rows = match Syntax::of(self.format) {
-            Some(syntax) => LineWriter::new(sink, syntax, header).map(Box::new).map(Rows::Lines),
-            None => BatchWriter::new(sink, self.format, header, Precision::F64).map(Rows::Batches),
+        let fields =
+            headings.iter().map(|(name, value_type)| Field::new(name, value_type.arrow(), true));
+        let width = headings.len().max(1);
+        let most_rows = match sink.streams() {
+            true => STREAMED_CELLS.div_ceil(width),
+            false => (STORED_CELLS / width).clamp(LEAST_STORED_ROWS, MOST_STORED_ROWS),
         };
-        self.rows = Some(rows.map_err(failed(&self.destination))?);
+        Ok(Self {
+            sink,
+            schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
+            columns: headings
+                .iter()
+                .map(|&(_, value_type)| ColumnBuilder::new(value_type))
+                .collect(),
+            rows: 0,
+            most_rows,
+            text_bytes: 0,
+            has_written: false,
+        })
+    }
+
+    /// Takes a value for each column.
+    pub fn row<'v>(&mut self, values: impl IntoIterator<Item = Value<'v>>) -> Result<()> {
+        for (column, value) in self.columns.iter_mut().zip(values) {
+            column.push(value);
+            if let Value::Text(text) = value {
+                self.text_bytes += text.len();
+            }
+        }
+        self.advance(1)
+    }
+
+    /// Takes rows as equally long columns of numbers. A `label` fills a first column of text.
+    pub fn numbers(&mut self, label: Option<&str>, columns: &[&[f64]]) -> Result<()> {
+        let (rows, label_bytes) =
+            (columns.first().map_or(0, |it| it.len()), label.map_or(0, str::len));
+        let mut done = 0;
+        while done < rows {
+            let text_room = (BATCH_TEXT_BYTES - self.text_bytes).div_ceil(label_bytes.max(1));
+            let taken = (rows - done).min(self.most_rows - self.rows).min(text_room);
+            if let Some(label) = label {
+                (0..taken).for_each(|_| self.columns[0].push(Value::Text(label)));
+            }
+            for (builder, column) in
+                self.columns[usize::from(label.is_some())..].iter_mut().zip(columns)
+            {
+                builder.push_numbers(&column[done..][..taken]);
+            }
+            done += taken;
+            self.text_bytes += taken * label_bytes;
+            self.advance(taken)?;
+        }
         Ok(())
     }
 
-    pub fn row(&mut self, cells: &[Cell]) -> Result<()> {
-        match self.rows.as_mut().expect("the header comes before the rows") {
-            Rows::Lines(writer) => writer.row(cells),
-            Rows::Batches(writer) => writer.row(cells),
+    fn advance(&mut self, rows: usize) -> Result<()> {
+        self.rows += rows;
+        if self.rows == self.most_rows || self.text_bytes >= BATCH_TEXT_BYTES {
+            self.write_batch()?;
         }
-        .map_err(failed(&self.destination))
+        Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        if self.sink.is_some() {
-            self.header(&[])?;
+    fn write_batch(&mut self) -> Result<()> {
+        let arrays = self.columns.iter_mut().map(ColumnBuilder::finish).collect();
+        let options =
+            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
+        let batch = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options);
+        self.text_bytes = 0;
+        self.has_written = true;
+        self.sink.write(batch.expect("every row has a value for each column"))
+    }
+
+    /// Hands on the rows so far, if the sink takes rows as they come.
+    pub fn flush(&mut self) -> Result<()> {
+        if self.rows > 0 && self.sink.streams() { self.write_batch() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Result<Option<AtomicFile>> {
+        if self.rows > 0 || !self.has_written {
+            self.write_batch()?;
         }
-        let sink = match self.rows.expect("a writer that failed is not finished") {
-            Rows::Lines(writer) => writer.finish(),
-            Rows::Batches(writer) => writer.finish(),
-        };
-        sink.map_err(failed(&self.destination))?.commit(&self.destination)
+        self.sink.finish()
     }
 }
 

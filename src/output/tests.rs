@@ -8,8 +8,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 
 use super::*;
-use crate::data::{Columns, Precision};
+use crate::data::{Columns, Precision, Value, ValueType};
 use crate::problem::{Failure, Result};
+use crate::spec::Format;
 use crate::spool::Spool;
 
 const NAN: f64 = f64::NAN;
@@ -20,69 +21,85 @@ const FORMATS: [Format; 8] = {
 };
 
 /// A file's name, its columns' names with commas between, and its values row by row.
-type Input<'a> = (&'a str, &'a str, &'a [f64]);
+type MapInput<'a> = (&'a str, &'a str, &'a [f64]);
 
 /// Adds an input in blocks of `step` rows, and gives the reason if it is refused.
-fn add(
+fn add(writer: &mut MapWriter, input: MapInput, step: usize) -> Result<Option<String>> {
+    let order: Vec<_> = (0..input.1.split_terminator(',').count()).collect();
+    add_in_order(writer, input, &order, step)
+}
+
+fn add_in_order(
     writer: &mut MapWriter,
-    (shown, names, values): Input,
+    (shown, names, values): MapInput,
+    order: &[usize],
     step: usize,
 ) -> Result<Option<String>> {
     let names: Vec<_> = names.split_terminator(',').map(String::from).collect();
-    let width = names.len().max(1);
-    let mut chunks = Spool::new(1 << 20);
+    let (width, rows) = (names.len().max(1), (values.len() / names.len().max(1)) as u64);
+    let (mut encoded, mut unencoded) = (Spool::new(1 << 20), Spool::new(1 << 20));
     for block in values.chunks(step * width) {
         let by_column = (0..width).flat_map(|column| block.iter().skip(column).step_by(width));
         let columns = Columns::from_values(width, by_column.copied().collect());
-        chunks.push(writer.encoder().encode(shown, &names, &columns))?;
+        match writer.encoder() {
+            Some(encoder) => encoded.push(encoder.encode(shown, &names, &columns)),
+            None => unencoded.push(columns.into_values()),
+        }?;
     }
-    let (relative, rows) = (Path::new(shown), (values.len() / width) as u64);
-    let problem =
-        writer.add(FileRows { shown, relative, names: &names, rows, chunks: &mut chunks })?;
-    Ok(problem.map(|problem| problem.cause.text()))
+    let relative = Path::new(shown);
+    let file = FileRows { shown, relative, names: &names, order, rows, encoded, values: unencoded };
+    Ok(match writer.add(file)? {
+        Written::Refused(problem) => Some(problem.cause.text()),
+        Written::Together | Written::Apart(_) => None,
+    })
+}
+
+fn finish(writer: MapWriter) -> Result<()> {
+    writer.finish()?.map_or(Ok(()), AtomicFile::commit)
 }
 
 #[derive(Clone, Copy)]
-struct Map {
+struct MapCase {
     format: Format,
     precision: Precision,
     stack: bool,
     step: usize,
 }
 
-fn map(format: Format) -> Map {
-    Map { format, precision: Precision::F64, stack: false, step: 2 }
+fn map(format: Format) -> MapCase {
+    MapCase { format, precision: Precision::F64, stack: false, step: 2 }
 }
 
-impl Map {
-    fn writer(self, destination: &Destination) -> Result<MapWriter> {
+impl MapCase {
+    fn writer(self, destination: &Destination) -> Result<MapWriter<'static>> {
         MapWriter::create(destination, self.format, self.precision, self.stack)
     }
 
     /// The bytes written, and the refusals.
-    fn run(self, inputs: &[Input]) -> (Vec<u8>, Vec<String>) {
+    fn run(self, inputs: &[MapInput]) -> (Vec<u8>, Vec<String>) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out");
         let mut writer = self.writer(&Destination::File(path.clone())).unwrap();
         let refusals =
             inputs.iter().filter_map(|&input| add(&mut writer, input, self.step).unwrap());
         let refusals = refusals.collect();
-        writer.finish().unwrap();
+        finish(writer).unwrap();
         (fs::read(path).unwrap(), refusals)
     }
 
-    fn text(self, inputs: &[Input]) -> String {
+    fn text(self, inputs: &[MapInput]) -> String {
         String::from_utf8(self.run(inputs).0).unwrap()
     }
 }
 
-fn table(format: Format, header: &[(&str, Kind)], rows: &[&[Cell]]) -> Result<String> {
+fn table(format: Format, header: &[(&str, ValueType)], rows: &[&[Value]]) -> Result<String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out");
-    let mut writer = TableWriter::create(&Destination::File(path.clone()), format)?;
-    writer.header(&header.iter().map(|&(name, kind)| (name.into(), kind)).collect::<Vec<_>>())?;
-    rows.iter().try_for_each(|row| writer.row(row))?;
-    writer.finish()?;
+    let sink = Box::new(TableFile::create(&Destination::File(path.clone()), format)?);
+    let headings: Vec<_> = header.iter().map(|&(name, of_type)| (name.into(), of_type)).collect();
+    let mut table = TableBuilder::new(&headings, sink)?;
+    rows.iter().try_for_each(|row| table.row(row.iter().copied()))?;
+    table.finish()?.map_or(Ok(()), AtomicFile::commit)?;
     Ok(fs::read_to_string(path).unwrap())
 }
 
@@ -108,11 +125,11 @@ fn formats_are_known_by_their_extensions() {
 
 #[test]
 fn tables_in_each_text_format() {
-    let header = [("file", Kind::Text), ("count", Kind::Count), ("-x", Kind::Number)];
-    let rows: [&[Cell]; 3] = [
-        &[Cell::Text("=a\x1b"), Cell::Count(120), Cell::Number(1.0 / 3.0)],
-        &[Cell::Text("温度"), Cell::Count(0), Cell::Number(NAN)],
-        &[Cell::Text("b,c"), Cell::Empty, Cell::Number(-INF)],
+    let header = [("file", ValueType::Text), ("count", ValueType::Count), ("-x", ValueType::FLOAT)];
+    let rows: [&[Value]; 3] = [
+        &[Value::Text("=a\x1b"), Value::Count(120), Value::Number(1.0 / 3.0)],
+        &[Value::Text("温度"), Value::Count(0), Value::Number(NAN)],
+        &[Value::Text("b,c"), Value::Missing, Value::Number(-INF)],
     ];
     let text = |format| table(format, &header, &rows).unwrap();
     assert_eq!(
@@ -140,21 +157,21 @@ fn tables_in_each_text_format() {
 }
 
 #[test]
-fn a_lone_empty_cell_is_not_a_blank_line() {
-    let text = table(Format::Csv, &[("sd", Kind::Number)], &[&[Cell::Number(NAN)]]);
-    assert_eq!(text.unwrap(), "sd\n\"\"\n");
-    let column = Columns::from_values(1, vec![1.5, NAN]);
-    let encoder = RowEncoder::new(Format::Csv, Precision::F64, false);
-    assert_eq!(encoder.encode("a", &["x".into()], &column), b"1.5\n\"\"\n");
+fn a_row_with_no_value_says_nan_so_that_no_reader_drops_it() {
+    let text = table(Format::Csv, &[("sd", ValueType::FLOAT)], &[&[Value::Number(NAN)]]);
+    assert_eq!(text.unwrap(), "sd\nNaN\n");
+    let columns = Columns::from_values(2, vec![1.5, NAN, NAN, NAN]);
+    for (format, text) in [(Format::Csv, "1.5,\nNaN,NaN\n"), (Format::Tsv, "1.5\t\nNaN\tNaN\n")] {
+        let encoder = RowEncoder { format, precision: Precision::F64, with_file: false };
+        assert_eq!(encoder.encode("a", &["x".into(), "y".into()], &columns), text.as_bytes());
+    }
 }
 
 #[test]
 fn impossible_outputs_are_usage_errors() {
-    let twice = [("a", Kind::Text), ("a", Kind::Number)];
+    let twice = [("a", ValueType::Text), ("a", ValueType::FLOAT)];
     assert!(matches!(table(Format::Csv, &twice, &[]), Err(Failure::Usage(_))));
     assert!(matches!(table(Format::Npy, &[], &[]), Err(Failure::Usage(_))));
-    let stacked = Map { stack: true, ..map(Format::Csv) };
-    assert!(matches!(stacked.writer(&Destination::Stdout), Err(Failure::Usage(_))));
 }
 
 #[test]
@@ -166,7 +183,7 @@ fn text_reads_back_to_the_same_bits() {
     let read: Vec<_> = text.lines().skip(1).map(|line| line[2..].parse().unwrap()).collect();
     assert_eq!(le_bytes(&read), le_bytes(&values));
 
-    let single = Map { precision: Precision::F32, ..map(Format::Csv) };
+    let single = MapCase { precision: Precision::F32, ..map(Format::Csv) };
     let text = single.text(&[("a", "x", &[f64::from(0.1f32), 1e300])]);
     assert_eq!(text, "file,x\na,0.1\na,inf\n");
 }
@@ -178,41 +195,50 @@ fn bytes_do_not_depend_on_blocks() {
     let inputs = [("a", "x,y,z", &values[..600]), ("b", "x,y,z", &values[600..])];
     for format in FORMATS {
         for precision in [Precision::F64, Precision::F32] {
-            let bytes = |step| Map { precision, step, ..map(format) }.run(&inputs).0;
+            let bytes = |step| MapCase { precision, step, ..map(format) }.run(&inputs).0;
             assert!([1, 7].iter().all(|&step| bytes(step) == bytes(1000)), "{format:?}");
         }
     }
 }
 
 #[test]
-fn columns_match_by_name_or_position() {
-    let (bytes, refusals) = map(Format::Csv).run(&[
-        ("empty", "p,q,r", &[]),
-        ("a", "c1,c2", &[1.0, 2.0]),
-        ("b", "t,v", &[3.0, 4.0]),
-        ("swapped", "v,t", &[5.0, 6.0]),
-        ("other", "t,w", &[5.0, 6.0]),
-        ("narrow", "c1", &[5.0]),
-        ("c", "c2,c3", &[7.0, 8.0]),
-    ]);
-    assert_eq!(bytes, b"file,c1,c2\na,1.0,2.0\nb,3.0,4.0\nc,7.0,8.0\n");
-    let starts =
-        ["has its columns in another order (v, t)", "has other columns (t, w)", "has other"];
-    assert_eq!(refusals.len(), starts.len());
-    assert!(refusals.iter().zip(starts).all(|(text, start)| text.starts_with(start)));
+fn columns_in_another_order_give_the_bytes_of_the_right_order() {
+    let (first, name) = (("a", "p,q,r", &[1.0, 2.0, 3.0][..]), "b,\t}\n\"");
+    let straight = [NAN, -INF, 6.5, NAN, NAN, NAN, 1e-9, 8.0, NAN];
+    let turned: Vec<_> = straight.chunks(3).flat_map(|row| [row[2], row[0], row[1]]).collect();
+    for format in FORMATS.into_iter().filter(|&format| format != Format::Npz) {
+        for precision in [Precision::F64, Precision::F32] {
+            let (map, file) =
+                (MapCase { precision, ..map(format) }, tempfile::NamedTempFile::new().unwrap());
+            let mut writer = map.writer(&Destination::File(file.path().into())).unwrap();
+            add(&mut writer, first, 2).unwrap();
+            add_in_order(&mut writer, (name, "r,p,q", &turned), &[1, 2, 0], 2).unwrap();
+            finish(writer).unwrap();
+            let expected = map.run(&[first, (name, "p,q,r", &straight)]).0;
+            assert_eq!(fs::read(file.path()).unwrap(), expected, "{format:?}");
+        }
+    }
+}
+
+#[test]
+fn a_file_without_rows_names_the_columns_only_if_no_other_does() {
     assert_eq!(map(Format::Csv).text(&[("empty", "p,q", &[])]), "file,p,q\n");
+    assert_eq!(
+        map(Format::Csv).text(&[("empty", "p,q", &[]), ("a", "t", &[1.0])]),
+        "file,t\na,1.0\n"
+    );
 }
 
 #[test]
 fn json_keys_are_those_of_the_first_file() {
-    let inputs: [Input; 2] = [("a", "c1,c2", &[1.0, 2.0]), ("b,}", "t},v\"", &[NAN, INF])];
+    let inputs: [MapInput; 2] = [("a", "c1,c2", &[1.0, 2.0]), ("b,}", "t},v\"", &[NAN, INF])];
     let text = map(Format::JsonLines).text(&inputs);
     assert_eq!(text.lines().last(), Some(r#"{"file":"b,}","c1":null,"c2":"inf"}"#));
 }
 
 #[test]
 fn a_table_refuses_a_repeated_name_and_an_array_does_not() {
-    let inputs: [Input; 2] = [("a", "x,x", &[1.0, 2.0]), ("b", "file,x", &[1.0, 2.0])];
+    let inputs: [MapInput; 2] = [("a", "x,x", &[1.0, 2.0]), ("b", "file,x", &[1.0, 2.0])];
     assert_eq!(map(Format::Parquet).run(&inputs).1.len(), 2);
     assert_eq!(map(Format::Npz).run(&inputs).1.len(), 0);
 }
@@ -220,7 +246,7 @@ fn a_table_refuses_a_repeated_name_and_an_array_does_not() {
 #[test]
 fn npy_shapes() {
     let six = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
-    let stacked = Map { stack: true, ..map(Format::Npy) };
+    let stacked = MapCase { stack: true, ..map(Format::Npy) };
     for (map, names, files, shape) in [
         (map(Format::Npy), "x", 0, "0,"),
         (map(Format::Npy), "x", 1, "6,"),
@@ -231,7 +257,7 @@ fn npy_shapes() {
         let bytes = map.run(&vec![("a", names, &six[..]); files]).0;
         assert_eq!(npy(&bytes), (shape, &le_bytes(&six.repeat(files))[..]));
     }
-    let uneven: [Input; 3] = [("empty", "x", &[]), ("a", "x", &[-NAN]), ("long", "x", &six)];
+    let uneven: [MapInput; 3] = [("empty", "x", &[]), ("a", "x", &[-NAN]), ("long", "x", &six)];
     let (bytes, refusals) = stacked.run(&uneven);
     assert_eq!(npy(&bytes), ("1, 1", &0x7ff8_0000_0000_0000_u64.to_le_bytes()[..]));
     assert!(refusals[1].starts_with("has 6 rows, but --stack needs the 1 of a;"));
@@ -239,7 +265,7 @@ fn npy_shapes() {
 
 #[test]
 fn npz_has_an_array_for_each_file() {
-    let inputs: [Input; 3] =
+    let inputs: [MapInput; 3] =
         [("./d/a", "x", &[1.0]), ("/../b", "x,y", &[2.0, 3.0]), ("e", "", &[])];
     let mut archive = zip::ZipArchive::new(Cursor::new(map(Format::Npz).run(&inputs).0)).unwrap();
     let expected = [("d/a.npy", "1,"), ("__/b.npy", "1, 2"), ("e.npy", "0,")];
@@ -264,7 +290,7 @@ fn parquet_and_arrow_read_back_across_batches() {
         .map(|(row, &y)| (if row < 5 { 1 } else { long.len() }, (!y.is_nan()).then_some(y)))
         .collect();
     let stored = |format| -> File {
-        let bytes = |step| Map { step, ..map(format) }.run(&inputs).0;
+        let bytes = |step| MapCase { step, ..map(format) }.run(&inputs).0;
         let (bytes, other) = (bytes(3), bytes(100));
         assert!(bytes == other);
         let mut file = tempfile::tempfile().unwrap();
@@ -299,7 +325,7 @@ fn a_directory_mirrors_the_inputs() {
     for name in ["kept", "d/a.txt"] {
         assert!(matches!(add(&mut writer, (name, "x", &[9.0]), 1), Err(Failure::Usage(_))));
     }
-    writer.finish().unwrap();
+    finish(writer).unwrap();
     let read = |name| fs::read_to_string(root.join(name)).unwrap();
     assert_eq!(
         ["d/a.txt.csv", "b.csv", "stdin.csv"].map(read),
@@ -322,7 +348,7 @@ fn a_pipe_gets_the_bytes_of_a_file_and_may_close() {
             drop(pipe);
             let write = move || {
                 inputs.iter().try_for_each(|&input| add(&mut writer, input, 500).map(drop))?;
-                writer.finish()
+                finish(writer)
             };
             if close {
                 drop(reader);

@@ -1,63 +1,45 @@
-//! What workers tell the merge.
+//! What a worker says of the files that it reads, in the order of their text.
 
-use std::sync::Arc;
+use super::FileResult;
+use crate::data::Setting;
+use crate::engine::{BlockResult, FileContext, ParseNotes};
+use crate::problem::Problem;
+use crate::source::Stop;
 
-use super::merge::FileResult;
-use super::work::Layout;
-use crate::problem::{Failure, Problem};
-use crate::reduce::Partial;
-use crate::source::{Source, Stop};
-use crate::text::{BlockNotes, Extent};
+/// The events that travel through the reorder queue together.
+pub(super) type Events = Vec<Event>;
 
-pub(super) struct Parcel {
-    pub events: Vec<Event>,
-    /// Of its task.
-    pub is_last: bool,
-}
-
+/// A file is either one `Done`, or a `Start`, then any others, then an `End`.
 pub(super) enum Event {
-    /// A file that needed no reading, or could not be started.
-    Settled(Box<FileResult>),
-    Start {
-        source: Arc<Source>,
-        layout: Arc<Layout>,
-        lines_before: u64,
-        problems: Vec<Problem>,
-    },
-    /// A block may be parsed and computed in one event or in two.
-    Block(Option<Parsed>, Option<Digest>),
-    /// The goal's whole-file measures, column by column.
-    Measured(Vec<f64>),
-    /// The file has failed. `End` still follows.
+    /// A file that needed no reading, could not be started, or has been folded already.
+    Done(Box<FileResult>),
+    Start(FileStart),
+    Parsed(ParseNotes),
+    Computed(BlockResult),
+    /// The file's text ended early, and so the file has failed.
     Stopped(Stop),
     End,
-    Fatal(Failure),
 }
 
-pub(super) struct Parsed {
-    pub notes: BlockNotes,
-    pub extents: Vec<Extent>,
-}
-
-/// What the goal asks of one block.
-#[derive(Default)]
-pub(super) struct Digest {
-    pub kept_rows: u64,
-    pub partials: Vec<Partial>,
-    /// Each column's bins in turn.
-    pub counts: Vec<u64>,
-    pub values: Vec<f64>,
-    pub encoded: Vec<u8>,
+pub(super) struct FileStart {
+    pub file: FileContext,
+    /// The lines above its data.
+    pub lines_before: u64,
+    pub problems: Vec<Problem>,
+    pub settings: Vec<Setting>,
+    /// Whether other workers read parts of it too.
+    pub is_shared: bool,
 }
 
 impl Event {
     /// Roughly the memory that it holds.
-    pub fn weight(&self) -> usize {
-        let Self::Block(_, Some(digest)) = self else { return size_of::<Self>() };
-        let numbers = digest.counts.len() + digest.values.len();
+    pub fn bytes(&self) -> usize {
         size_of::<Self>()
-            + size_of_val(digest.partials.as_slice())
-            + 8 * numbers
-            + digest.encoded.len()
+            + match self {
+                Self::Done(result) => size_of_val(&**result) + size_of_val(&*result.partials),
+                Self::Parsed(notes) => size_of_val(&*notes.extents),
+                Self::Computed(result) => result.bytes(),
+                Self::Start(_) | Self::Stopped(_) | Self::End => 0,
+            }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::merge::{FileResult, Outcome};
+use super::{FileResult, Outcome};
 use crate::problem::Problem;
 
 /// What a finished job read, and what went wrong.
@@ -24,14 +24,16 @@ pub struct Report {
     pub rows_opencl: u64,
     /// Errors, warnings and notes, in file order.
     pub problems: Vec<Problem>,
-    /// Among `files_ok`.
-    pub(crate) files_cached: u64,
-    pub(crate) rows_parsed_on_device: u64,
+    /// Those of `files_ok` whose results came from a state.
+    pub files_cached: u64,
+    /// Those of `rows_opencl` that the device also parsed.
+    pub rows_parsed_on_device: u64,
+    /// The names of the devices that were started.
+    pub devices: Vec<String>,
     /// Files that exist and could be data, whether or not this run was to read them.
     pub(crate) files_matched: u64,
-    /// Among `files_matched`.
+    /// Those of `files_matched` that fall to other shards.
     pub(crate) files_of_other_shards: u64,
-    pub(crate) devices: Vec<String>,
     pub(crate) device_ready_at: Option<Duration>,
 }
 
@@ -47,13 +49,22 @@ impl Report {
             u64::from(!matches!(result.outcome, Outcome::Skipped | Outcome::Unreachable));
     }
 
-    pub(super) fn add_pass(&mut self, tally: &Tally) {
-        self.bytes += tally.bytes_read.get();
-        self.rows_cpu += tally.rows_cpu.get();
-        self.rows_opencl += tally.rows_opencl.get();
-        self.rows_parsed_on_device += tally.rows_parsed_on_device.get();
-        self.files_matched += tally.other_shards.get();
-        self.files_of_other_shards += tally.other_shards.get();
+    /// Forgets what a first pass did with the files that a second will read again.
+    pub(crate) fn restart(&mut self) {
+        self.files_ok = 0;
+        self.bytes = 0;
+        self.rows_cpu = 0;
+        self.rows_opencl = 0;
+        self.rows_parsed_on_device = 0;
+    }
+
+    pub(super) fn add_pass(&mut self, counters: &Counters) {
+        self.bytes += counters.bytes_read.get();
+        self.rows_cpu += counters.rows_cpu.get();
+        self.rows_opencl += counters.rows_opencl.get();
+        self.rows_parsed_on_device += counters.rows_parsed_on_device.get();
+        self.files_matched += counters.other_shards.get();
+        self.files_of_other_shards += counters.other_shards.get();
     }
 
     /// A shard that no file falls to has a result too: an empty one.
@@ -76,12 +87,13 @@ impl Counter {
     }
 }
 
-/// Added to once a batch, not once a file, so that threads do not fight over it.
+/// What the threads of a pass have done. They add to it once a unit rather than once a file, so
+/// that they do not fight over it.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Counters {
     pub files_found: Counter,
     pub files_examined: Counter,
-    /// Of the examined files that are to be read.
+    /// The size of those examined files that are to be read.
     pub bytes_examined: Counter,
     pub bytes_read: Counter,
     pub rows_cpu: Counter,
@@ -90,7 +102,7 @@ pub(super) struct Tally {
     pub other_shards: Counter,
 }
 
-impl Tally {
+impl Counters {
     pub fn progress(&self, report: &Report, elapsed: Duration) -> Progress {
         let (found, bytes_done) = (self.files_found.get(), self.bytes_read.get());
         let mean_size = self.bytes_examined.get() as f64 / self.files_examined.get().max(1) as f64;
@@ -104,7 +116,7 @@ impl Tally {
     }
 }
 
-/// The totals grow while the walk goes on.
+/// How far a pass has come. The totals grow while the walk goes on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Progress {
     pub files_done: u64,
@@ -115,7 +127,7 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    /// At the pace so far. Zero until a few batches give one.
+    /// The time left at the pace so far, or zero until a few units have shown a pace.
     pub fn seconds_left(&self) -> f64 {
         if self.bytes_done < self.bytes_expected.min(1 << 20) || self.bytes_done == 0 {
             return 0.0;

@@ -1,44 +1,38 @@
 //! Holds every way of running a job to the bits and messages of one CPU thread.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use super::offload::EngineSettings;
 use super::*;
+use crate::api::as_flag;
+use crate::budget::Budget;
 use crate::data::Precision;
-use crate::engine::opencl::{Choice, Transfer, discover};
+use crate::engine::opencl::{Choice, discover};
+use crate::engine::{Measures, Outputs, RowForm};
 use crate::expr::random_expression;
 use crate::isa::Isa;
 use crate::math::awkward_values;
 use crate::problem::{Failure, ProblemKind, Severity};
-use crate::reduce::{Bins, Needs, Partial};
-use crate::source::{Io, SPAN};
-use crate::task::Plan;
+use crate::reduce::spectrum::Window;
+use crate::reduce::{Bins, Measure, Needs, Spectral};
+use crate::source::SPAN;
+use crate::spec::{Engine, Io, Parse, Transfer};
+use crate::testing::{has_device, say_skipped};
 use crate::text::samples::{awkward_number, damage, random_file};
-use crate::timeline::Detail;
 
 const EVERYTHING: Needs =
     Needs { spread: true, shape: true, ends: true, places: true, curve: true };
 
-/// Says so, past the harness's capture, when there is no device to test.
-fn has_device() -> bool {
-    if discover().is_empty() {
-        assert!(std::env::var_os("FLOATMILL_REQUIRE_OPENCL").is_none(), "no OpenCL device");
-        let _ = writeln!(std::io::stderr(), "skipped: this test needs an OpenCL device");
-    }
-    !discover().is_empty()
-}
-
 /// All that a file yields. NaNs differ in their payload, which no output shows.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 struct Yield {
     problems: Vec<String>,
     partials: String,
-    counts: Vec<u64>,
+    counts: BTreeMap<u64, u64>,
     values: Vec<u64>,
 }
 
@@ -46,61 +40,62 @@ fn bits(value: f64) -> u64 {
     if value.is_nan() { f64::NAN } else { value }.to_bits()
 }
 
-fn try_run(plan: &Plan, goal: &Goal) -> Result<(Vec<Yield>, Report)> {
-    let (mut yields, mut observer) = (Vec::new(), ());
-    let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, Arc::default());
+fn try_run(plan: &Plan, outputs: &Outputs) -> Result<(Vec<Yield>, Report)> {
+    let (mut yields, mut run) = (Vec::new(), Run::new(Timeline::off(), Cancel::default(), as_flag));
     let mut collect = |result: &mut FileResult, rows: &mut Rows| {
-        let problems = result
-            .problems
-            .iter()
-            .map(|problem| problem.clone().in_file(&result.source.path).to_message().text())
-            .collect();
-        let partials: &[Partial] = if result.is_ok() { &result.partials } else { &[] };
-        yields.push(Yield {
-            problems,
-            partials: format!("{partials:?} of {}", if result.is_ok() { result.rows } else { 0 }),
-            counts: if result.is_ok() { result.counts.clone() } else { Vec::new() },
-            values: rows
-                .values
-                .joined()?
-                .into_iter()
-                .filter(|_| result.is_ok())
-                .map(bits)
-                .collect(),
-        });
+        let problems = result.problems.iter().map(|problem| problem.to_message().text()).collect();
+        let mut found = Yield { problems, ..Yield::default() };
+        if result.is_ok() {
+            found.partials =
+                format!("{:?} {:?} of {}", result.partials, result.measured, result.rows);
+            let mut add = |bin, count| *found.counts.entry(bin).or_default() += count;
+            result.counts.try_for_each(|bin, count| {
+                add(bin, count);
+                Ok::<_, Failure>(())
+            })?;
+            rows.counts.joined()?.into_iter().for_each(|[bin, count]| add(bin, count));
+            // Row by row, since the rows may come in chunks of any length.
+            let width = result.columns.len();
+            rows.values.replay(|chunk| {
+                let rows = chunk.len() / width;
+                found
+                    .values
+                    .extend((0..chunk.len()).map(|at| bits(chunk[at % width * rows + at / width])));
+                Ok(())
+            })?;
+        }
+        yields.push(found);
         Ok(())
     };
-    plan.read(&mut run, goal.clone(), &mut collect)?;
+    plan.read(&mut run, outputs.clone(), &mut collect)?;
     Ok((yields, run.report))
 }
 
 fn plan_for(folder: &Path, expressions: &[&str]) -> Plan {
     let mut plan = Plan::default();
     plan.selection.paths = vec![folder.to_owned()];
-    plan.settings.spec.expressions = expressions.iter().map(|text| text.to_string()).collect();
+    plan.expressions.expressions = expressions.iter().map(|text| text.to_string()).collect();
     plan
 }
 
 fn on_device(plan: &Plan, parse: Parse) -> Plan {
     let mut plan = plan.clone();
-    (plan.settings.engine.engine, plan.settings.engine.parse) = (Engine::OpenCl, parse);
+    (plan.engine.engine, plan.engine.parse) = (Engine::OpenCl, parse);
     plan
 }
 
 /// Returns the plan's report.
-fn assert_same_as_one_cpu_thread(plan: &Plan, goal: &Goal) -> Report {
-    let mut plain = plan.clone();
-    plain.settings = Settings {
-        engine: EngineSettings::default(),
-        threads: 1,
+fn assert_same_as_one_cpu_thread(plan: &Plan, outputs: &Outputs) -> Report {
+    let plain = Plan {
+        engine: EngineSettings { engine: Engine::Cpu, ..EngineSettings::default() },
+        budget: Budget { total: 1 << 40, threads: 1 },
         io: Io::Read,
         isa: Isa::available()[0],
         batch_bytes: 64 << 20,
-        ..plain.settings
+        ..plan.clone()
     };
-    plain.settings.engine.engine = Engine::Cpu;
-    let (expected, _) = try_run(&plain, goal).unwrap();
-    let (found, report) = try_run(plan, goal).unwrap();
+    let (expected, _) = try_run(&plain, outputs).unwrap();
+    let (found, report) = try_run(plan, outputs).unwrap();
     assert_eq!(found.len(), expected.len());
     for (file, (found, expected)) in found.iter().zip(&expected).enumerate() {
         assert_eq!(
@@ -120,14 +115,19 @@ fn assert_same_as_one_cpu_thread(plan: &Plan, goal: &Goal) -> Report {
     report
 }
 
-fn full_goal() -> Goal {
-    let bins = Bins::new(7, -500.0, 900.0).unwrap();
-    Goal {
-        needs: Some(EVERYTHING),
-        bins: Some(Arc::new(move |_| bins.clone())),
-        rows: Some(RowForm::Values),
-        whole_file: None,
-    }
+fn histograms(bins: usize) -> Outputs {
+    let bins = Bins::new(bins, -500.0, 900.0).unwrap();
+    Outputs { bins: Some(Arc::new(move |columns| vec![bins; columns.len()])), ..Outputs::default() }
+}
+
+fn all_outputs() -> Outputs {
+    Outputs { needs: Some(EVERYTHING), rows: Some(RowForm::Values), ..histograms(7) }
+}
+
+fn measures() -> Outputs {
+    let each = vec![Measure::Quantile(30.0), Measure::Spectral(Spectral::Centroid)];
+    let measures = Some(Measures { each, rate: 1.0, window: Window::None });
+    Outputs { needs: Some(EVERYTHING), measures, ..Outputs::default() }
 }
 
 fn folder_of(files: impl IntoIterator<Item = impl AsRef<[u8]>>) -> TempDir {
@@ -159,7 +159,7 @@ fn assorted_files() -> TempDir {
 
 fn filtered_plan(folder: &TempDir) -> Plan {
     let mut plan = plan_for(folder.path(), &["each * 0.7", "a * b + t"]);
-    (plan.settings.spec.filter, plan.settings.spec.axis) =
+    (plan.expressions.filter, plan.expressions.axis) =
         (Some("a > -900".into()), Some("t / 3".into()));
     plan
 }
@@ -177,12 +177,12 @@ fn threads_batches_reads_and_instruction_sets_change_nothing() {
         .into_iter()
         .flat_map(|plan| Isa::for_tests().into_iter().map(move |isa| (plan.clone(), isa)))
     {
-        let settings = &mut plan.settings;
-        (settings.isa, settings.threads, settings.memory) =
-            (isa, rng.usize(2..6), [1 << 16, 1 << 30][rng.usize(..2)]);
-        (settings.io, settings.batch_bytes) =
-            ([Io::Read, Io::Mmap][rng.usize(..2)], [1, 3000, SPAN][rng.usize(..3)]);
-        let report = assert_same_as_one_cpu_thread(&plan, &full_goal());
+        plan.isa = isa;
+        plan.budget =
+            Budget { threads: rng.usize(2..6), total: [1 << 16, 1 << 30][rng.usize(..2)] };
+        plan.io = [Io::Read, Io::Mmap][rng.usize(..2)];
+        plan.batch_bytes = [1, 3000, SPAN][rng.usize(..3)];
+        let report = assert_same_as_one_cpu_thread(&plan, &all_outputs());
         assert_eq!((report.files_ok, report.files_failed), (9, 1));
     }
 }
@@ -193,16 +193,17 @@ fn opencl_gives_the_same_bits_by_every_parser_and_transfer() {
         return;
     }
     let folder = assorted_files();
-    let transfers = Transfer::NAMED.into_iter().map(|(_, transfer)| transfer);
+    use Transfer::*;
+    let transfers = [Auto, Pinned, Pageable, ZeroCopy, Svm].into_iter();
     let transfers =
         transfers.filter(|&transfer| transfer != Transfer::Svm || discover()[0].has_svm);
     for (round, transfer) in transfers.enumerate() {
         for parse in [Parse::Host, Parse::Device] {
             let mut plan = on_device(&filtered_plan(&folder), parse);
-            (plan.settings.engine.device.transfer, plan.settings.engine.serial_start) =
+            (plan.engine.device.transfer, plan.engine.serial_start) =
                 (transfer, transfer != Transfer::Auto);
-            plan.settings.batch_bytes = [4 << 20, SPAN, 1000][round % 3];
-            let report = assert_same_as_one_cpu_thread(&plan, &full_goal());
+            plan.batch_bytes = [4 << 20, SPAN, 1000][round % 3];
+            let report = assert_same_as_one_cpu_thread(&plan, &all_outputs());
             assert!(report.rows_opencl > 2 * report.rows_cpu, "{transfer:?} {parse:?} {report:?}");
             assert_eq!(report.rows_parsed_on_device > 0, parse == Parse::Device);
         }
@@ -217,11 +218,11 @@ fn opencl_counts_rows_across_the_parts_of_a_file_at_any_work_group_size() {
     let folder = assorted_files();
     for work_group in [None, Some(0), Some(3)] {
         let mut plan = on_device(&plan_for(folder.path(), &["a * row"]), Parse::Auto);
-        (plan.settings.batch_bytes, plan.settings.engine.device.work_group) = (SPAN, work_group);
+        (plan.batch_bytes, plan.engine.device.work_group) = (SPAN, work_group);
         assert_eq!(
             assert_same_as_one_cpu_thread(
                 &plan,
-                &Goal { needs: Some(Needs::SPREAD), ..Goal::default() }
+                &Outputs { needs: Some(Needs::SPREAD), ..Outputs::default() }
             )
             .rows_cpu,
             0
@@ -248,10 +249,11 @@ fn opencl_gives_the_same_bits_for_every_function() {
     let others = ["if(x, y, z)", "clamp(x, y, z)", "x * y + z"].map(String::from);
     let random = (0..12).map(|number| format!("r{number} = {}", random_expression(&mut rng, 3)));
     let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Host);
-    plan.settings.spec.expressions =
+    plan.expressions.expressions =
         unary.chain(operators).chain(binary).chain(others).chain(random).collect();
-    let goal = Goal { needs: Some(Needs::SPREAD), rows: Some(RowForm::Values), ..Goal::default() };
-    assert_eq!(assert_same_as_one_cpu_thread(&plan, &goal).rows_opencl, 6001);
+    let outputs =
+        Outputs { needs: Some(Needs::SPREAD), rows: Some(RowForm::Values), ..Outputs::default() };
+    assert_eq!(assert_same_as_one_cpu_thread(&plan, &outputs).rows_opencl, 6001);
 }
 
 #[test]
@@ -267,10 +269,10 @@ fn opencl_parses_numbers_of_every_shape_to_the_hosts_bits() {
         }));
     for precision in [Precision::F64, Precision::F32] {
         let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Device);
-        plan.settings.read.precision = precision;
+        plan.read.precision = precision;
         let report = assert_same_as_one_cpu_thread(
             &plan,
-            &Goal { rows: Some(RowForm::Values), ..Goal::default() },
+            &Outputs { rows: Some(RowForm::Values), ..Outputs::default() },
         );
         assert!(report.rows_parsed_on_device > report.rows_cpu, "{precision:?} {report:?}");
     }
@@ -292,10 +294,10 @@ fn opencl_reads_or_declines_random_dialects_whole_or_damaged() {
     let folder = folder_of(files);
     for missing in [vec![], vec!["-999".to_owned(), "7".to_owned()]] {
         let mut plan = on_device(&plan_for(folder.path(), &[]), Parse::Device);
-        plan.settings.read.missing = missing;
+        plan.read.missing = missing;
         let report = assert_same_as_one_cpu_thread(
             &plan,
-            &Goal { rows: Some(RowForm::Values), ..Goal::default() },
+            &Outputs { rows: Some(RowForm::Values), ..Outputs::default() },
         );
         assert!(report.rows_parsed_on_device > 1000, "{}", report.rows_parsed_on_device);
     }
@@ -303,17 +305,17 @@ fn opencl_reads_or_declines_random_dialects_whole_or_damaged() {
 
 #[test]
 fn opencl_devices_share_a_job() {
-    if !has_device() {
-        return;
+    if discover().len() < 2 {
+        return say_skipped("a second OpenCL device");
     }
     let folder = assorted_files();
     let mut plan = on_device(&filtered_plan(&folder), Parse::Device);
-    (
-        plan.settings.engine.device.choice,
-        plan.settings.engine.serial_start,
-        plan.settings.batch_bytes,
-    ) = (Choice::All, true, 1000);
-    assert_eq!(assert_same_as_one_cpu_thread(&plan, &full_goal()).devices.len(), discover().len());
+    (plan.engine.device.choice, plan.engine.serial_start, plan.batch_bytes) =
+        (Choice::All, true, 1000);
+    assert_eq!(
+        assert_same_as_one_cpu_thread(&plan, &all_outputs()).devices.len(),
+        discover().len()
+    );
 }
 
 #[test]
@@ -326,17 +328,20 @@ fn opencl_failures_lose_no_row_under_auto_and_end_a_job_that_requires_the_device
         [(0, Parse::Host), (2, Parse::Host), (0, Parse::Auto), (3, Parse::Auto)]
     {
         let mut plan = filtered_plan(&folder);
-        plan.settings.batch_bytes = 1000;
-        let engine = &mut plan.settings.engine;
+        plan.batch_bytes = 1000;
+        let engine = &mut plan.engine;
         (engine.eager, engine.serial_start, engine.parse, engine.device.fail_after) =
             (true, true, parse, Some(fail_after));
-        let report = assert_same_as_one_cpu_thread(&plan, &full_goal());
+        let report = assert_same_as_one_cpu_thread(&plan, &all_outputs());
         assert_eq!(
             report.problems.iter().filter(|problem| problem.message.contains("injected")).count(),
             1
         );
         assert_eq!(report.rows_opencl > 0, fail_after > 0);
-        assert!(matches!(try_run(&on_device(&plan, parse), &full_goal()), Err(Failure::Device(_))));
+        assert!(matches!(
+            try_run(&on_device(&plan, parse), &all_outputs()),
+            Err(Failure::Device(_))
+        ));
     }
 }
 
@@ -345,16 +350,79 @@ fn a_device_that_is_missing_or_still_starting_costs_auto_nothing() {
     let folder = assorted_files();
     for (choice, serial_start) in [(Choice::parse("no such device"), true), (Choice::Best, false)] {
         let mut plan = plan_for(folder.path(), &["a"]);
-        let engine = &mut plan.settings.engine;
+        let engine = &mut plan.engine;
         (engine.eager, engine.serial_start, engine.device.choice) = (true, serial_start, choice);
         let report = assert_same_as_one_cpu_thread(
             &plan,
-            &Goal { needs: Some(Needs::SPREAD), ..Goal::default() },
+            &Outputs { needs: Some(Needs::SPREAD), ..Outputs::default() },
         );
         assert!(
             !serial_start
                 || report.problems.iter().any(|problem| problem.kind == ProblemKind::Device
                     && problem.severity == Severity::Warning)
         );
+    }
+}
+
+#[test]
+fn a_tight_budget_changes_no_result_of_many_expressions_or_many_bins() {
+    let folder = assorted_files();
+    let sums = Outputs { needs: Some(EVERYTHING), ..histograms(7) };
+    for last in ["a", "a - mean(b)", "cumsum(a) + rolling_mean(b, 50)"] {
+        let mut plan = filtered_plan(&folder);
+        let many = (0..60).map(|number| format!("e{number} = a * {number} + row"));
+        plan.expressions.expressions = many.chain([last.to_owned()]).collect();
+        plan.budget = Budget { total: 8 << 20, threads: 3 };
+        for outputs in [sums.clone(), all_outputs()] {
+            let report = assert_same_as_one_cpu_thread(&plan, &outputs);
+            assert_eq!((report.files_ok, report.files_failed), (9, 1));
+        }
+    }
+    let mut plan = filtered_plan(&folder);
+    plan.budget = Budget { total: 1 << 18, threads: 3 };
+    assert_same_as_one_cpu_thread(&plan, &histograms(20_000));
+    plan.budget.total = 4 << 20;
+    assert_same_as_one_cpu_thread(&plan, &measures());
+}
+
+#[test]
+fn opencl_computes_the_rows_of_jobs_with_whole_file_terms_and_measures() {
+    if !has_device() {
+        return;
+    }
+    let folder = assorted_files();
+    let with_terms =
+        plan_for(folder.path(), &["(each - mean(each)) / sd(diff(a))", "b - median(b)"]);
+    for (plan, outputs, parse) in [
+        (with_terms.clone(), all_outputs(), Parse::Device),
+        (with_terms, measures(), Parse::Host),
+        (filtered_plan(&folder), measures(), Parse::Device),
+    ] {
+        let report = assert_same_as_one_cpu_thread(&on_device(&plan, parse), &outputs);
+        assert!(report.rows_opencl > 2 * report.rows_cpu, "{report:?}");
+    }
+}
+
+#[test]
+fn opencl_numbers_the_rows_that_it_parses_even_after_lines_that_are_none() {
+    if !has_device() {
+        return;
+    }
+    let mut rng = Rng::with_seed(1);
+    let mut file = |odd_lines: &[&str]| {
+        let mut lines: Vec<_> =
+            (0..rng.usize(20_000..40_000)).map(|row| format!("{row}.5 1\n")).collect();
+        odd_lines
+            .iter()
+            .for_each(|line| lines.insert(rng.usize(10..lines.len()), line.to_string()));
+        lines.concat()
+    };
+    let blank_block = "\n".repeat(2 * SPAN);
+    let folder =
+        folder_of([&[][..], &["# note\n"], &["\n", "\n"], &[&blank_block], &[]].map(&mut file));
+    for batch_bytes in [8 << 20, 2 * SPAN, 1] {
+        let mut plan = on_device(&plan_for(folder.path(), &["x - row"]), Parse::Device);
+        plan.batch_bytes = batch_bytes;
+        assert!(assert_same_as_one_cpu_thread(&plan, &all_outputs()).rows_parsed_on_device > 0);
     }
 }

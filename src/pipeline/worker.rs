@@ -1,415 +1,419 @@
-//! A worker: reads the files of a task, and takes each block as far as it goes on the host.
+//! A worker: reads the files of an assignment, and gives their blocks to its dispatcher.
 
-use std::mem::{replace, take};
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use crossbeam_channel::Receiver;
 
-use super::cpu::{Cpu, FileContext, check_memory, digest, kept_rows, store_rows};
-use super::event::Event;
-use super::merge::FileResult;
-use super::outbox::Outbox;
-use super::plan::{Item, Part, Task};
-use super::work::{Layout, Transform, Work};
-use crate::data::Columns;
+use super::FileResult;
+use super::dispatcher::Dispatcher;
+use super::event::{Event, FileStart};
+use super::pass::Pass;
+use super::planner::{Assignment, FileHead, Item, Part, SharedFile};
+use crate::engine::cpu::Parser;
+use crate::engine::opencl::COPIES_OF_A_FILE;
+use crate::engine::{FileContext, Layout};
 use crate::expr::Evaluator;
-use crate::problem::{Problem, ProblemKind, Result};
-use crate::reduce::SeriesStore;
-use crate::source::{Io, Opened, Source, Stop, Text};
+use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
+use crate::source::{Content, ReadMethod, Source, Stop, Text, changed};
 use crate::spool::Spool;
-use crate::text::{Detector, Head};
-use crate::timeline::Stage;
+use crate::text::{Detector, Head, settings};
+use crate::timeline::{Stage, Thread};
 
-pub(super) fn run(work: Arc<Work>, tasks: &Receiver<Task>, number: usize) {
-    let mut buffers = [Vec::new(), Vec::new()];
+pub(super) struct WorkerFailure {
+    /// The number of the earliest assignment that the worker left unfinished.
+    pub assignment: u64,
+    pub failure: Failure,
+}
+
+pub(super) fn run<'a>(
+    pass: &'a Pass,
+    assignments: &Receiver<Assignment<'a>>,
+    number: usize,
+) -> Result<(), WorkerFailure> {
     let mut worker = Worker {
-        detector: Detector::new(work.read.clone()),
+        pass,
+        detector: Detector::new(pass.read.clone()),
         layout: None,
-        cpu: Cpu::new(work.clone(), work.timeline.clock(format!("worker {number}"))),
-        outbox: Outbox::new(work.clone()),
-        work,
+        parser: Parser::new(pass.plan.isa),
+        evaluator: Evaluator::new(pass.plan.isa),
+        dispatcher: Dispatcher::new(pass, pass.timeline.clock(Thread::Worker, number)),
     };
-    while let Some(Task { items, parcels }) = worker.next_task(tasks, number) {
-        worker.outbox.begin_task(parcels, items.len());
-        for item in items {
-            match item {
-                _ if worker.is_stopping() => return,
-                Item::Settled(result) => worker.outbox.push(Event::Settled(result)),
-                Item::File(source) => worker.file(source, &mut buffers),
-                Item::Part(part) => worker.part(part, &mut buffers),
-            }
-            worker.outbox.relieve(&mut worker.cpu);
-        }
-        worker.outbox.end_task(&mut worker.cpu);
-    }
+    let worked = worker.work(assignments, number);
+    worked.map_err(|failure| WorkerFailure { assignment: worker.dispatcher.earliest(), failure })
 }
 
-struct Worker {
-    work: Arc<Work>,
+struct Worker<'a> {
+    pass: &'a Pass<'a>,
     detector: Detector,
-    /// Of the last file. The next is usually alike.
+    /// The layout of the last file, which the next one usually shares.
     layout: Option<Arc<Layout>>,
-    cpu: Cpu,
-    outbox: Outbox,
+    parser: Parser,
+    /// Takes the whole-file terms.
+    evaluator: Evaluator,
+    dispatcher: Dispatcher<'a>,
 }
+
+/// A buffer for a file's bytes, and one for their text in case the bytes are mapped.
+type Buffers = [Vec<u8>; 2];
 
 /// A file, or a part of one, that is being read.
 struct Reading {
     file: FileContext,
-    /// The rows so far.
     rows: u64,
-    /// Parsed blocks that cannot be computed yet.
+    /// Whether `rows` counts lines that a device has yet to parse.
+    rows_are_estimated: bool,
+    /// The parsed blocks, if they cannot be computed yet.
     held: Option<Spool<f64>>,
-    is_doomed: bool,
+    has_failed: bool,
+    /// The stored bytes that have not been counted as progress.
+    uncounted_bytes: u64,
 }
 
-impl Worker {
-    fn next_task(&mut self, tasks: &Receiver<Task>, number: usize) -> Option<Task> {
-        if let Some(offload) = self.work.offload.as_ref().filter(|_| number % 2 == 1) {
-            offload.make_way();
+impl<'a> Worker<'a> {
+    fn work(&mut self, assignments: &Receiver<Assignment<'a>>, number: usize) -> Result<()> {
+        let mut buffers = Buffers::default();
+        while let Some(Assignment { items, producer }) = self.next(assignments, number)? {
+            self.dispatcher.begin_assignment(producer);
+            for item in items {
+                self.pass.cancel.check()?;
+                match item {
+                    Item::Done(result) => self.dispatcher.push(Event::Done(result)),
+                    Item::File(source) => self.read_file(source, &mut buffers)?,
+                    Item::Part(part) => self.read_part(part, &mut buffers)?,
+                }
+                self.dispatcher.flush_if_full()?;
+            }
+            self.dispatcher.end_assignment()?;
         }
-        let task = tasks.try_recv().or_else(|_| {
-            self.outbox.drain(&mut self.cpu);
-            tasks.recv()
-        });
-        self.cpu.clock.skip();
-        task.ok()
+        Ok(())
     }
 
-    fn is_stopping(&self) -> bool {
-        self.work.stopping.load(Ordering::Relaxed)
+    fn next(
+        &mut self,
+        assignments: &Receiver<Assignment<'a>>,
+        number: usize,
+    ) -> Result<Option<Assignment<'a>>> {
+        if let Some(offload) = self.pass.offload.as_ref().filter(|_| number % 2 == 1) {
+            offload.yield_to_start_up();
+        }
+        if let Ok(assignment) = assignments.try_recv() {
+            self.dispatcher.clock.skip();
+            return Ok(Some(assignment));
+        }
+        self.dispatcher.drain()?;
+        let assignment = assignments.recv().ok();
+        self.dispatcher.clock.skip();
+        Ok(assignment)
     }
 
     fn layout_for(&mut self, head: &Head) -> Result<Arc<Layout>, Stop> {
-        match &self.layout {
-            Some(layout)
-                if Arc::ptr_eq(&layout.dialect, &head.dialect)
-                    || layout.dialect == head.dialect =>
-            {
-                Ok(layout.clone())
-            }
-            _ => {
-                let layout = self.work.layout(head.dialect.clone()).map_err(|message| {
-                    Stop::Failed(Problem::error(ProblemKind::Column, message))
-                })?;
-                Ok(self.layout.insert(Arc::new(layout)).clone())
-            }
+        let dialect = &head.dialect;
+        let fits =
+            |last: &&Arc<Layout>| Arc::ptr_eq(&last.dialect, dialect) || last.dialect == *dialect;
+        if let Some(layout) = self.layout.as_ref().filter(fits) {
+            return Ok(layout.clone());
+        }
+        match self.pass.computation.layout(dialect.clone()) {
+            Ok(layout) => Ok(self.layout.insert(Arc::new(layout)).clone()),
+            Err(cause) => Err(Stop::Failed(Problem::error(ProblemKind::Column, cause))),
         }
     }
 
-    fn start(&mut self, file: &FileContext, head: Head) {
-        let FileContext { source, layout } = file.clone();
-        self.outbox.push(Event::Start {
-            source,
-            layout,
-            lines_before: head.lines_before,
-            problems: head.problems,
-        });
-    }
-
-    fn file(&mut self, source: Arc<Source>, buffers: &mut [Vec<u8>; 2]) {
-        if let Err(stop) = self.whole_file(&source, buffers) {
-            self.outbox.bytes_read += source.size();
-            self.outbox.push(Event::Settled(FileResult::stopped(source, stop).into()));
+    fn reading(&self, file: &FileContext, stored_bytes: u64, is_held: bool) -> Reading {
+        let spool =
+            || Spool::new(self.pass.plan.budget.worker() / 2).cancelled_by(&self.pass.cancel);
+        Reading {
+            file: file.clone(),
+            rows: 0,
+            rows_are_estimated: false,
+            held: is_held.then(spool),
+            has_failed: false,
+            uncounted_bytes: stored_bytes,
         }
     }
 
-    /// An error means that the file was never started.
-    fn whole_file(
-        &mut self,
-        source: &Arc<Source>,
-        [buffer, spare]: &mut [Vec<u8>; 2],
-    ) -> Result<(), Stop> {
-        if source.stamp().is_none() {
-            self.outbox.drain(&mut self.cpu);
+    fn read_file(&mut self, source: Arc<Source>, [buffer, spare]: &mut Buffers) -> Result<()> {
+        let Pass { plan, computation, cancel, .. } = self.pass;
+        if source.is_stream() {
+            // It may keep this thread waiting, while the merge waits for earlier results.
+            self.dispatcher.drain()?;
         }
-        let opened = Opened::new(source, self.work.settings.io == Io::Mmap)?;
-        let mut text = opened.bytes(0, buffer)?.decoded(&self.work.decoding, spare)?;
-        self.cpu.clock.lap(Stage::Read);
-        let head = text
-            .head(&mut self.detector)
-            .or_else(|stop| opened.check_unchanged().map_err(Stop::from).and(Err(stop)))?;
-        let file = FileContext { source: source.clone(), layout: self.layout_for(&head)? };
-        let data = head.data_start as u64..u64::MAX;
-        self.start(&file, head);
-        self.cpu.clock.lap(Stage::Parse);
-        let held = self.work.by_whole_files.then(|| Spool::new(self.work.worker_budget() / 2));
-        let mut reading = Reading { file, rows: 0, held, is_doomed: false };
-        // Progress counts bytes as they are stored, which for a compressed file is fewer.
-        let allowance = source.stamp().map_or(u64::MAX, |stamp| stamp.size);
-        let counted = self.blocks(&mut reading, &mut text, &opened, data, allowance);
-        self.outbox.bytes_read += source.size().saturating_sub(counted);
-        drop(text);
-        drop(opened);
-        self.cpu.clock.lap(Stage::Read);
-        if !reading.is_doomed
-            && let Some(mut held) = reading.held.take()
-            && let Err(error) = self.compute_file(&reading.file, &mut held)
+        let content = match source.open(plan.read_method(source.size(), false), cancel) {
+            Ok(content) => content,
+            Err(cause) => return self.fail_file(source, cause.into()),
+        };
+        let (mut text, start, data_start) = match self.open_table(&source, &*content, buffer, spare)
         {
-            self.outbox.push(Event::Fatal(error));
+            Ok(opened) => opened,
+            Err(stop) => {
+                let stop = content.check_unchanged().err().map_or(stop, Stop::from);
+                return self.fail_file(source, stop);
+            }
+        };
+        let stored_bytes = if source.is_stream() { u64::MAX } else { source.size() };
+        let mut reading = self.reading(&start.file, stored_bytes, computation.holds_whole_files());
+        self.dispatcher.push(Event::Start(start));
+        self.read_blocks(&mut reading, &mut text, &*content, data_start..u64::MAX)?;
+        drop(text);
+        drop(content);
+        if !source.is_stream() {
+            self.dispatcher.bytes_read += reading.uncounted_bytes;
         }
-        self.outbox.push(Event::End);
+        self.dispatcher.clock.lap(Stage::Read);
+        if let Some(held) = reading.held.take().filter(|held| held.len() > 0 && !reading.has_failed)
+        {
+            self.compute_whole_file(&reading, held)?;
+        }
+        self.dispatcher.push(Event::End);
         Ok(())
     }
 
-    fn part(
+    /// Finds a file's table. Gives its text, its first event and the offset of its data.
+    fn open_table<'t>(
         &mut self,
-        Part { file: shared, bytes, rows_before, rows_after }: Part,
-        buffers: &mut [Vec<u8>; 2],
-    ) {
+        source: &Arc<Source>,
+        content: &'t (dyn Content + 'static),
+        buffer: &'t mut Vec<u8>,
+        spare: &'t mut Vec<u8>,
+    ) -> Result<(Text<'t>, FileStart, u64), Stop> {
+        let mut text = content.bytes(0, buffer)?.decoded(&self.pass.plan.decoding, spare)?;
+        self.dispatcher.clock.lap(Stage::Read);
+        let FileHead { head, settings } = self.detect(&mut text)?;
+        let file = FileContext { source: source.clone(), layout: self.layout_for(&head)? };
+        self.dispatcher.clock.lap(Stage::Parse);
+        let Head { data_start, lines_before, problems, .. } = head;
+        Ok((
+            text,
+            FileStart { file, lines_before, problems, settings, is_shared: false },
+            data_start as u64,
+        ))
+    }
+
+    /// Finds the dialect, and the settings above the table if the job asks for them.
+    fn detect(&mut self, text: &mut Text) -> Result<FileHead, Stop> {
+        let head = text.head(&mut self.detector)?;
+        let settings = match self.pass.computation.outputs.settings {
+            true => settings(text.preamble(&head)?, &head.dialect),
+            false => Vec::new(),
+        };
+        Ok(FileHead { head, settings })
+    }
+
+    fn fail_file(&mut self, source: Arc<Source>, stop: Stop) -> Result<()> {
+        self.dispatcher.bytes_read += source.size();
+        self.dispatcher.push(Event::Done(FileResult::stopped(source, stop).into()));
+        Ok(())
+    }
+
+    fn read_part(&mut self, part: Part, buffers: &mut Buffers) -> Result<()> {
+        let Part { file: shared, bytes, rows_before, rows_after } = part;
         let source = &shared.source;
-        let head = shared.head.get_or_init(|| {
-            let opened = Opened::new(source, false).ok()?;
-            let mut text = opened.bytes(0, &mut buffers[0]).ok()?;
-            text.is_direct(&self.work.decoding).ok()?.then(|| text.head(&mut self.detector).ok())?
-        });
-        let Some((head, layout)) =
-            head.as_ref().and_then(|head| Some((head, self.layout_for(head).ok()?)))
-        else {
-            // Compressed or faulty: the first part takes it whole.
-            return if bytes.start == 0 {
-                self.file(source.clone(), buffers)
-            };
+        let Some((head, layout)) = self.shared_table(&shared, &mut buffers[0]) else {
+            // The first part meets the same fault, and reports it.
+            return if bytes.start == 0 { self.read_file(source.clone(), buffers) } else { Ok(()) };
         };
-        let held = rows_before.as_ref().map(|_| Spool::new(usize::MAX));
-        let mut reading = Reading {
-            file: FileContext { source: source.clone(), layout },
-            rows: 0,
-            held,
-            is_doomed: false,
-        };
-        if bytes.start == 0 {
-            self.start(&reading.file, head.clone());
+        let file = FileContext { source: source.clone(), layout };
+        let mut reading = self.reading(&file, bytes.end - bytes.start, rows_before.is_some());
+        if !source.is_abandoned() || bytes.start == 0 {
+            self.read_range(&mut reading, head, bytes.clone(), &mut buffers[0])?;
         }
-        let mut counted = 0;
-        let mut read = || {
-            let opened = Opened::new(source, self.work.settings.io.maps(source.size()))?;
-            let data_start = head.data_start as u64;
-            let mut text = opened.bytes(
-                if bytes.start > data_start { bytes.start - 1 } else { data_start },
-                &mut buffers[0],
-            )?;
-            let start = if bytes.start > data_start {
-                text.first_line_in(bytes.clone(), head.dialect.line_end)?
-            } else {
-                data_start
-            };
-            counted = self.blocks(
-                &mut reading,
-                &mut text,
-                &opened,
-                start..bytes.end,
-                bytes.end - bytes.start,
-            );
-            Ok(())
-        };
-        if !source.is_abandoned()
-            && let Err::<_, std::io::Error>(cause) = read()
-        {
-            self.outbox.push(Event::Stopped(cause.into()));
+        self.dispatcher.clock.lap(Stage::Read);
+        self.dispatcher.bytes_read += reading.uncounted_bytes;
+
+        let mut first_row = 0;
+        if let Some(count) = rows_before {
+            self.dispatcher.drain()?;
+            // A count that never comes means that the file or the job has failed, and any will do.
+            first_row = count.recv().unwrap_or(0);
+            self.dispatcher.clock.skip();
         }
-        self.cpu.clock.lap(Stage::Read);
-        self.outbox.bytes_read += bytes.end - bytes.start - counted;
-        // A count that never comes means that the file has failed, and any will do.
-        let first_row = rows_before.map_or(0, |count| {
-            self.outbox.drain(&mut self.cpu);
-            count.recv().unwrap_or(0)
-        });
-        self.cpu.clock.skip();
         if let Some(next) = rows_after {
+            self.settle_rows(&mut reading)?;
             let _ = next.send(first_row + reading.rows);
         }
-        if let Some(mut held) = reading.held.take()
-            && let Err(error) = self.compute_held(&reading.file, &mut held, first_row)
-        {
-            self.outbox.push(Event::Fatal(error));
+        if let Some(held) = reading.held.take() {
+            self.compute_held(&file, held, first_row, &[])?;
         }
         if bytes.end == source.size() {
-            self.outbox.push(Event::End);
+            self.dispatcher.push(Event::End);
+        }
+        Ok(())
+    }
+
+    /// The head and the layout of a file that is read in parts, unless it has a fault there.
+    fn shared_table<'s>(
+        &mut self,
+        shared: &'s SharedFile,
+        buffer: &mut Vec<u8>,
+    ) -> Option<(&'s FileHead, Arc<Layout>)> {
+        let head = shared.head.get_or_init(|| {
+            let content = shared.source.open(ReadMethod::Read, &self.pass.cancel).ok()?;
+            self.detect(&mut content.bytes(0, buffer).ok()?).ok()
+        });
+        let head = head.as_ref()?;
+        Some((head, self.layout_for(&head.head).ok()?))
+    }
+
+    /// Reads the lines that start in `bytes`. The first part also starts the file.
+    fn read_range(
+        &mut self,
+        reading: &mut Reading,
+        FileHead { head, settings }: &FileHead,
+        bytes: Range<u64>,
+        buffer: &mut Vec<u8>,
+    ) -> Result<()> {
+        let (file, data_start) = (reading.file.clone(), head.data_start as u64);
+        if bytes.start == 0 {
+            self.dispatcher.push(Event::Start(FileStart {
+                file: file.clone(),
+                lines_before: head.lines_before,
+                problems: head.problems.clone(),
+                settings: settings.clone(),
+                is_shared: true,
+            }));
+        }
+        let method = self.pass.plan.read_method(file.source.size(), true);
+        let content = match file.source.open(method, &self.pass.cancel) {
+            Ok(content) => content,
+            Err(cause) => return self.stop(reading, cause.into()),
+        };
+        let first_line = |buffer| {
+            content.check_unchanged()?;
+            if bytes.start <= data_start {
+                return Ok((content.bytes(data_start, buffer)?, data_start));
+            }
+            let mut text = content.bytes(bytes.start - 1, buffer)?;
+            let start = text.first_line_in(bytes.clone(), head.dialect.line_end)?;
+            io::Result::Ok((text, start))
+        };
+        match first_line(buffer) {
+            Ok((mut text, start)) => {
+                self.read_blocks(reading, &mut text, &*content, start..bytes.end)
+            }
+            Err(cause) => self.stop(reading, cause.into()),
         }
     }
 
-    /// Reads the blocks that start in `range`. Returns the bytes counted, at most `allowance`.
-    fn blocks(
+    fn stop(&mut self, reading: &mut Reading, stop: Stop) -> Result<()> {
+        reading.has_failed = true;
+        self.dispatcher.push(Event::Stopped(stop));
+        Ok(())
+    }
+
+    /// Reads the blocks that start in `range`.
+    fn read_blocks(
         &mut self,
         reading: &mut Reading,
         text: &mut Text,
-        opened: &Opened,
+        content: &(dyn Content + 'static),
         range: Range<u64>,
-        allowance: u64,
-    ) -> u64 {
-        let (mut start, mut counted, mut stop) = (range.start, 0, None);
-        while start < range.end && !reading.is_doomed {
-            let block = match text.block(start, reading.file.layout.dialect.line_end) {
+    ) -> Result<()> {
+        let (mut start, mut stop) = (range.start, None);
+        while start < range.end && !reading.has_failed && stop.is_none() {
+            self.pass.cancel.check()?;
+            match text.block(start, reading.file.layout.dialect.line_end) {
                 Ok([]) => break,
-                Ok(block) => block,
-                Err(fault) => {
-                    stop = Some(fault);
-                    break;
+                // Lost pages read as zeros, which would be parsed as one enormous line.
+                Ok(_) if content.is_cut_short() => stop = Some(Stop::Failed(changed())),
+                Ok(block) => {
+                    self.dispatcher.clock.lap(Stage::Read);
+                    start += block.len() as u64;
+                    // Progress counts bytes as they are stored, which for a compressed file is fewer.
+                    let counted = reading.uncounted_bytes.min(block.len() as u64);
+                    reading.uncounted_bytes -= counted;
+                    self.dispatcher.bytes_read += counted;
+                    self.read_block(reading, block)?;
+                    reading.has_failed |= reading.file.source.is_abandoned();
+                    self.dispatcher.flush_if_full()?;
                 }
-            };
-            self.cpu.clock.lap(Stage::Read);
-            start += block.len() as u64;
-            let count = (block.len() as u64).min(allowance - counted);
-            (counted, self.outbox.bytes_read) = (counted + count, self.outbox.bytes_read + count);
-            if let Err(error) = self.block(reading, block) {
-                self.outbox.push(Event::Fatal(error));
-                reading.is_doomed = true;
+                Err(fault) => stop = Some(fault),
             }
-            reading.is_doomed |= self.is_stopping() || reading.file.source.is_abandoned();
-            self.outbox.relieve(&mut self.cpu);
         }
-        if let Some(stop) = opened.check_unchanged().err().map(Stop::from).or(stop) {
-            reading.is_doomed = true;
-            self.outbox.push(Event::Stopped(stop));
+        match content.check_unchanged().err().map(Stop::from).or(stop) {
+            Some(stop) => self.stop(reading, stop),
+            None => Ok(()),
         }
-        counted
     }
 
-    fn block(&mut self, reading: &mut Reading, text: &[u8]) -> Result<()> {
-        let file = &reading.file;
-        if self.outbox.add_text(file, text, &mut self.cpu) {
+    fn read_block(&mut self, reading: &mut Reading, text: &[u8]) -> Result<()> {
+        if reading.held.is_none()
+            && let Some(rows) = self.dispatcher.offer_text(&reading.file, text, reading.rows)?
+        {
+            reading.rows += rows;
+            reading.rows_are_estimated = self.pass.computation.program.uses_row();
             return Ok(());
         }
-        let parsed = self.cpu.parse(&file.layout, text);
-        let (first_row, rows) = (reading.rows, self.cpu.parsed.rows());
-        reading.rows += rows as u64;
-        reading.is_doomed |= parsed.notes.dooms_file(self.work.read.skip_bad_lines);
-        if reading.held.is_none() && self.work.settings.transform.is_none() {
-            self.outbox.add_parsed(file, Some(parsed), first_row, &mut self.cpu);
-            return Ok(());
-        }
-        self.outbox.push(Event::Block(Some(parsed), None));
+        self.settle_rows(reading)?;
+        let notes = self.parser.parse(&reading.file.layout, text, &mut self.dispatcher.clock);
+        let (first_row, columns) = (reading.rows, &self.parser.columns);
+        reading.rows += notes.rows;
+        reading.has_failed |= notes.lines.dooms_file(self.pass.read.skip_bad_lines);
+        self.dispatcher.push(Event::Parsed(notes));
         match &mut reading.held {
-            _ if rows == 0 => {}
-            Some(held) => held.push(self.cpu.parsed.values().to_vec())?,
-            None => self.compute_parsed(file, first_row),
+            _ if columns.rows() == 0 => Ok(()),
+            Some(held) => held.push(columns.values().to_vec()),
+            None => self.dispatcher.add_values(&reading.file, columns, first_row, &[]),
+        }
+    }
+
+    /// Waits for the device to say how many of the lines that it was given are rows.
+    fn settle_rows(&mut self, reading: &mut Reading) -> Result<()> {
+        if std::mem::take(&mut reading.rows_are_estimated) {
+            reading.rows = self.dispatcher.rows_of_file()?;
         }
         Ok(())
     }
 
-    /// Computes the block last parsed, which has rows.
-    fn compute_parsed(&mut self, file: &FileContext, first_row: u64) {
-        if self.work.settings.transform.is_none() {
-            return self.outbox.add_parsed(file, None, first_row, &mut self.cpu);
+    /// Takes a file's terms, and then computes its rows.
+    fn compute_whole_file(&mut self, reading: &Reading, mut held: Spool<f64>) -> Result<()> {
+        let Pass { computation, plan, .. } = self.pass;
+        let Reading { file, rows, .. } = reading;
+        let (program, layout, share) =
+            (&computation.program, &file.layout, plan.budget.worker() / 2);
+        let bytes = self.unspoolable_bytes(layout, *rows)?;
+        let reservation = (bytes > share).then(|| self.dispatcher.reserve(bytes)).transpose()?;
+        let width = layout.dialect.width();
+        let terms = self.evaluator.terms(program, &layout.binding, &mut held, width, share)?;
+        self.evaluator.end_file();
+        self.dispatcher.clock.lap(Stage::Compute);
+        self.compute_held(file, held, 0, &terms)?;
+        self.dispatcher.end_file(file)?;
+        // What was reserved for a kernel is in use until the device has run it.
+        reservation.map_or(Ok(()), |_reservation| self.dispatcher.flush_and_drain())
+    }
+
+    /// What a file's windows and a kernel's copies of it take. Windows past the limit are refused.
+    fn unspoolable_bytes(&self, layout: &Layout, rows: u64) -> Result<usize> {
+        let (computation, total) = (&self.pass.computation, self.pass.plan.budget.total as u64);
+        let (windows, allowed) =
+            (computation.program.window_bytes(&layout.binding, rows), total / 2);
+        if windows > allowed {
+            return Err(Failure::Memory(message!(
+                "the lags and rolling windows of one file need {windows} bytes, and {allowed} are \
+                 allowed; raise {}, or use shorter windows or fewer columns",
+                OptionName::Memory
+            )));
         }
-        let results = self.cpu.evaluator.block(
-            &self.work.program,
-            &file.layout.binding,
-            &self.cpu.parsed,
-            first_row,
-        );
-        let piece = transform_input(&self.work, file, results);
-        self.cpu.clock.lap(Stage::Compute);
-        self.transform(file, piece);
+        let copies = if computation.kernel_takes_whole_files() { COPIES_OF_A_FILE } else { 0 };
+        let copy_bytes = rows * (layout.binding.strips.len() * size_of::<f64>()) as u64;
+        Ok(total.min(windows + copies * copy_bytes) as usize)
     }
 
     fn compute_held(
         &mut self,
         file: &FileContext,
-        held: &mut Spool<f64>,
+        held: Spool<f64>,
         mut first_row: u64,
+        terms: &[f64],
     ) -> Result<()> {
-        held.replay(|values| {
-            self.cpu.parsed = Columns::from_values(file.layout.dialect.width(), values.to_vec());
-            let rows = self.cpu.parsed.rows() as u64;
-            self.compute_parsed(file, first_row);
-            first_row += rows;
-            self.outbox.relieve(&mut self.cpu);
-            Ok(())
+        let columns = &mut self.parser.columns;
+        held.drain(|values| {
+            columns.copy_from(file.layout.dialect.width(), values);
+            self.dispatcher.add_values(file, columns, first_row, terms)?;
+            first_row += columns.rows() as u64;
+            self.dispatcher.flush_if_full()
         })
     }
-
-    /// Computes a file that needs to be seen whole.
-    fn compute_file(&mut self, file: &FileContext, held: &mut Spool<f64>) -> Result<()> {
-        let work = self.work.clone();
-        let budget = work.worker_budget() / 2;
-        let mut store = work.goal.whole_file.as_ref().map(|_| SeriesStore::new(budget));
-        let (mut pieces, mut piece_bytes) = (Vec::new(), 0);
-        let is_kernel = matches!(work.settings.transform, Some(Transform::Kernel(_)));
-        let joins_pieces = is_kernel
-            && (store.is_some() || work.kernel().is_some_and(|kernel| kernel.whole_files));
-        let mut evaluator = replace(&mut self.cpu.evaluator, Evaluator::new(work.settings.isa));
-        let mut emit = |results: &Columns| {
-            self.cpu.clock.lap(Stage::Compute);
-            let transformed = match work
-                .settings
-                .transform
-                .as_ref()
-                .map(|_| transform_input(&work, file, results))
-            {
-                Some(piece) if joins_pieces => {
-                    piece_bytes += size_of_val(piece.values()) as u64;
-                    pieces.push(piece);
-                    // The pieces, the joined piece and the slot each hold the rows.
-                    return check_memory(&work, file, 3 * piece_bytes, "this kernel");
-                }
-                Some(piece) => self.transform(file, piece),
-                None => {
-                    self.digest(file, results);
-                    None
-                }
-            };
-            self.outbox.relieve(&mut self.cpu);
-            store.as_mut().map_or(Ok(()), |store| {
-                store_rows(&work, file, transformed.as_ref().unwrap_or(results), store)
-            })
-        };
-        if held.len() > 0 {
-            evaluator.file(
-                &work.program,
-                &file.layout.binding,
-                held,
-                file.layout.dialect.width(),
-                work.settings.memory / 2,
-                &mut emit,
-            )?;
-        }
-        self.cpu.evaluator = evaluator;
-        if pieces.iter().any(|piece| piece.rows() > 0) {
-            self.outbox.add_piece(file, Columns::join(&take(&mut pieces)), &mut self.cpu);
-        } else if let Some((wanted, store)) = work.goal.whole_file.as_ref().zip(store.as_mut()) {
-            let measured = self.cpu.measure(wanted, file, store)?;
-            self.outbox.push(Event::Measured(measured));
-        }
-        Ok(())
-    }
-
-    fn digest(&mut self, file: &FileContext, results: &Columns) {
-        self.cpu.rows_computed += results.rows() as u64;
-        let digest = digest(&self.work, file, results, &mut self.cpu.clock);
-        self.outbox.push(Event::Block(None, Some(digest)));
-    }
-
-    /// Hands rows to the user's code. Returns the results if they are there at once.
-    fn transform(&mut self, file: &FileContext, piece: Columns) -> Option<Columns> {
-        let (inputs, outputs, rows) =
-            (file.layout.binding.outputs.len(), file.layout.columns.len(), piece.rows());
-        let Some(Transform::Closure { apply, .. }) = &self.work.settings.transform else {
-            if rows > 0 {
-                self.outbox.add_piece(file, piece, &mut self.cpu);
-            }
-            return None;
-        };
-        let mut values = vec![f64::NAN; outputs * rows];
-        if rows > 0 {
-            apply(
-                &piece.iter().take(inputs).collect::<Vec<_>>(),
-                &mut values.chunks_mut(rows).collect::<Vec<_>>(),
-            );
-        }
-        values.extend_from_slice(&piece.values()[inputs * rows..]);
-        let results = Columns::from_values(outputs + piece.width() - inputs, values);
-        self.cpu.clock.lap(Stage::Compute);
-        self.digest(file, &results);
-        Some(results)
-    }
-}
-
-/// The kept rows of the expressions' results and of the axis.
-fn transform_input(work: &Work, file: &FileContext, results: &Columns) -> Columns {
-    let width = file.layout.binding.outputs.len() + usize::from(work.program.has_axis());
-    kept_rows(results, width, work.program.has_filter().then(|| results.column(width)))
 }

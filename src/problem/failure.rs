@@ -32,6 +32,10 @@ impl Failure {
         Self::Io { action: action.into(), cause }
     }
 
+    pub fn panicked() -> Self {
+        Self::io("cannot finish the job", io::Error::other("one of its threads panicked"))
+    }
+
     pub fn to_message(&self) -> Message {
         match self {
             Self::Expression(message)

@@ -7,13 +7,23 @@ use std::cell::RefCell;
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
-use strum::{EnumIter, IntoStaticStr};
+use strum::{EnumIter, EnumString, IntoStaticStr};
 
 /// An option that a message can mention. It converts to the option's name in the spec.
 ///
 /// States store these by position, so new ones go at the end.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, IntoStaticStr, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+    Serialize,
+    Deserialize,
 )]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum OptionName {
@@ -64,12 +74,19 @@ pub(crate) enum OptionName {
     Wide,
     Widths,
     WorkGroup,
+    Hidden,
+    Window,
 }
 
 impl OptionName {
     /// A hint to give the option this value, or a placeholder such as `N`.
     pub fn with(self, value: impl Display) -> Hint {
-        Hint { option: self, value: Some(value.to_string()) }
+        Hint { option: self, value: Some(value.to_string()), is_brief: false }
+    }
+
+    /// A hint that a front end may shorten, if it has a short form of the option.
+    pub fn briefly(self) -> Hint {
+        Hint { option: self, value: None, is_brief: true }
     }
 }
 
@@ -78,6 +95,7 @@ impl OptionName {
 pub struct Hint {
     pub(crate) option: OptionName,
     value: Option<String>,
+    pub(crate) is_brief: bool,
 }
 
 impl Hint {
@@ -163,7 +181,7 @@ impl From<Hint> for Message {
 
 impl From<OptionName> for Message {
     fn from(option: OptionName) -> Self {
-        Hint { option, value: None }.into()
+        Hint { option, value: None, is_brief: false }.into()
     }
 }
 
@@ -172,7 +190,7 @@ impl From<OptionName> for Message {
 macro_rules! message {
     ($text:literal $(, $argument:expr)* $(,)?) => {{
         let draft = $crate::problem::Draft::default();
-        draft.write(format_args!($text $(, draft.slot(&$argument))*));
+        draft.write(format_args!($text $(, draft.placeholder(&$argument))*));
         draft.finish()
     }};
 }
@@ -184,8 +202,8 @@ pub(crate) use message;
 pub(crate) struct Draft(RefCell<Message>);
 
 impl Draft {
-    pub fn slot<'a>(&'a self, argument: &'a impl Argument) -> impl Display + 'a {
-        Slot(self, argument)
+    pub fn placeholder<'a>(&'a self, argument: &'a impl Argument) -> impl Display + 'a {
+        Placeholder(self, argument)
     }
 
     pub fn write(mut self: &Self, text: fmt::Arguments) {
@@ -204,9 +222,9 @@ impl fmt::Write for &Draft {
     }
 }
 
-struct Slot<'a, T>(&'a Draft, &'a T);
+struct Placeholder<'a, T>(&'a Draft, &'a T);
 
-impl<T: Argument> Display for Slot<'_, T> {
+impl<T: Argument> Display for Placeholder<'_, T> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.1.add_to(self.0, out)
     }

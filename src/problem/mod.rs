@@ -19,7 +19,20 @@ pub(crate) use self::message::{Draft, Message, OptionName, Wording, message};
 use crate::escape::{path_text, printable};
 
 /// How much a [`Problem`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
     /// Something ordinary was done, such as skipping a preamble.

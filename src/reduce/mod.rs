@@ -10,6 +10,7 @@
 pub(crate) mod quantile;
 pub(crate) mod spectrum;
 
+mod counts;
 mod histogram;
 mod partial;
 mod statistic;
@@ -17,6 +18,7 @@ mod store;
 mod sums;
 mod wide;
 
+pub(crate) use counts::Counts;
 pub(crate) use histogram::{Bins, MOST_BINS};
 pub(crate) use partial::Partial;
 pub(crate) use statistic::{DEFAULT_STATISTICS, Measure, Merged, Spectral, Statistic};

@@ -1,26 +1,26 @@
 //! Exact quantiles, by NumPy's default (linear) method. NaNs are left out and -0 sorts below 0.
 
 use crate::problem::Result;
-use crate::spool::Spool;
 
-/// The bits of the sort key that each pass over a spool settles, from the top.
+/// The bits of the sort key that each pass over the values settles, from the top.
 const DIGITS: [u32; 6] = [12, 12, 10, 10, 10, 10];
 const SIGN: u64 = 1 << 63;
 
-/// One result for each of `percents` (0 to 100), NaN when there is no value. Holds about
-/// `budget` bytes at most, and replays the spool as often as that takes.
-pub(crate) fn quantiles(
-    values: &mut Spool<f64>,
+/// Shows its visitor all the values, some at a time and in any order, as often as it is called.
+pub(super) type Replay<'a> = dyn FnMut(&mut dyn FnMut(&[f64])) -> Result<()> + 'a;
+
+/// One result for each of `percents` (0 to 100), or NaN if there is no value. It holds about
+/// `budget` bytes at most, and replays the `len` values up to eight times if they do not fit.
+pub(super) fn quantiles(
+    values: &mut Replay,
+    len: u64,
     percents: &[f64],
     budget: usize,
 ) -> Result<Vec<f64>> {
     let capacity = (budget / size_of::<f64>()) as u64;
-    if values.len() <= capacity {
-        let mut all = Vec::with_capacity(values.len() as usize);
-        values.replay(|chunk| {
-            all.extend_from_slice(chunk);
-            Ok(())
-        })?;
+    if len <= capacity {
+        let mut all = Vec::with_capacity(len as usize);
+        values(&mut |chunk| all.extend_from_slice(chunk))?;
         return Ok(quantiles_in_place(&mut all, percents));
     }
     let mut count = 0;
@@ -106,13 +106,13 @@ fn place_ranks(keys: &mut [u64], first: u64, ranks: &[u64]) {
 }
 
 /// What is known of one wanted key: its leading bits, and its rank among the keys that share them.
-struct Search {
+struct RankSearch {
     prefix: u64,
     rank: u64,
     candidates: u64,
 }
 
-impl Search {
+impl RankSearch {
     /// Appends the digit whose share of `tally` holds the rank.
     fn narrow(&mut self, tally: &[u64]) {
         let mut digit = 0;
@@ -127,13 +127,13 @@ impl Search {
 
 /// Settles the wanted keys a digit a pass, until at most `capacity` candidates remain.
 fn select_by_passes(
-    values: &mut Spool<f64>,
+    values: &mut Replay,
     count: u64,
     ranks: &[u64],
     capacity: u64,
 ) -> Result<Vec<f64>> {
-    let mut searches: Vec<Search> =
-        ranks.iter().map(|&rank| Search { prefix: 0, rank, candidates: count }).collect();
+    let mut searches: Vec<RankSearch> =
+        ranks.iter().map(|&rank| RankSearch { prefix: 0, rank, candidates: count }).collect();
     let mut unknown = u64::BITS;
     for width in DIGITS {
         let groups = || searches.chunk_by(|a, b| a.prefix == b.prefix).map(|group| &group[0]);
@@ -154,8 +154,8 @@ fn select_by_passes(
 }
 
 fn select_among_candidates(
-    values: &mut Spool<f64>,
-    searches: &[Search],
+    values: &mut Replay,
+    searches: &[RankSearch],
     unknown: u32,
 ) -> Result<Vec<f64>> {
     let groups = || searches.chunk_by(|a, b| a.prefix == b.prefix);
@@ -174,7 +174,7 @@ fn select_among_candidates(
 
 /// Visits each key that is one of the ascending `prefixes` followed by `unknown` bits.
 fn for_each_candidate(
-    values: &mut Spool<f64>,
+    values: &mut Replay,
     prefixes: &[u64],
     unknown: u32,
     mut visit: impl FnMut(usize, u64),
@@ -186,10 +186,9 @@ fn for_each_candidate(
     })
 }
 
-fn for_each_key(values: &mut Spool<f64>, mut visit: impl FnMut(u64)) -> Result<()> {
-    values.replay(|chunk| {
+fn for_each_key(values: &mut Replay, mut visit: impl FnMut(u64)) -> Result<()> {
+    values(&mut |chunk| {
         chunk.iter().filter(|value| !value.is_nan()).for_each(|&value| visit(key_of(value)));
-        Ok(())
     })
 }
 
@@ -205,10 +204,12 @@ mod tests {
 
     #[track_caller]
     fn check(values: &[f64], percents: &[f64], expected: &[f64]) {
-        let mut spool = Spool::new(64);
-        values.chunks(7).for_each(|chunk| spool.push(chunk.to_vec()).unwrap());
+        let replay: &mut Replay = &mut |visit| {
+            values.chunks(7).for_each(visit);
+            Ok(())
+        };
         for budget in [0, 16, 200, 1 << 20] {
-            let found = quantiles(&mut spool, percents, budget).unwrap();
+            let found = quantiles(replay, values.len() as u64, percents, budget).unwrap();
             assert_eq!(bits(&found), bits(expected), "{found:?} within {budget} bytes");
         }
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use realfft::num_complex::Complex;
 use realfft::{RealFftPlanner, RealToComplex};
+use serde::{Deserialize, Serialize};
 
 /// The cache of FFT plans is emptied once their lengths add up to this.
 const MAX_PLANNED: usize = 1 << 18;
@@ -20,7 +21,10 @@ const LANES: usize = 8;
 const EDGE_TOLERANCE: f64 = 4.0 * f64::EPSILON;
 
 /// The taper applied to a series before its spectrum is taken, in its periodic form.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Window {
     /// Every value counts alike.
     #[default]

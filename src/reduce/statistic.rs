@@ -85,6 +85,16 @@ const NAMED: [(&str, Measure); 24] = [
     ("centroid", Measure::Spectral(Spectral::Centroid)),
 ];
 
+impl Measure {
+    /// The percentile, if this is one.
+    pub fn percent(self) -> Option<f64> {
+        match self {
+            Self::Quantile(percent) => Some(percent),
+            _ => None,
+        }
+    }
+}
+
 impl Statistic {
     pub fn parse(name: &str) -> Result<Self> {
         let name = name.trim();

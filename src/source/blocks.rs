@@ -22,10 +22,10 @@ pub(crate) const CACHE_LINE: usize = 64;
 /// Why a file's text ends early.
 #[derive(Debug)]
 pub(crate) enum Stop {
-    /// Not numbers at all, but this.
+    /// The file holds no numbers at all. The text says what it holds instead.
     NotData(Message),
     Failed(Problem),
-    /// At the line after those already handed out.
+    /// The problem is with the line after those already handed out.
     FailedAtNextLine(Problem),
 }
 
@@ -38,15 +38,15 @@ impl From<io::Error> for Stop {
 /// A file's text, all in memory or seen through a buffer that moves forward.
 pub(crate) enum Text<'a> {
     Whole(&'a [u8]),
-    Streamed(Stream<'a>),
+    Streamed(Buffered<'a>),
 }
 
-pub(crate) struct Stream<'a> {
+pub(crate) struct Buffered<'a> {
     reader: Box<dyn Read + 'a>,
     buffer: &'a mut Vec<u8>,
     /// The part of the text that the buffer holds.
     held: Range<u64>,
-    /// Where in the buffer it starts.
+    /// Where in the buffer that part starts.
     lead: usize,
     ended: bool,
 }
@@ -54,17 +54,12 @@ pub(crate) struct Stream<'a> {
 impl<'a> Text<'a> {
     /// `reader` yields the text from `offset` on.
     pub fn streamed(reader: Box<dyn Read + 'a>, offset: u64, buffer: &'a mut Vec<u8>) -> Self {
-        Self::Streamed(Stream { reader, buffer, held: offset..offset, lead: 0, ended: false })
+        Self::Streamed(Buffered { reader, buffer, held: offset..offset, lead: 0, ended: false })
     }
 
-    /// Whether these bytes need no decoding.
-    pub fn is_direct(&mut self, decoding: &Decoding) -> io::Result<bool> {
-        Ok(decoding.is_direct(self.view(0, SPAN + OVERHANG)?.0))
-    }
-
-    /// The text that these bytes stand for. `spare` serves if they have no buffer yet.
+    /// The text that these bytes stand for. Mapped bytes have no buffer, and take `spare`.
     pub fn decoded(mut self, decoding: &Decoding, spare: &'a mut Vec<u8>) -> io::Result<Self> {
-        if self.is_direct(decoding)? {
+        if decoding.can_split(self.view(0, SPAN + OVERHANG)?.0) {
             return Ok(self);
         }
         Ok(match self {
@@ -72,7 +67,7 @@ impl<'a> Text<'a> {
                 let (start, rest) = bytes.split_at(bytes.len().min(OVERHANG));
                 Self::streamed(decoding.text(start.to_vec(), rest)?, 0, spare)
             }
-            Self::Streamed(Stream { reader, buffer, held, lead, ended }) => {
+            Self::Streamed(Buffered { reader, buffer, held, lead, ended }) => {
                 let rest = if ended { Box::new(io::empty()) } else { reader };
                 Self::streamed(
                     decoding.text(buffer[lead..][..held.end as usize].to_vec(), rest)?,
@@ -95,6 +90,11 @@ impl<'a> Text<'a> {
                 Detection::Failed(problem) => return Err(Stop::Failed(problem)),
             }
         }
+    }
+
+    /// The text above the data. Call it before any block is taken.
+    pub fn preamble(&mut self, head: &Head) -> io::Result<&[u8]> {
+        Ok(&self.view(0, head.data_start)?.0[..head.data_start])
     }
 
     /// Where the first line that starts within `range` starts, or the range's end if none does.
@@ -151,7 +151,7 @@ impl<'a> Text<'a> {
     }
 }
 
-impl Stream<'_> {
+impl Buffered<'_> {
     fn place_from(&self, from: u64) -> Range<usize> {
         let at = |offset: u64| self.lead + (offset - self.held.start) as usize;
         at(from)..at(self.held.end)

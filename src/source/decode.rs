@@ -1,16 +1,18 @@
 //! What stands between a file's bytes and its text: compression, an encoding, a footer to drop.
 
+use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::codec::codec_of;
+use crate::escape::path_text;
+use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
 use crate::text::limits::LINE_BYTES;
 
-const GZIP: &[u8] = b"\x1f\x8b";
-const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
-/// A skippable frame, which parallel zstd writes first.
-const PARALLEL_ZSTD: &[u8] = b"\x50\x2a\x4d\x18";
+const MOST_FOOTER_BYTES: usize = 2 * LINE_BYTES;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Decoding {
@@ -20,25 +22,16 @@ pub(crate) struct Decoding {
 
 impl Decoding {
     /// Whether a file that starts so is its own text, and can be read from any offset.
-    pub fn is_direct(&self, start: &[u8]) -> bool {
+    pub fn can_split(&self, start: &[u8]) -> bool {
         *self == Self::default()
-            && ![GZIP, ZSTD, PARALLEL_ZSTD].iter().any(|magic| start.starts_with(magic))
+            && codec_of(start).can_split()
             && Encoding::for_bom(start).is_none()
     }
 
     /// The text of a file whose bytes are `start` and then `rest`.
     pub fn text<'a>(&self, start: Vec<u8>, rest: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-        let gzip = start.starts_with(GZIP);
-        let zstd = start.starts_with(ZSTD) || start.starts_with(PARALLEL_ZSTD);
-        let raw = Cursor::new(start).chain(rest);
-        let bytes: Box<dyn Read> = if gzip {
-            Box::new(flate2::read::MultiGzDecoder::new(raw))
-        } else if zstd {
-            Box::new(zstd::Decoder::new(raw)?)
-        } else {
-            Box::new(raw)
-        };
-        let text = as_utf8(bytes, self.encoding);
+        let codec = codec_of(&start);
+        let text = as_utf8(codec.decode(Box::new(Cursor::new(start).chain(rest)))?, self.encoding);
         Ok(match self.skip_footer {
             0 => Box::new(text),
             lines => {
@@ -49,9 +42,57 @@ impl Decoding {
 }
 
 /// Decodes as a byte order mark says, else as `encoding` says, else not at all.
-pub(super) fn as_utf8(bytes: impl Read, encoding: Option<&'static Encoding>) -> impl Read {
+fn as_utf8(bytes: impl Read, encoding: Option<&'static Encoding>) -> impl Read {
     let mut builder = DecodeReaderBytesBuilder::new();
     builder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true).build(bytes)
+}
+
+/// A small text file, or standard input for `-`.
+pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>> {
+    let read = || -> io::Result<Vec<u8>> {
+        let raw: Box<dyn Read> = if path == Path::new("-") {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
+        let mut bytes = Vec::new();
+        as_utf8(raw, None).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().map_err(|cause| Failure::io(format!("cannot read {}", path_text(path)), cause))
+}
+
+/// The paths in a list of inputs: one a line, or ended by NULs as `find -print0` writes them.
+pub(crate) fn read_list(list: &Path) -> Result<Vec<PathBuf>> {
+    let bytes = read_text(list)?;
+    let ends: &[u8] = if bytes.contains(&0) { b"\0" } else { b"\r\n" };
+    let names =
+        bytes.split(|byte| ends.contains(byte)).filter(|name| !name.trim_ascii().is_empty());
+    Ok(names.map(path_from_bytes).collect())
+}
+
+#[cfg(unix)]
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
+}
+
+#[cfg(not(unix))]
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// Marks the error of a read that would hold back too much.
+#[derive(Debug, thiserror::Error)]
+#[error("the footer is too long")]
+pub(super) struct FooterTooLong;
+
+pub(super) fn footer_too_long() -> Problem {
+    let limit = MOST_FOOTER_BYTES >> 20;
+    let cause = message!(
+        "cannot read: the lines for {} pass the limit of {limit} MiB",
+        OptionName::SkipFooter
+    );
+    Problem::error(ProblemKind::Limit, cause)
 }
 
 /// Holds back the last `lines` lines.
@@ -68,11 +109,8 @@ impl<R: Read> Read for WithoutFooter<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         while self.free.is_empty() && !self.ended {
             self.held.drain(..self.free.end);
-            if self.held.len() > 2 * LINE_BYTES {
-                let limit = (2 * LINE_BYTES) >> 20;
-                return Err(io::Error::other(format!(
-                    "the lines for --skip-footer pass the limit of {limit} MiB"
-                )));
+            if self.held.len() > MOST_FOOTER_BYTES {
+                return Err(io::Error::other(FooterTooLong));
             }
             // Reading as much again keeps the searches linear in a long footer.
             let more = self.held.len().max(1 << 16);

@@ -1,27 +1,32 @@
-//! Which files a job reads, in what order, and their bytes cut into blocks at line ends.
+//! Which files a job reads, in what order, and their text cut into blocks at line ends.
+//!
+//! A `store` lists inputs and opens their bytes, and `select` says which of them belong to the
+//! job. A `codec` and the rest of `decode` turn the bytes into text, which `blocks` cuts up.
 
 mod blocks;
+mod codec;
 mod decode;
-mod mapping;
-mod open;
 mod order;
 mod select;
-mod walk;
+mod store;
 
-use crate::escape::path_text;
-use crate::problem::{Problem, ProblemKind};
 use std::borrow::Cow;
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use self::blocks::{CACHE_LINE, SPAN, Stop, Text};
-pub(crate) use self::decode::Decoding;
-pub(crate) use self::open::{Io, Opened, changed};
+pub(crate) use self::decode::{Decoding, path_from_bytes, read_list, read_text};
 pub(crate) use self::order::natural_key;
-pub(crate) use self::select::{Selection, Selector, Shard, path_from_bytes, read_list, read_text};
-pub(crate) use self::walk::walk;
+pub(crate) use self::select::{Selection, Selector};
+use self::store::Store;
+pub(crate) use self::store::{Content, ReadMethod, changed, walk};
+use crate::cancel::Cancel;
+use crate::escape::path_text;
+use crate::problem::{Problem, ProblemKind};
 
 /// One input.
 #[derive(Debug)]
@@ -32,29 +37,31 @@ pub(crate) struct Source {
     pub root: u32,
     /// How many of the path's components are not part of `relative`.
     pub root_depth: u32,
-    /// Given by the user rather than met on a walk.
+    /// Whether the user gave this path, or it was met in a folder.
     pub named: bool,
-    pub origin: Origin,
+    pub condition: Condition,
+    store: Arc<dyn Store>,
     abandoned: AtomicBool,
 }
 
+/// What is known of a source before it is opened.
 #[derive(Debug)]
-pub(crate) enum Origin {
-    /// Listed, but not looked at yet.
-    Unknown,
-    File(Stamp),
-    /// A FIFO or a device.
-    Pipe,
-    StandardInput,
-    /// A copy of a pipe, for a job that reads its input twice.
-    Spooled(File),
-    /// Not to be read. An error fails the input, and anything less skips it.
+pub(crate) enum Condition {
+    /// It has been listed, but not looked up yet.
+    Unexamined,
+    /// It can be read again, and the stamp shows whether it has changed.
+    Stored(Stamp),
+    /// It has no known length, and cannot be recognised by a later run.
+    Stream,
+    /// It is not to be read. An error fails the input, and anything less skips it.
     Refused(Box<Problem>),
 }
 
 impl Source {
-    pub fn new(path: PathBuf, root: u32, root_depth: u32, named: bool, origin: Origin) -> Self {
-        Self { path, root, root_depth, named, origin, abandoned: AtomicBool::new(false) }
+    /// A file on disk that has not been looked up.
+    pub fn new(path: PathBuf, root: u32, root_depth: u32, named: bool) -> Self {
+        let (condition, store) = (Condition::Unexamined, store::folder());
+        Self { path, root, root_depth, named, condition, store, abandoned: AtomicBool::new(false) }
     }
 
     /// The path below the directory given, or the bare name of a file given as an argument.
@@ -69,21 +76,54 @@ impl Source {
     }
 
     pub fn stamp(&self) -> Option<&Stamp> {
-        match &self.origin {
-            Origin::File(stamp) => Some(stamp),
+        match &self.condition {
+            Condition::Stored(stamp) => Some(stamp),
             _ => None,
         }
     }
 
-    /// Zero where it is not known.
+    pub fn is_stream(&self) -> bool {
+        matches!(self.condition, Condition::Stream)
+    }
+
+    /// The size as stored, or zero where it is not known.
     pub fn size(&self) -> u64 {
         self.stamp().map_or(0, |stamp| stamp.size)
     }
 
-    /// Since it was listed.
+    /// Whether it has changed since it was examined.
     pub fn has_changed(&self) -> bool {
-        let now = || std::fs::metadata(&self.path).ok().map(|metadata| Stamp::of(&metadata));
-        self.stamp().is_some_and(|&listed| now() != Some(listed))
+        self.stamp().is_some_and(|&listed| self.store.stamp(self) != Some(listed))
+    }
+
+    /// A read that has to wait, as on a pipe, gives up once `cancel` is set.
+    pub fn open(&self, method: ReadMethod, cancel: &Cancel) -> io::Result<Box<dyn Content>> {
+        self.store.open(self, method, cancel)
+    }
+
+    /// Whether several workers can each read a part of its text. This looks at its first bytes.
+    pub fn can_split(&self, decoding: &Decoding, cancel: &Cancel) -> bool {
+        let first_bytes = || {
+            let mut start = Vec::new();
+            let content = self.open(ReadMethod::Read, cancel)?;
+            content.reader(0)?.take(codec::MAGIC_BYTES).read_to_end(&mut start)?;
+            io::Result::Ok(start)
+        };
+        self.store.can_seek() && first_bytes().is_ok_and(|start| decoding.can_split(&start))
+    }
+
+    /// Copies a stream to a temporary file, so that it can be read more than once.
+    pub fn keep_stream(&mut self, cancel: &Cancel) {
+        if self.is_stream() {
+            match store::copy_of(self, cancel) {
+                Ok(copy) => self.store = copy,
+                Err(cause) => self.refuse(unreadable(&cause)),
+            }
+        }
+    }
+
+    fn refuse(&mut self, problem: Problem) {
+        self.condition = Condition::Refused(Box::new(problem));
     }
 
     /// Tells the workers that the file has failed, so that the rest need not be read.
@@ -107,6 +147,12 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    /// A file that reports no size may still have content, which can change with no sign in its
+    /// stamp. Those in /proc do.
+    pub fn tells_of_content(&self) -> bool {
+        self.size > 0
+    }
+
     #[cfg(unix)]
     pub fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
@@ -130,11 +176,10 @@ pub(crate) fn nanos_since_1970(time: SystemTime) -> i64 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
 }
 
-pub(crate) fn unreadable(cause: &std::io::Error) -> Problem {
+pub(crate) fn unreadable(cause: &io::Error) -> Problem {
     match cause.get_ref() {
-        Some(inner) if inner.is::<open::Changed>() => {
-            Problem::error(ProblemKind::Changed, cause.to_string())
-        }
+        Some(inner) if inner.is::<store::Changed>() => changed(),
+        Some(inner) if inner.is::<decode::FooterTooLong>() => decode::footer_too_long(),
         _ => Problem::error(ProblemKind::Unreadable, format!("cannot read: {cause}")),
     }
 }

@@ -1,28 +1,21 @@
 //! Which of the files found belong to the job.
 
 use std::fs::{self, Metadata};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use globset::{GlobBuilder, GlobSet};
 use sha2::{Digest, Sha256};
 
-use super::{Origin, Source, Stamp, nanos_since_1970, unreadable};
+use super::{Condition, Source, Stamp, nanos_since_1970};
 use crate::escape::path_text;
-use crate::problem::{Failure, Problem, ProblemKind, Result, message};
-
-/// Share `index` of `count`, from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shard {
-    pub index: u32,
-    pub count: u32,
-}
+use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
+use crate::spec::Shard;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
     pub paths: Vec<PathBuf>,
-    /// From `--files-from`. These keep their whole path as their relative one.
+    /// The paths from a list, which keep their whole path as their relative one.
     pub listed: Vec<PathBuf>,
     pub include: Vec<String>,
     pub exclude: Vec<String>,
@@ -34,7 +27,7 @@ pub(crate) struct Selection {
     pub own: Vec<PathBuf>,
 }
 
-/// A selection, ready to be asked.
+/// A selection with its patterns compiled and its own files looked up.
 pub(crate) struct Selector {
     pub(super) selection: Selection,
     include: Globs,
@@ -94,34 +87,22 @@ impl Selector {
         })
     }
 
-    /// A write moves both times to the present, so a date in the future does not pass for one.
-    fn is_unsettled(&self, stamp: &Stamp) -> bool {
-        self.settled_by.is_some_and(|time| stamp.modified.min(stamp.changed) > time)
+    /// Holds back a file that may still be being written. A write moves both of its times to the
+    /// present, so a date in the future does not pass for one.
+    pub(super) fn condition_of(&self, stamp: Stamp) -> Condition {
+        if self.settled_by.is_none_or(|time| stamp.modified.min(stamp.changed) <= time) {
+            return Condition::Stored(stamp);
+        }
+        let cause = message!("left for next time: modified within {}", OptionName::Settle);
+        Condition::Refused(Box::new(Problem::note(ProblemKind::Unsettled, cause)))
     }
 
-    /// Finds out what a listed source is. False if it turns out to be the job's own output.
-    pub fn examine(&self, source: &mut Source) -> bool {
-        if !matches!(source.origin, Origin::Unknown) {
-            return true;
+    /// Looks a listed source up. `None` if it turns out to be the job's own output.
+    pub fn examine(&self, mut source: Source) -> Option<Source> {
+        if matches!(source.condition, Condition::Unexamined) {
+            source.condition = source.store.examine(&source, self)?;
         }
-        let refused = |problem| Origin::Refused(Box::new(problem));
-        source.origin = match fs::metadata(&source.path) {
-            Err(cause) => refused(unreadable(&cause)),
-            Ok(metadata) if self.is_own(&source.path, &metadata) => return false,
-            Ok(metadata) if metadata.is_file() => match Stamp::of(&metadata) {
-                stamp if self.is_unsettled(&stamp) => refused(Problem::note(
-                    ProblemKind::Unsettled,
-                    "left for next time: modified within --settle",
-                )),
-                stamp => Origin::File(stamp),
-            },
-            Ok(_) if source.named => Origin::Pipe,
-            Ok(_) => refused(Problem::warning(
-                ProblemKind::Special,
-                "skipped: not a regular file; name it to read it",
-            )),
-        };
-        true
+        Some(source)
     }
 }
 
@@ -168,38 +149,4 @@ impl Globs {
             || self.paths.is_match(source.relative()) || self.paths.is_match(&source.path);
         (!self.names.is_empty() && by_name()) || (!self.paths.is_empty() && by_path())
     }
-}
-
-/// A small text file, or standard input for `-`.
-pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>> {
-    let read = || -> io::Result<Vec<u8>> {
-        let raw: Box<dyn Read> = if path == Path::new("-") {
-            Box::new(io::stdin())
-        } else {
-            Box::new(fs::File::open(path)?)
-        };
-        let mut bytes = Vec::new();
-        super::decode::as_utf8(raw, None).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    read().map_err(|cause| Failure::io(format!("cannot read {}", path_text(path)), cause))
-}
-
-/// The paths in a `--files-from` list: one a line, or ended by NULs as `find -print0` writes them.
-pub(crate) fn read_list(list: &Path) -> Result<Vec<PathBuf>> {
-    let bytes = read_text(list)?;
-    let ends: &[u8] = if bytes.contains(&0) { b"\0" } else { b"\r\n" };
-    let names =
-        bytes.split(|byte| ends.contains(byte)).filter(|name| !name.trim_ascii().is_empty());
-    Ok(names.map(path_from_bytes).collect())
-}
-
-#[cfg(unix)]
-pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
-}
-
-#[cfg(not(unix))]
-pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-    String::from_utf8_lossy(bytes).into_owned().into()
 }

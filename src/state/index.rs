@@ -5,28 +5,28 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use super::record::{STAMP_BYTES, stamp_bytes};
-use super::signature::Mergeable;
-use super::store::{StateFile, Stored};
+use super::record::{STAMP_BYTES, output_stamp_bytes, stamp_bytes};
+use super::signature::MirrorFolder;
+use super::store::{StateFile, StoredRow};
 use crate::output::mirrored_path;
 use crate::pipeline::{FileResult, Outcome, Recall};
 use crate::problem::Result;
-use crate::source::{Origin, Source, Stamp};
+use crate::source::{Source, Stamp};
 
 /// Results past this many bytes stay on disk until their turn.
 const MOST_HELD_BYTES: usize = 16 << 20;
 
-pub(super) struct Index {
-    task: Mergeable,
+pub(super) struct StateIndex {
+    folder: Option<MirrorFolder>,
     hashers: [RandomState; 2],
-    /// By 128 bits of hash of the stamp and the relative path, so that its size is fixed.
-    entries: HashMap<[u64; 2], Entry>,
+    /// The key is 128 bits of hash of the stamp and the relative path, so that its size is fixed.
+    entries: HashMap<[u64; 2], KnownFile>,
     held: Vec<u8>,
-    /// Of every row, reusable or not.
+    /// The id of every row, reusable or not.
     pub ids: Vec<i64>,
 }
 
-pub(super) struct Entry {
+pub(super) struct KnownFile {
     /// Its place in `ids`.
     pub number: usize,
     is_ok: bool,
@@ -38,10 +38,10 @@ pub(super) struct Entry {
     held: Option<(u32, u32)>,
 }
 
-impl Index {
-    pub fn new(task: Mergeable) -> Self {
+impl StateIndex {
+    pub fn new(folder: Option<MirrorFolder>) -> Self {
         let hashers = Default::default();
-        Self { task, hashers, entries: HashMap::new(), held: Vec::new(), ids: Vec::new() }
+        Self { folder, hashers, entries: HashMap::new(), held: Vec::new(), ids: Vec::new() }
     }
 
     pub fn load(&mut self, store: &StateFile) -> Result<()> {
@@ -52,14 +52,14 @@ impl Index {
         })
     }
 
-    fn add(&mut self, Stored { is_live, record, .. }: &Stored) {
+    fn add(&mut self, StoredRow { is_live, record, .. }: &StoredRow) {
         let Some((stamp, output)) = record.stamps.split_first_chunk() else { return };
         let (source, start) = (record.source(), self.held.len());
         let held = (start + record.result.len() <= MOST_HELD_BYTES).then(|| {
             self.held.extend_from_slice(&record.result);
             (start as u32, self.held.len() as u32)
         });
-        let entry = Entry {
+        let entry = KnownFile {
             number: self.ids.len(),
             is_ok: record.outcome == Outcome::Ok,
             is_live: *is_live,
@@ -80,35 +80,33 @@ impl Index {
         self.hashers[0].hash_one((source.root, source.path.as_os_str()))
     }
 
-    pub fn find(&self, source: &Source) -> Option<&Entry> {
+    pub fn find(&self, source: &Source) -> Option<&KnownFile> {
         self.entries.get(&self.key(source, &stamp_bytes(source.stamp()?)))
     }
 
-    pub fn held(&self, entry: &Entry) -> Option<&[u8]> {
+    pub fn held(&self, entry: &KnownFile) -> Option<&[u8]> {
         entry.held.map(|(start, end)| &self.held[start as usize..end as usize])
     }
 
     /// Whether the row still says where the file stands, as a merge needs it to.
-    pub fn is_in_place(&self, entry: &Entry, source: &Source) -> bool {
+    pub fn is_in_place(&self, entry: &KnownFile, source: &Source) -> bool {
         entry.is_live && entry.position == self.position(source)
     }
 
     /// The size and time of what `map` wrote for a file: empty where nothing is written, and
     /// `None` if it is gone.
     pub fn output_stamp(&self, source: &Source, is_ok: bool) -> Option<Vec<u8>> {
-        let (Mergeable::Map { directory, format }, true) = (&self.task, is_ok) else {
-            return Some(Vec::new());
-        };
-        let metadata = fs::metadata(mirrored_path(directory, source.relative(), *format)).ok()?;
-        Some(stamp_bytes(&Stamp::of(&metadata))[..16].to_vec())
+        let Some(folder) = self.folder.as_ref().filter(|_| is_ok) else { return Some(Vec::new()) };
+        let metadata = fs::metadata(mirrored_path(&folder.path, source.relative(), folder.format));
+        Some(output_stamp_bytes(&Stamp::of(&metadata.ok()?)))
     }
 }
 
-impl Recall for Index {
+impl Recall for StateIndex {
     /// Gives only the outcome. The rest is decoded when the file's turn comes, so that results do
     /// not pile up behind a long file.
     fn recall(&self, source: &Arc<Source>) -> Option<FileResult> {
-        if matches!(source.origin, Origin::Pipe) {
+        if source.is_stream() {
             // Its turn ends the job. Opening it might wait for ever.
             return Some(FileResult::new(source.clone(), Outcome::Failed, Vec::new()));
         }

@@ -7,23 +7,24 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, params};
 
 use super::own::OwnFiles;
-use super::record::{Record, decode, outcome_name};
-use super::signature::{Mergeable, Signature};
+use super::record::{Record, decode};
+use super::signature::{Signature, StoredJob};
 use super::store::{Access, RECORD_COLUMNS, StateFile, record_of};
 use crate::escape::path_text;
 use crate::pipeline::{Consumer, FileResult, Outcome, Rows, Run};
-use crate::problem::{Failure, Problem, ProblemKind, Result, message};
-use crate::source::{Shard, natural_key};
-use crate::timeline::Stage;
+use crate::problem::{Failure, Message, Problem, ProblemKind, Result, message};
+use crate::source::natural_key;
+use crate::spec::Shard;
+use crate::timeline::{Stage, Thread};
 
 /// A message names this many faults, and counts the rest.
 const MOST_NAMED: usize = 10;
 /// Shards that finished this many hours apart are likely of different nights.
 const HOURS_APART: u64 = 12;
 
-/// Every shard of one job, checked and finished.
+/// The rows of every shard of one job, which have been checked and are finished.
 pub(crate) struct Shards {
-    pub task: Mergeable,
+    pub job: StoredJob,
     /// A nameless database that SQLite spills to disk and sorts there. So neither the rows nor the
     /// open states, of which there may be thousands, have to be held all at once.
     rows: Connection,
@@ -31,37 +32,37 @@ pub(crate) struct Shards {
 
 /// The states seen so far.
 #[derive(Default)]
-struct Roll<'a> {
+struct ShardSet<'a> {
     first: Option<(&'a Path, Signature)>,
     present: BTreeMap<u32, &'a Path>,
-    faults: Vec<String>,
+    faults: Vec<Message>,
 }
 
 impl Shards {
     /// Leaves out the states and `outputs`, which the shards may have met among the data.
     pub fn gather(paths: &[PathBuf], outputs: &[&Path], run: &mut Run) -> Result<Self> {
-        let mut clock = run.timeline.clock("merge, of the states");
+        let mut clock = run.timeline.clock(Thread::Merge, "of the states");
         let own = OwnFiles::new(paths, outputs);
         let rows = Connection::open("").map_err(cannot_sort)?;
         let table = format!("BEGIN; CREATE TABLE files ({RECORD_COLUMNS}, key)");
         rows.execute_batch(&table).map_err(cannot_sort)?;
-        let mut roll = Roll::default();
+        let mut shards = ShardSet::default();
         for path in paths {
-            run.check_cancelled()?;
+            run.cancel.check()?;
             match StateFile::open(path, Access::Read) {
                 Ok(store) => {
-                    roll.call(path, &store);
-                    if roll.faults.is_empty() {
+                    shards.add(path, &store);
+                    if shards.faults.is_empty() {
                         copy_rows(&store, &own, &rows)?;
                     }
                 }
-                Err(error) => roll.faults.push(error.to_message().worded(crate::api::as_flag)),
+                Err(error) => shards.faults.push(error.to_message()),
             }
         }
-        let task = roll.close()?;
-        run.report.problems.extend(far_apart(paths).map(|p| p.worded(crate::api::as_flag)));
+        let job = shards.into_job()?;
+        far_apart(paths).into_iter().for_each(|problem| run.add_problem(problem));
         clock.lap(Stage::Read);
-        Ok(Self { task, rows })
+        Ok(Self { job, rows })
     }
 
     /// Gives each file's result to `consumer`, as `Plan::read` would have.
@@ -69,9 +70,9 @@ impl Shards {
         let query = format!("SELECT {RECORD_COLUMNS} FROM files ORDER BY root, key");
         let mut statement = self.rows.prepare(&query).map_err(cannot_sort)?;
         let mut last_unreachable = None;
-        let mut clock = run.timeline.clock("merge");
+        let mut clock = run.timeline.clock(Thread::Merge, "");
         for record in statement.query_map([], record_of).map_err(cannot_sort)? {
-            run.check_cancelled()?;
+            run.cancel.check()?;
             let record = record.map_err(cannot_sort)?;
             // Every shard reports a path that cannot be listed.
             if record.outcome == Outcome::Unreachable {
@@ -82,7 +83,7 @@ impl Shards {
             }
             let mut result = result_of(&record)?;
             clock.lap(Stage::Read);
-            consumer.file(&mut result, &mut Rows::new(0))?;
+            consumer.file(&mut result, &mut Rows::none())?;
             run.account(&mut result);
             clock.lap(Stage::Write);
         }
@@ -93,11 +94,11 @@ impl Shards {
     }
 }
 
-impl<'a> Roll<'a> {
-    fn call(&mut self, path: &'a Path, store: &StateFile) {
+impl<'a> ShardSet<'a> {
+    fn add(&mut self, path: &'a Path, store: &StateFile) {
         let name = path_text(path);
-        let Some(job) = &store.job else {
-            return self.faults.push(format!("{name} is unfinished: its run ended as it began"));
+        let Some(job) = store.job() else {
+            return self.faults.push(message!("{name} is unfinished: its run ended as it began"));
         };
         let Shard { index, count } = job.shard;
         if !store.is_finished() {
@@ -106,35 +107,39 @@ impl<'a> Roll<'a> {
                 true => "found no file of numbers at the paths given",
                 false => "is unfinished",
             };
-            return self.faults.push(format!("shard {index}/{count} ({name}) {fault}"));
+            return self.faults.push(message!("shard {index}/{count} ({name}) {fault}"));
         }
         let (first_path, first) = self.first.get_or_insert_with(|| (path, job.clone()));
-        let differences = first.differences(job).join(", ");
+        let differences = first.differences(&job);
         let earlier = self.present.insert(index, path);
         if !differences.is_empty() {
             let first = path_text(first_path);
-            self.faults.push(format!("{name} is of another job than {first} ({differences})"));
+            self.faults.push(message!(
+                "{name} is of another job than {first} ({})",
+                Message::join(differences, ", ")
+            ));
         } else if let Some(earlier) = earlier.map(path_text) {
-            self.faults.push(format!("shard {index}/{count} is given twice: {earlier} and {name}"));
+            self.faults
+                .push(message!("shard {index}/{count} is given twice: {earlier} and {name}"));
         }
     }
 
-    fn close(self) -> Result<Mergeable> {
+    fn into_job(self) -> Result<StoredJob> {
         let Self { first, present, mut faults } = self;
         let count = first.as_ref().map_or(0, |(_, job)| job.shard.count);
         let absent = (0..count).filter(|index| !present.contains_key(index));
         let total = faults.len() + count as usize - present.range(..count).count();
-        let named = absent.map(|index| format!("shard {index}/{count} is missing"));
+        let named = absent.map(|index| message!("shard {index}/{count} is missing"));
         faults = named.take(MOST_NAMED).chain(faults).take(MOST_NAMED).collect();
         if total > MOST_NAMED {
-            faults.push(format!("and {} more", total - MOST_NAMED));
+            faults.push(message!("and {} more", total - MOST_NAMED));
         }
         match first {
-            Some((path, job)) if faults.is_empty() => job.task().ok_or_else(|| {
+            Some((path, job)) if faults.is_empty() => job.job().ok_or_else(|| {
                 let name = path_text(path);
                 Failure::State(message!("{name} is of a job that only a newer floatmill can merge"))
             }),
-            _ => Err(Failure::State(message!("cannot merge: {}", faults.join("; ")))),
+            _ => Err(Failure::State(message!("cannot merge: {}", Message::join(faults, "; ")))),
         }
     }
 }
@@ -161,8 +166,9 @@ fn copy_rows(store: &StateFile, own: &OwnFiles, rows: &Connection) -> Result<()>
         if !stored.is_live || own.contains(&stored.record.path()) {
             return Ok(());
         }
-        let Record { root, path, depth, named, outcome, result, .. } = &stored.record;
-        let (outcome, key) = (outcome_name(*outcome), walk_order(&stored.record.path()));
+        let Record { root, path, depth, named, outcome, .. } = &stored.record;
+        let result = store.upgraded(&stored.record)?;
+        let (outcome, key) = (<&str>::from(outcome), walk_order(&stored.record.path()));
         let values = params![root, path, depth, named, outcome, result, key];
         insert.execute(values).map(drop).map_err(cannot_sort)
     })

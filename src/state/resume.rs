@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::index::Index;
-use super::record::{Record, decode, encode, stamp_bytes};
+use super::index::StateIndex;
+use super::record::{Record, decode, encode, output_stamp_bytes, stamp_bytes};
 use super::saver::Saver;
-use super::signature::{Mergeable, Signature, refuse_includes};
+use super::signature::{MirrorFolder, Signature};
 use super::store::{Access, StateFile};
+use crate::engine::Outputs;
 use crate::escape::path_text;
-use crate::pipeline::{Consumer, FileResult, Goal, Inputs, Outcome, Rows, Run};
-use crate::problem::{Failure, Problem, ProblemKind, Result, message};
-use crate::source::{Origin, Selector, Source, Stamp, nanos_since_1970};
-use crate::task::Plan;
+use crate::pipeline::{Consumer, FileResult, Inputs, Outcome, Plan, Rows, Run};
+use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
+use crate::source::{Selector, Stamp, nanos_since_1970};
 
 const SECOND: i64 = 1_000_000_000;
 /// Kernels stamp files from a clock that ticks every 1 to 16 ms.
@@ -23,25 +23,12 @@ const FINE_TICK: i64 = SECOND / 40;
 /// Some file systems keep whole seconds, and FAT only even ones.
 const COARSE_TICK: i64 = 2 * SECOND + FINE_TICK;
 
-/// Reads a plan's files, with or without a state.
-pub(crate) enum Reader<'a> {
-    Fresh(&'a Plan),
-    Resuming(Resumable<'a>, &'a Path),
-}
-
-impl Reader<'_> {
-    pub fn read(self, run: &mut Run, goal: Goal, consumer: &mut dyn Consumer) -> Result<()> {
-        match self {
-            Self::Fresh(plan) => plan.read(run, goal, consumer),
-            Self::Resuming(job, state) => job.read(state, run, goal, consumer),
-        }
-    }
-}
-
-/// A job that can have a state.
-pub(crate) struct Resumable<'a> {
-    plan: &'a Plan,
-    task: Mergeable,
+/// A job with a state.
+pub(crate) struct Resumable {
+    pub state: PathBuf,
+    pub signature: Signature,
+    /// Where the job writes a file for each input, if it does.
+    pub folder: Option<MirrorFolder>,
 }
 
 pub(crate) fn refuse_stream(path: &Path) -> Failure {
@@ -51,29 +38,18 @@ pub(crate) fn refuse_stream(path: &Path) -> Failure {
     ))
 }
 
-impl<'a> Resumable<'a> {
-    /// Checks the job first, so that a slip in it costs no stored result.
-    pub fn new(plan: &'a Plan, task: Mergeable) -> Result<Self> {
-        if let Some(input) = plan.selection.paths.iter().find(|path| *path == Path::new("-")) {
-            return Err(refuse_stream(input));
-        }
-        refuse_includes(&plan.settings)?;
-        plan.settings.program(false)?;
-        Selector::new(plan.selection.clone())?;
-        Ok(Self { plan, task })
-    }
-
-    /// Whatever ends the job, the files done so far are saved.
-    fn read(
-        self,
-        state: &Path,
+impl Resumable {
+    /// As `Plan::read`. Whatever ends the job, the files done so far are saved.
+    pub fn read(
+        &self,
+        plan: &Plan,
         run: &mut Run,
-        goal: Goal,
+        outputs: Outputs,
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
-        let (store, index, takeover) = self.begin(state, run)?;
-        let mut selection = self.plan.selection.clone();
-        selection.own.extend([state.to_owned(), store.journal()]);
+        let (store, index, takeover) = self.begin(plan, run)?;
+        let mut selection = plan.selection.clone();
+        selection.own.extend([self.state.clone(), store.journal()]);
         let selector = Selector::new(selection)?;
         let mut recorder = Recorder {
             consumer,
@@ -84,37 +60,40 @@ impl<'a> Resumable<'a> {
             index: index.clone(),
             takeover,
         };
-        let inputs = Inputs::Walk { selector, recall: Some(index), keep_pipes: false };
-        if let Err(error) = run.pass(&self.plan.settings, goal, inputs, &mut recorder) {
+        let inputs = Inputs::Walk { selector, recall: Some(index), keep_streams: false };
+        if let Err(failure) = plan.pass(run, outputs, inputs, &mut recorder) {
             // The first failure is the one to tell of, and is often the cause of a second.
             let _ = recorder.saver.close(|_| Ok(()));
-            return Err(error);
+            return Err(failure);
         }
-        match self.plan.require_match(run) {
+        match plan.require_match(run) {
             Ok(()) => recorder.finish(),
             // The disk may only be unmounted, so nothing is forgotten and nothing can be merged.
-            Err(error) => recorder.saver.close(|store| store.reopen(true)).and(Err(error)),
+            Err(failure) => recorder.saver.close(|store| store.reopen(true)).and(Err(failure)),
         }
     }
 
-    /// Nothing is written until all of the file has been checked.
+    /// Opens the state. Nothing is written until all of the file has been checked.
     fn begin(
         &self,
-        state: &Path,
+        plan: &Plan,
         run: &mut Run,
-    ) -> Result<(StateFile, Arc<Index>, Option<Takeover>)> {
-        let job = Signature::new(self.plan, &self.task).on_this_machine(&self.plan.settings)?;
-        let mut store = StateFile::open(state, Access::Write)?;
-        let mut index = Index::new(self.task.clone());
-        let changes = store.job.as_ref().map(|old| old.work_differences(&job)).unwrap_or_default();
+    ) -> Result<(StateFile, Arc<StateIndex>, Option<Takeover>)> {
+        let job = self.signature.clone().on_this_machine(plan)?;
+        let mut store = StateFile::open(&self.state, Access::Write)?;
+        let mut index = StateIndex::new(self.folder.clone());
+        let changes = store.job().map(|old| old.work_differences(&job)).unwrap_or_default();
         if changes.is_empty() {
             index.load(&store)?;
         } else {
             store.scan(|_| Ok(()))?;
-            let note = format!("every file is read again, as this changed: {}", changes.join(", "));
-            run.problem(Problem::note(ProblemKind::State, note).in_file(state));
+            let note = message!(
+                "every file is read again, as this changed: {}",
+                Message::join(changes, ", ")
+            );
+            run.add_problem(Problem::note(ProblemKind::State, note).in_file(&self.state));
             // A shard must reach its merge even if all of its files are bad.
-            if self.plan.selection.shard.is_none() {
+            if plan.selection.shard.is_none() {
                 store.reopen(false)?;
                 return Ok((store, index.into(), Some(Takeover { job, waiting: Vec::new() })));
             }
@@ -159,9 +138,9 @@ fn is_safely_older(stamp: &Stamp, moment: i64) -> bool {
 /// Stands between the pipeline and the command's own consumer.
 struct Recorder<'a> {
     consumer: &'a mut dyn Consumer,
-    index: Arc<Index>,
+    index: Arc<StateIndex>,
     saver: Saver,
-    /// No file was read before this.
+    /// No file was read before this time.
     began: i64,
     /// For each row that the state began with, whether it still stands.
     is_kept: Vec<bool>,
@@ -171,14 +150,22 @@ struct Recorder<'a> {
 
 impl Consumer for Recorder<'_> {
     fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
-        if matches!(result.source.origin, Origin::Pipe) {
+        if result.source.is_stream() {
             return Err(refuse_stream(&result.source.path));
         }
         if result.cached {
             self.restore(result)?;
             return self.consumer.file(result, rows);
         }
-        // Encoded first, because the consumer adds problems that depend on the other files.
+        if result.is_ok() && rows.counts.len() > 0 {
+            return Err(Failure::Memory(message!(
+                "{}: its histograms are too large to keep in a state; raise {}, or lower {}",
+                result.source.shown(),
+                OptionName::Memory,
+                OptionName::Bins
+            )));
+        }
+        // It is encoded first, because the consumer adds problems that depend on the other files.
         let (outcome, mut encoded) = (result.outcome, encode(result));
         self.consumer.file(result, rows)?;
         if result.outcome != outcome {
@@ -187,8 +174,12 @@ impl Consumer for Recorder<'_> {
         if result.outcome == Outcome::Unreachable {
             self.unreachable.insert(result.source.path.clone());
         }
-        let stamps = self.stamps(&result.source, result.outcome).unwrap_or_default();
-        self.save(Record::new(&result.source, result.outcome, stamps, encoded))
+        let output = result.output.as_ref().map_or(Vec::new(), output_stamp_bytes);
+        self.save(self.record(result, Some(output), encoded))
+    }
+
+    fn end_of_files(&mut self) -> Result<()> {
+        self.consumer.end_of_files()
     }
 }
 
@@ -207,13 +198,22 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// `None` for a file that the next run must look at again.
-    fn stamps(&self, source: &Source, outcome: Outcome) -> Option<Vec<u8>> {
-        let is_final = matches!(outcome, Outcome::Ok | Outcome::Skipped);
-        let input =
-            source.stamp().filter(|stamp| is_final && is_safely_older(stamp, self.began))?;
-        let output = self.index.output_stamp(source, outcome == Outcome::Ok)?;
-        Some([&stamp_bytes(input), output.as_slice()].concat())
+    /// A file's row. It has no stamps if the next run must look at the file again. An output that
+    /// never takes its name does not match its stamp, so its row can be saved at once.
+    fn record(
+        &self,
+        result: &FileResult,
+        output_stamp: Option<Vec<u8>>,
+        encoded: Vec<u8>,
+    ) -> Record {
+        let is_final = matches!(result.outcome, Outcome::Ok | Outcome::Skipped);
+        let is_trusted =
+            |stamp: &&Stamp| stamp.tells_of_content() && is_safely_older(stamp, self.began);
+        let stamps = match (result.source.stamp().filter(is_trusted), output_stamp) {
+            (Some(input), Some(output)) if is_final => [&stamp_bytes(input), &*output].concat(),
+            _ => Vec::new(),
+        };
+        Record::new(&result.source, result.outcome, stamps, encoded)
     }
 
     /// Fills in a recalled result. If the file has moved among the inputs, it gets a new row.
@@ -235,8 +235,8 @@ impl Recorder<'_> {
             self.is_kept[entry.number] = true;
             return Ok(());
         }
-        let stamps = self.stamps(&result.source, result.outcome).unwrap_or_default();
-        self.saver.push(Record::new(&result.source, result.outcome, stamps, encoded.to_owned()))
+        let output = self.index.output_stamp(&result.source, result.is_ok());
+        self.saver.push(self.record(result, output, encoded.to_owned()))
     }
 
     /// Forgets the files that the walk did not meet, unless it could not look for them.

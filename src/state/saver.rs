@@ -18,14 +18,14 @@ const COMMIT_EVERY: Duration = Duration::from_millis(500);
 const MOST_WAITING_BYTES: usize = 32 << 20;
 
 pub(super) struct Saver {
-    shared: Arc<Shared>,
+    shared: Arc<SaverState>,
     /// Dropping the sender ends the thread. `None` after a failure.
     thread: Option<(Sender<()>, JoinHandle<Result<()>>)>,
 }
 
-struct Shared {
+struct SaverState {
     store: Mutex<StateFile>,
-    /// The rows and their size.
+    /// The rows that have not been inserted, and their size.
     waiting: Mutex<(Vec<Record>, usize)>,
 }
 
@@ -36,7 +36,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Saver {
     /// Commits at once whatever has been written to `store`.
     pub fn start(store: StateFile) -> Self {
-        let shared = Arc::new(Shared { store: store.into(), waiting: Mutex::default() });
+        let shared = Arc::new(SaverState { store: store.into(), waiting: Mutex::default() });
         let ((stop, stopped), theirs) = (bounded(0), shared.clone());
         Self { shared, thread: Some((stop, thread::spawn(move || theirs.keep_saving(&stopped)))) }
     }
@@ -81,7 +81,14 @@ impl Saver {
     }
 }
 
-impl Shared {
+/// The thread must not outlive the job, even one that unwinds.
+impl Drop for Saver {
+    fn drop(&mut self) {
+        let _ = self.stop();
+    }
+}
+
+impl SaverState {
     fn keep_saving(&self, stopped: &Receiver<()>) -> Result<()> {
         lock(&self.store).commit()?;
         let (mut committed_at, mut has_news) = (Instant::now(), false);

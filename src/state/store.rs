@@ -10,15 +10,17 @@ use std::time::Duration;
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
 
-use super::record::{Record, checksum, outcome_name, outcome_named};
+use super::format1;
+use super::record::{Record, checksum, encode};
 use super::signature::Signature;
 use crate::escape::path_text;
+use crate::pipeline::FileResult;
 use crate::problem::{Failure, Result, message};
-use crate::source::Shard;
+use crate::spec::Shard;
 
 const APPLICATION_ID: [u8; 4] = *b"fmil";
-const FORMAT_VERSION: u32 = 1;
-/// Long enough for one of two runs that start together to win.
+const FORMAT_VERSION: u32 = 2;
+/// This is long enough for one of two runs that start together to win.
 const LOCK_PATIENCE: Duration = Duration::from_millis(50);
 
 const SCHEMA: &str = "
@@ -39,17 +41,19 @@ pub(super) enum Access {
     Write,
 }
 
-/// Always inside a transaction, which is rolled back if the store is dropped.
+/// An open state. It is always inside a transaction, which is rolled back if it is dropped.
 pub(super) struct StateFile {
     connection: Connection,
     path: PathBuf,
-    /// `None` until a run has begun.
-    pub job: Option<Signature>,
+    /// The format that it has now. It takes today's when a run begins.
+    format: u32,
+    /// The signature as it is stored, or `None` until a run has begun.
+    job: Option<Signature>,
     /// Once a run has finished, the sum of its rows' checksums.
     seal: Option<i64>,
 }
 
-pub(super) struct Stored {
+pub(super) struct StoredRow {
     pub id: i64,
     /// False for a row that is only kept because its folder could not be reached.
     pub is_live: bool,
@@ -70,16 +74,35 @@ impl StateFile {
         // An absolute path is neither a URI nor `:memory:` to SQLite.
         let absolute = fs::canonicalize(path).map_err(cannot_open)?;
         let connection = connect(&absolute, access).map_err(|fault| explain(path, fault))?;
-        let mut store = Self { connection, path: path.to_owned(), job: None, seal: None };
+        let mut store =
+            Self { connection, path: path.to_owned(), format: 0, job: None, seal: None };
         store.read_job()?;
         Ok(store)
+    }
+
+    /// What it was made for, in today's terms.
+    pub fn job(&self) -> Option<Signature> {
+        let Signature { work, scope, shard } = self.job.as_ref()?;
+        let upgrade = if self.format == 1 { format1::upgrade_options } else { Clone::clone };
+        Some(Signature { work: upgrade(work), scope: upgrade(scope), shard: *shard })
+    }
+
+    /// A row's result, in today's encoding.
+    pub fn upgraded(&self, record: &Record) -> Result<Vec<u8>> {
+        if self.format == FORMAT_VERSION {
+            return Ok(record.result.clone());
+        }
+        let mut result = FileResult::new(record.source().into(), record.outcome, Vec::new());
+        format1::decode(&record.result, &mut result).map(|()| encode(&result)).ok_or_else(|| {
+            self.damaged(format_args!("the result of {} is malformed", result.source.shown()))
+        })
     }
 
     pub fn is_finished(&self) -> bool {
         self.seal.is_some()
     }
 
-    /// It exists from the first write until the store is dropped.
+    /// The path of the journal, which exists from the first write until this is dropped.
     pub fn journal(&self) -> PathBuf {
         let mut name = fs::canonicalize(&self.path).unwrap_or_default().into_os_string();
         name.push("-journal");
@@ -99,6 +122,7 @@ impl StateFile {
         if id == 0 {
             return Ok(());
         }
+        self.format = self.sql(|db| db.query_row("PRAGMA user_version", [], |row| row.get(0)))?;
         let (work, scope, shard, seal, stored): (String, String, _, _, u32) = self.sql(|db| {
             db.query_one("SELECT work, scope, shard, shards, seal, checksum FROM job", [], |row| {
                 let shard = Shard { index: row.get(2)?, count: row.get(3)? };
@@ -106,8 +130,7 @@ impl StateFile {
             })
         })?;
         let is_intact = stored == job_checksum(&work, &scope, shard, seal);
-        let [work, scope] = [work, scope]
-            .map(|text| serde_json::from_str(&text).ok().filter(serde_json::Value::is_object));
+        let [work, scope] = [work, scope].map(|text| serde_json::from_str(&text).ok());
         let (Some(work), Some(scope), true) = (work, scope, is_intact) else {
             return Err(self.damaged("its job fails its checksum"));
         };
@@ -116,7 +139,7 @@ impl StateFile {
     }
 
     /// Checks the whole file while it hands on each row, oldest first.
-    pub fn scan(&self, mut visit: impl FnMut(Stored) -> Result<()>) -> Result<()> {
+    pub fn scan(&self, mut visit: impl FnMut(StoredRow) -> Result<()>) -> Result<()> {
         if self.job.is_none() {
             return Ok(());
         }
@@ -129,7 +152,8 @@ impl StateFile {
         let query = format!("SELECT {RECORD_COLUMNS}, id, live, checksum FROM files ORDER BY id");
         let mut statement = self.connection.prepare(&query).map_err(failed)?;
         let rows = statement.query_map([], |row| {
-            let stored = Stored { record: record_of(row)?, id: row.get(7)?, is_live: row.get(8)? };
+            let stored =
+                StoredRow { record: record_of(row)?, id: row.get(7)?, is_live: row.get(8)? };
             Ok((stored, row.get::<_, u32>(9)?))
         });
         let mut sum = 0;
@@ -152,12 +176,14 @@ impl StateFile {
         self.sql(|db| db.prepare_cached(&query)?.query_one([id], record_of))
     }
 
-    /// Makes this the unfinished state of `job`.
+    /// Makes this the unfinished state of `job`. Rows of an older format must be forgotten first.
     pub fn begin(&mut self, job: Signature) -> Result<()> {
         if self.job.replace(job).is_none() {
             let id = i32::from_be_bytes(APPLICATION_ID);
-            let marks = format!("PRAGMA application_id={id}; PRAGMA user_version={FORMAT_VERSION}");
-            self.sql(|db| db.execute_batch(&marks).and_then(|()| db.execute_batch(SCHEMA)))?;
+            self.sql(|db| db.execute_batch(&format!("PRAGMA application_id={id}; {SCHEMA}")))?;
+        }
+        if std::mem::replace(&mut self.format, FORMAT_VERSION) != FORMAT_VERSION {
+            self.sql(|db| db.execute_batch(&format!("PRAGMA user_version={FORMAT_VERSION}")))?;
         }
         self.set_seal(None)
     }
@@ -179,7 +205,7 @@ impl StateFile {
     fn set_seal(&mut self, seal: Option<i64>) -> Result<()> {
         self.seal = seal;
         let Some(Signature { work, scope, shard }) = &self.job else { return Ok(()) };
-        let (work, scope) = (work.to_string(), scope.to_string());
+        let [work, scope] = [work, scope].map(|options| serde_json::json!(options).to_string());
         let checksum = job_checksum(&work, &scope, *shard, seal);
         let values = params![work, scope, shard.index, shard.count, seal, checksum];
         self.sql(|db| {
@@ -194,7 +220,7 @@ impl StateFile {
                 db.prepare_cached("INSERT INTO files VALUES (NULL, 1, ?, ?, ?, ?, ?, ?, ?, ?)")?;
             records.iter().try_for_each(|record| {
                 let Record { root, path, depth, named, outcome, stamps, result } = record;
-                let (sum, outcome) = (record.checksum(), outcome_name(*outcome));
+                let (sum, outcome) = (record.checksum(), <&str>::from(outcome));
                 let values = params![sum, root, path, depth, named, outcome, stamps, result];
                 insert.execute(values).map(drop)
             })
@@ -222,14 +248,14 @@ impl StateFile {
 
 pub(super) const RECORD_COLUMNS: &str = "root, path, depth, named, outcome, stamps, result";
 
-/// From a row that starts with `RECORD_COLUMNS`.
+/// Reads a row that starts with `RECORD_COLUMNS`.
 pub(super) fn record_of(row: &Row) -> rusqlite::Result<Record> {
     Ok(Record {
         root: row.get(0)?,
         path: row.get(1)?,
         depth: row.get(2)?,
         named: row.get(3)?,
-        outcome: outcome_named(row.get_ref(4)?.as_str()?).ok_or(FromSqlError::InvalidType)?,
+        outcome: row.get_ref(4)?.as_str()?.parse().or(Err(FromSqlError::InvalidType))?,
         stamps: row.get(5)?,
         result: row.get(6)?,
     })
@@ -262,7 +288,7 @@ fn read_header(path: &Path) -> io::Result<Vec<u8>> {
     Ok(header)
 }
 
-/// Done by hand, since SQLite may recover or convert a database just by opening it.
+/// The header is read by hand, since SQLite may recover or convert a database just by opening it.
 fn check_header(path: &Path, header: &[u8]) -> Result<()> {
     if header.is_empty() {
         return Ok(());
@@ -274,11 +300,11 @@ fn check_header(path: &Path, header: &[u8]) -> Result<()> {
         )));
     }
     match u32::from_be_bytes([header[60], header[61], header[62], header[63]]) {
-        FORMAT_VERSION => Ok(()),
+        1..=FORMAT_VERSION => Ok(()),
         0 => Err(damaged(path, "it has no format version")),
         version => Err(Failure::State(message!(
             "{name} was written by a newer floatmill, in format {version}, and this one reads \
-             format {FORMAT_VERSION}; upgrade, or use another state file"
+             formats up to {FORMAT_VERSION}; upgrade, or use another state file"
         ))),
     }
 }

@@ -2,176 +2,257 @@
 
 use std::sync::Arc;
 
-use super::matching::{ColumnIndex, Groups, grown};
-use super::{GroupBy, Plan};
-use crate::output::{Cell, Histogram, Kind, TableWriter};
-use crate::pipeline::{Consumer, FileResult, Goal, Inputs, Report, Rows, Run};
-use crate::problem::{Failure, ProblemKind, Result, message};
-use crate::reduce::{Bins, Needs, Partial};
+use super::groups::{Groups, key_headings, keys_of};
+use super::matching::ColumnIndex;
+use crate::budget::Budget;
+use crate::cancel::Cancel;
+use crate::data::{Key, Precision, Value, ValueType};
+use crate::engine::Outputs;
+use crate::output::plot::{Histogram, MAX_PANELS};
+use crate::output::{AtomicFile, TableBuilder, TableSink};
+use crate::pipeline::{Consumer, FileResult, Inputs, Plan, Rows, Run};
+use crate::problem::{Failure, Message, OptionName, Result, message};
+use crate::reduce::{Bins, MOST_BINS, Needs, Partial, SeriesStore};
 use crate::source::Selector;
+use crate::spec::{GroupBy, HistOptions};
+
+/// NumPy's range for no data.
+const EMPTY_RANGE: (f64, f64) = (0.0, 1.0);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct HistRequest {
-    pub bins: usize,
-    pub range: Option<(f64, f64)>,
-    /// Not `Row`. Groups share their edges.
-    pub by: GroupBy,
+    /// The bins of every column whose range is not found from the files.
+    bins: Bins,
+    pub has_range: bool,
+    /// Groups share their edges.
+    by: GroupBy,
+}
+
+impl HistRequest {
+    pub fn new(options: &HistOptions, precision: Precision) -> Result<Self> {
+        let HistOptions { bins, range, by, plot: _ } = *options;
+        if !(1..=MOST_BINS).contains(&bins) {
+            return Err(Failure::Usage(message!(
+                "{} must be from 1 to {MOST_BINS}",
+                OptionName::Bins
+            )));
+        }
+        if by == GroupBy::Row {
+            let by = OptionName::By.with("all");
+            return Err(Failure::Usage(message!(
+                "a histogram covers files: use {}, dir or file",
+                by
+            )));
+        }
+        // The ends are rounded as the values are, so that a value written like an end lies on it.
+        let rounded =
+            |end: f64| if precision == Precision::F32 { f64::from(end as f32) } else { end };
+        let (low, high) = range.unwrap_or(EMPTY_RANGE);
+        if low > high {
+            return Err(Failure::Usage(message!("{} needs its low end first", OptionName::Range)));
+        }
+        let bins = cut(bins, (rounded(low), rounded(high)), OptionName::Range.into())?;
+        Ok(Self { bins, has_range: range.is_some(), by })
+    }
+}
+
+fn cut(count: usize, (low, high): (f64, f64), what: Message) -> Result<Bins> {
+    Bins::new(count, low, high).ok_or_else(|| {
+        Failure::Usage(message!(
+            "{} runs from {low:?} to {high:?}, which cannot be cut into {count} bins; \
+             give a finite, wider {}",
+            what,
+            OptionName::Range
+        ))
+    })
 }
 
 pub(crate) struct Hist {
     request: HistRequest,
     index: ColumnIndex,
-    /// By column number. The last serves every further column.
-    bins: Vec<Bins>,
-    /// Counts by column number.
-    groups: Groups<Vec<Vec<u64>>>,
+    /// The bins that the first pass found, by column number.
+    found_bins: Vec<Bins>,
+    groups: Groups,
+    totals: HistTotals,
 }
 
-impl HistRequest {
-    fn bins(&self, (low, high): (f64, f64), what: &str) -> Result<Bins> {
-        let bins = Bins::new(self.bins, low, high);
-        bins.ok_or_else(|| Failure::Usage(message!("{what} runs from {low:?} to {high:?}, which cannot be cut into {} bins; give a finite, wider --range", self.bins)))
+/// The counts of each pair of a group and a column.
+struct HistTotals {
+    bins: usize,
+    /// Those of the first pairs, as many as fit in memory, one pair after another.
+    held: Vec<u64>,
+    most_held_pairs: usize,
+    /// Those of the other pairs, as bins and counts that are yet to be added up.
+    spilled: SeriesStore<[u64; 2]>,
+}
+
+impl HistTotals {
+    fn add(&mut self, pair: usize, bin: usize, count: u64) -> Result<()> {
+        if let Some(series) = pair.checked_sub(self.most_held_pairs) {
+            return self.spilled.push(series, &[[bin as u64, count]]);
+        }
+        self.held.resize(self.held.len().max((pair + 1) * self.bins), 0);
+        self.held[pair * self.bins + bin] += count;
+        Ok(())
     }
+
+    fn counts(&mut self, pair: usize) -> Result<Vec<u64>> {
+        if let Some(held) = self.held.chunks(self.bins).nth(pair) {
+            return Ok(held.to_vec());
+        }
+        let mut counts = vec![0; self.bins];
+        if let Some(series) = pair.checked_sub(self.most_held_pairs) {
+            self.spilled.visit(series, |piece| {
+                piece.iter().for_each(|&[bin, count]| counts[bin as usize] += count);
+            })?;
+        }
+        Ok(counts)
+    }
+}
+
+/// The histogram of one column of one group.
+struct Counted<'a> {
+    keys: &'a [Key],
+    column: &'a str,
+    bins: Bins,
+    counts: Vec<u64>,
 }
 
 impl Hist {
-    pub fn new(request: HistRequest) -> Result<Self> {
-        // NumPy's range for no data.
-        let bins = vec![request.bins(request.range.unwrap_or((0.0, 1.0)), "--range")?];
-        Ok(Self { request, index: ColumnIndex::default(), bins, groups: Groups::new() })
+    pub fn new(request: HistRequest, budget: Budget, cancel: &Cancel) -> Self {
+        let bins = request.bins.count();
+        let totals = HistTotals {
+            bins,
+            held: Vec::new(),
+            most_held_pairs: budget.task() / 2 / (bins * size_of::<u64>()),
+            spilled: SeriesStore::new(budget.task() / 2, cancel),
+        };
+        let (index, found_bins, groups) = Default::default();
+        Self { request, index, found_bins, groups, totals }
     }
 
-    pub fn goal(&self) -> Goal {
-        let (index, bins) = (self.index.clone(), self.bins.clone());
-        Goal {
-            bins: Some(Arc::new(move |column| {
-                bins[index.find(column).unwrap_or(bins.len() - 1)].clone()
-            })),
-            ..Goal::default()
-        }
+    pub fn outputs(&self) -> Outputs {
+        let (index, found, given) =
+            (self.index.clone(), self.found_bins.clone(), self.request.bins);
+        let bins = Arc::new(move |columns: &[_]| {
+            let bins_of = |number: Option<usize>| number.map_or(given, |number| found[number]);
+            index.find(columns).into_iter().map(bins_of).collect()
+        });
+        Outputs { bins: Some(bins), ..Outputs::default() }
     }
 
     /// For a request with no range: finds each column's, and then counts.
     pub fn read_twice(&mut self, plan: &Plan, run: &mut Run) -> Result<()> {
-        let (mut ranges, mut sources, mut index) =
-            (Vec::<Partial>::new(), Vec::new(), ColumnIndex::default());
+        let (mut extremes, mut sources) = (Vec::<Partial>::new(), Vec::new());
         let mut survey = |result: &mut FileResult, _: &mut Rows| {
             if result.is_ok() {
-                for (&number, partial) in index
-                    .numbers(&result.columns, &mut result.problems)
-                    .iter()
-                    .zip(&result.partials)
-                {
-                    grown(&mut ranges, number).merge(partial);
+                // The second pass meets the file's own problems again.
+                result.problems.clear();
+                let numbers = self.index.numbers(&result.columns, &mut result.problems);
+                for (&number, partial) in numbers.iter().zip(&result.partials) {
+                    extremes.resize(extremes.len().max(number + 1), Partial::default());
+                    extremes[number].merge(partial);
                 }
-                // The second pass makes these problems again, all but the index's own.
-                result.problems.retain(|problem| problem.kind == ProblemKind::MixedHeaders);
                 sources.push(result.source.clone());
             }
             Ok(())
         };
-        let inputs = Inputs::Walk {
-            selector: Selector::new(plan.selection.clone())?,
-            recall: None,
-            keep_pipes: true,
-        };
-        plan.read_inputs(
-            run,
-            Goal { needs: Some(Needs::default()), ..Goal::default() },
-            inputs,
-            &mut survey,
-        )?;
-        for (number, range) in ranges.iter().enumerate() {
-            let range = if range.count() == 0 { (0.0, 1.0) } else { (range.min(), range.max()) };
-            self.bins.insert(
-                number,
-                self.request.bins(range, &format!("column '{}'", index.name(number)))?,
-            );
+        let selector = Selector::new(plan.selection.clone())?;
+        let inputs = Inputs::Walk { selector, recall: None, keep_streams: true };
+        let outputs = Outputs { needs: Some(Needs::default()), ..Outputs::default() };
+        plan.pass(run, outputs, inputs, &mut survey)?;
+        plan.require_match(run)?;
+        for (number, seen) in extremes.iter().enumerate() {
+            let range = if seen.count() == 0 { EMPTY_RANGE } else { (seen.min(), seen.max()) };
+            let what = message!("column '{}'", self.index.name(number));
+            self.found_bins.push(cut(self.request.bins.count(), range, what)?);
         }
-        self.index = index;
-        let first = std::mem::take(&mut run.report);
-        run.report = Report {
-            files_ok: 0,
-            bytes: 0,
-            rows_cpu: 0,
-            rows_opencl: 0,
-            rows_parsed_on_device: 0,
-            ..first
-        };
-        plan.read_inputs(run, self.goal(), Inputs::Again(sources), self)
+        run.report.restart();
+        plan.pass(run, self.outputs(), Inputs::Again(sources), self)
     }
 
-    fn each(&self) -> impl Iterator<Item = (&str, &str, Vec<f64>, &[u64])> {
-        self.groups.all.iter().flat_map(move |(group, columns)| {
-            columns.iter().enumerate().filter(|(_, counts)| !counts.is_empty()).map(
-                move |(number, counts)| {
-                    (
-                        group.as_str(),
-                        self.index.name(number),
-                        self.bins[number.min(self.bins.len() - 1)].edges().collect(),
-                        counts.as_slice(),
-                    )
-                },
-            )
+    /// Visits the first `most` histograms, in order.
+    fn for_each(
+        &mut self,
+        most: usize,
+        mut visit: impl FnMut(Counted) -> Result<()>,
+    ) -> Result<()> {
+        let all = self.groups.iter().flat_map(|(keys, columns)| columns.map(move |it| (keys, it)));
+        for (keys, (number, pair)) in all.take(most) {
+            let bins = self.found_bins.get(number).copied().unwrap_or(self.request.bins);
+            visit(Counted {
+                keys,
+                column: self.index.name(number),
+                bins,
+                counts: self.totals.counts(pair)?,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Visits the first `most` histograms, as they are drawn.
+    pub fn draw(
+        &mut self,
+        most: usize,
+        mut draw: impl FnMut(Histogram) -> Result<()>,
+    ) -> Result<()> {
+        self.for_each(most, |Counted { keys, column, bins, counts }| {
+            let title = match keys {
+                [] => column.to_owned(),
+                _ => format!("{}: {column}", Key::label(keys)),
+            };
+            draw(Histogram { title, edges: bins.edges().collect(), counts })
         })
     }
 
-    /// Draws the histograms with `histogram_svg` or the like.
-    pub fn draw(&self, draw: impl FnOnce(&[Histogram]) -> String) -> String {
-        let title = |(group, column, _, _): (&str, &str, _, _)| {
-            if group.is_empty() { column.to_owned() } else { format!("{group}: {column}") }
-        };
-        let titles: Vec<String> = self.each().map(title).collect();
-        draw(
-            &self
-                .each()
-                .zip(&titles)
-                .map(|((_, _, edges, counts), title)| Histogram {
-                    title,
-                    edges: edges.leak(),
-                    counts,
-                })
-                .collect::<Vec<_>>(),
-        )
+    /// The histograms that a plot has room for, and how many there are in all.
+    pub fn panels(&mut self) -> Result<(Vec<Histogram>, usize)> {
+        let mut panels = Vec::new();
+        self.draw(MAX_PANELS, |histogram| {
+            panels.push(histogram);
+            Ok(())
+        })?;
+        Ok((panels, self.groups.pair_count()))
     }
 
-    pub fn write(&self, mut writer: TableWriter) -> Result<()> {
-        let heading = self.request.by.heading();
-        let fixed = [
-            ("column", Kind::Text),
-            ("low", Kind::Number),
-            ("high", Kind::Number),
-            ("count", Kind::Count),
+    pub fn write(
+        &mut self,
+        sink: Box<dyn TableSink + '_>,
+        cancel: &Cancel,
+    ) -> Result<Option<AtomicFile>> {
+        let mut headings = key_headings(self.request.by);
+        let own = [
+            ("column", ValueType::Text),
+            ("low", ValueType::FLOAT),
+            ("high", ValueType::FLOAT),
+            ("count", ValueType::Count),
         ];
-        let header = heading.map(|heading| (heading, Kind::Text)).into_iter().chain(fixed);
-        writer.header(&header.map(|(name, kind)| (name.to_owned(), kind)).collect::<Vec<_>>())?;
-        for (group, column, edges, counts) in self.each() {
-            for (bin, &count) in edges.windows(2).zip(counts) {
-                let cells = [
-                    Cell::Text(group),
-                    Cell::Text(column),
-                    Cell::Number(bin[0]),
-                    Cell::Number(bin[1]),
-                    Cell::Count(count),
-                ];
-                writer.row(&cells[usize::from(heading.is_none())..])?;
-            }
-        }
-        writer.finish()
+        headings.extend(own.map(|(name, value_type)| (name.to_owned(), value_type)));
+        let mut table = TableBuilder::new(&headings, sink)?;
+        self.for_each(usize::MAX, |Counted { keys, column, bins, counts }| {
+            cancel.check()?;
+            counts.into_iter().enumerate().try_for_each(|(bin, count)| {
+                let [low, high] = [bin, bin + 1].map(|edge| Value::Number(bins.edge(edge)));
+                let own = [Value::Text(column), low, high, Value::Count(count)];
+                table.row(keys.iter().map(Key::value).chain(own))
+            })
+        })?;
+        table.finish()
     }
 }
 
 impl Consumer for Hist {
-    fn file(&mut self, result: &mut FileResult, _: &mut Rows) -> Result<()> {
-        if result.is_ok() {
-            let group = self.groups.get(self.request.by.group_of(&result.source));
-            let numbers = self.index.numbers(&result.columns, &mut result.problems);
-            for (&number, counts) in numbers.iter().zip(result.counts.chunks(self.request.bins)) {
-                let totals = grown(group, number);
-                totals.resize(counts.len(), 0);
-                totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-            }
+    fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
+        if !result.is_ok() {
+            return Ok(());
         }
-        Ok(())
+        let numbers = self.index.numbers(&result.columns, &mut result.problems);
+        let pairs = self.groups.pairs(keys_of(self.request.by, &result.source), numbers);
+        let bins = self.totals.bins;
+        let mut add = |bin: u64, count| {
+            self.totals.add(pairs[bin as usize / bins], bin as usize % bins, count)
+        };
+        result.counts.try_for_each(&mut add)?;
+        rows.counts.replay(|chunk| chunk.iter().try_for_each(|&[bin, count]| add(bin, count)))
     }
 }

@@ -1,134 +1,129 @@
 //! Groups files by how they are read, so that the odd ones stand out.
 
 use std::cmp::Reverse;
-use std::fmt::{self, Write};
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
-use super::matching::Groups;
-use crate::data::FieldKind;
-use crate::escape::printable;
-use crate::pipeline::{Consumer, FileResult, Goal, Outcome, RowForm, Rows};
-use crate::problem::Result;
-use crate::text::Dialect;
+use crate::data::{Field, Setting};
+use crate::engine::{Outputs, RowForm};
+use crate::pipeline::{Consumer, FileResult, Outcome, Rows};
+use crate::problem::{Problem, ProblemKind, Result, Wording};
 
-/// How many of a group's files are named, and how many of its columns shown.
-const FILES_SHOWN: usize = 5;
-const COLUMNS_SHOWN: usize = 24;
-/// A group is odd when the largest has this many times its files.
-const ODD_RATIO: u64 = 5;
+/// How many of a group's files are named.
+const EXAMPLES: usize = 5;
 
-#[derive(Default)]
-struct Group {
-    files: u64,
-    names: Vec<String>,
-    rows: Option<(u64, u64)>,
-    /// How its first file is read.
-    heading: String,
-    details: String,
+/// How a job's files are read. It displays as `floatmill inspect` prints it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The files that are read alike, the largest group first.
+    pub groups: Vec<FileGroup>,
 }
 
-pub(crate) struct Inspection {
-    groups: Groups<Group>,
+/// Files with the same dialect, the same fields and the same kinds of problem.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileGroup {
+    /// How many files there are.
+    pub files: u64,
+    /// The first few of them.
+    pub examples: Vec<PathBuf>,
+    /// How they are read, in words, or else that they are not.
+    pub description: String,
+    /// The fewest and the most rows that a file has. `None` if the files cannot be read.
+    pub rows: Option<RangeInclusive<u64>>,
+    /// The problems of the first file.
+    pub problems: Vec<Problem>,
+    pub(crate) fields: Vec<Field>,
+    /// The first value of each numeric field of the first file.
+    pub(crate) first_row: Vec<f64>,
+    settings: Vec<Setting>,
 }
 
-impl Inspection {
-    pub fn new() -> Self {
-        Self { groups: Groups::new() }
+impl FileGroup {
+    /// The name of each field, numeric or not, where it has one.
+    pub fn names(&self) -> impl Iterator<Item = Option<&str>> {
+        self.fields.iter().map(|field| field.name.as_deref())
     }
 
-    pub fn goal(&self) -> Goal {
-        Goal { rows: Some(RowForm::Sample), ..Goal::default() }
+    /// The name and the text of each setting above the first file's table, such as `Rate: 100`.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.iter().map(|setting| (setting.name.as_str(), setting.text.as_str()))
     }
 }
 
-impl Consumer for Inspection {
+/// What the files of a group have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct GroupTraits {
+    description: String,
+    problems: Vec<ProblemKind>,
+    fields: Vec<Field>,
+}
+
+pub(crate) struct Inspect {
+    groups: Vec<FileGroup>,
+    places: HashMap<GroupTraits, usize>,
+    wording: Wording,
+}
+
+impl Inspect {
+    pub fn new(wording: Wording) -> Self {
+        Self { groups: Vec::new(), places: HashMap::new(), wording }
+    }
+
+    pub fn outputs(&self) -> Outputs {
+        Outputs { rows: Some(RowForm::Sample), settings: true, ..Outputs::default() }
+    }
+
+    pub fn finish(mut self) -> Inspection {
+        self.groups.sort_by_key(|group| Reverse(group.files));
+        Inspection { groups: self.groups }
+    }
+}
+
+impl Consumer for Inspect {
     fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
-        let reading = result.reading.as_ref().filter(|_| result.is_ok());
-        let heading = match (result.outcome, reading) {
-            (_, Some((dialect, 0))) => dialect.describe(),
-            (_, Some((dialect, lines))) => {
-                format!("{}, data from line {}", dialect.describe(), lines + 1)
+        let table = result.description.as_ref().filter(|_| result.is_ok());
+        let description = match (result.outcome, table) {
+            (_, Some(table)) if table.lines_before == 0 => table.dialect.describe(),
+            (_, Some(table)) => {
+                format!("{}, data from line {}", table.dialect.describe(), table.lines_before + 1)
             }
             (Outcome::Skipped | Outcome::Postponed, _) => "skipped".into(),
             _ => "cannot be read".into(),
         };
-        let kinds: Vec<_> = result.problems.iter().map(|problem| &problem.kind).collect();
-        let key = format!("{heading} {kinds:?} {:?}", reading.map(|(dialect, _)| &dialect.fields));
-        let group = self.groups.get(key);
-        if group.files == 0 {
-            group.heading = heading;
-            if let Some((dialect, _)) = reading {
-                let samples = rows.values.joined()?;
-                group.details = columns(dialect, &samples);
-            }
-            for problem in &result.problems {
-                let _ = writeln!(
-                    group.details,
-                    "  {}",
-                    problem.clone().in_file(&result.source.path).worded(crate::api::as_flag)
-                );
-            }
+        let traits = GroupTraits {
+            description,
+            problems: result.problems.iter().map(|problem| problem.kind).collect(),
+            fields: table.map_or(Vec::new(), |table| table.dialect.fields.clone()),
+        };
+        let place = self.places.get(&traits).copied().unwrap_or(self.groups.len());
+        if place == self.groups.len() {
+            let worded =
+                |it: &Problem| it.clone().in_file(&result.source.path).worded(self.wording);
+            let mut first_row = rows.values.joined()?;
+            first_row.truncate(result.columns.len());
+            self.groups.push(FileGroup {
+                files: 0,
+                examples: Vec::new(),
+                description: traits.description.clone(),
+                rows: None,
+                problems: result.problems.iter().map(worded).collect(),
+                fields: traits.fields.clone(),
+                first_row,
+                settings: table.map_or(Vec::new(), |table| table.settings.clone()),
+            });
+            self.places.insert(traits, place);
         }
+        let group = &mut self.groups[place];
         group.files += 1;
-        if group.names.len() < FILES_SHOWN {
-            group.names.push(printable(&result.source.shown()).into_owned());
+        if group.examples.len() < EXAMPLES {
+            group.examples.push(result.source.path.clone());
         }
         if result.is_ok() {
-            let (least, most) = group.rows.unwrap_or((u64::MAX, 0));
-            group.rows = Some((least.min(result.rows), most.max(result.rows)));
-        }
-        Ok(())
-    }
-}
-
-/// A line for each field: its position, its name, and its first value or why it has none.
-fn columns(dialect: &Dialect, first_row: &[f64]) -> String {
-    let (mut text, mut values) = (String::new(), first_row.iter());
-    let shown = &dialect.fields[..dialect.fields.len().min(COLUMNS_SHOWN)];
-    let names: Vec<_> =
-        shown.iter().map(|field| printable(field.name.as_deref().unwrap_or_default())).collect();
-    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
-    for (index, (field, name)) in shown.iter().zip(&names).enumerate() {
-        let content = match field.kind {
-            FieldKind::Text => "text, left out".into(),
-            FieldKind::Empty => "empty".into(),
-            FieldKind::Number => match values.next() {
-                Some(value) if value.is_nan() => "numbers, first missing".into(),
-                Some(value) => format!("numbers, first {value:?}"),
-                None => "numbers".into(),
-            },
-        };
-        let _ = writeln!(text, "  c{:<3} {name:width$}  {content}", index + 1);
-    }
-    if dialect.fields.len() > shown.len() {
-        let _ = writeln!(text, "  and {} more fields", dialect.fields.len() - shown.len());
-    }
-    text
-}
-
-impl fmt::Display for Inspection {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let mut groups: Vec<&Group> = self.groups.all.iter().map(|(_, group)| group).collect();
-        groups.sort_by_key(|group| Reverse(group.files));
-        for (index, group) in groups.iter().enumerate() {
-            let odd = if group.files * ODD_RATIO <= groups[0].files { "ODD " } else { "" };
-            let files = if group.files == 1 { "file" } else { "files" };
-            let rows = match group.rows {
-                Some((least, most)) if least == most => format!("; rows: {least}"),
-                Some((least, most)) => format!("; rows: {least} to {most}"),
-                None => String::new(),
-            };
-            let more = match group.files - group.names.len() as u64 {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            writeln!(
-                out,
-                "{}{odd}{} {files}: {}{rows}",
-                if index > 0 { "\n" } else { "" },
-                group.files,
-                printable(&group.heading)
-            )?;
-            write!(out, "  {}{more}\n{}", group.names.join(", "), group.details)?;
+            let (least, most) = group.rows.take().map_or((u64::MAX, 0), RangeInclusive::into_inner);
+            group.rows = Some(least.min(result.rows)..=most.max(result.rows));
         }
         Ok(())
     }

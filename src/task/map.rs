@@ -1,40 +1,169 @@
 //! The values themselves, written as each file is found good.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Plan;
 use super::matching::ColumnIndex;
+use crate::engine::{Outputs, RowForm};
 use crate::escape::path_text;
-use crate::output::{FileRows, Format, MapWriter, mirrored_path};
-use crate::pipeline::{
-    Consumer, Engine, FileResult, Goal, Inputs, OnError, RowForm, Rows, Run, Settings,
-};
-use crate::problem::{Failure, Problem, ProblemKind, Result, message};
-use crate::source::{Selector, Source, walk};
-use crate::timeline::{Detail, Timeline};
+use crate::expr::ResultColumn;
+use crate::output::{AtomicFile, FileRows, MapWriter, Written, mirrored_path};
+use crate::pipeline::{Consumer, EngineSettings, FileResult, Inputs, Plan, Rows, Run};
+use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
+use crate::source::{Selector, Source, Stamp, walk};
+use crate::spec::{Engine, Format, OnError};
+use crate::spool::Spool;
 
-pub(crate) struct Map {
-    pub writer: MapWriter,
-    /// Only where files share a table, to warn of columns matched by position.
-    index: Option<ColumnIndex>,
+/// A message lists this many of a table's names.
+const NAMES_SHOWN: usize = 8;
+
+pub(crate) struct Map<'a> {
+    writer: MapWriter<'a>,
+    /// Where files share their columns, those columns, and the first file with rows that fixed them.
+    index: ColumnIndex,
+    first_file: Option<Arc<Source>>,
 }
 
-impl Map {
-    pub fn new(writer: MapWriter, is_one_table: bool) -> Self {
-        Self { writer, index: is_one_table.then(ColumnIndex::default) }
+impl<'a> Map<'a> {
+    pub fn new(writer: MapWriter<'a>) -> Self {
+        Self { writer, index: ColumnIndex::default(), first_file: None }
     }
 
-    pub fn goal(&self) -> Goal {
-        Goal { rows: Some(RowForm::Encoded(self.writer.encoder())), ..Goal::default() }
+    pub fn outputs(&self) -> Outputs {
+        let rows = Some(self.writer.encoder().map_or(RowForm::Values, RowForm::Encoded));
+        Outputs { rows, spool_folder: self.writer.folder(), ..Outputs::default() }
+    }
+
+    pub fn finish(self) -> Result<Option<AtomicFile>> {
+        self.writer.finish()
+    }
+
+    /// Which of the output's columns each of a file's is. A column without a name, or one that
+    /// meets such a column, must keep its place among the results.
+    fn places(
+        &self,
+        columns: &Arc<[ResultColumn]>,
+        first_file: &Source,
+    ) -> Result<Vec<usize>, Message> {
+        if self.index.is_like_last(columns) {
+            return Ok(self.index.last_numbers().to_vec());
+        }
+        let (known, found) = (self.index.columns(), self.index.find(columns));
+        if known.len() != columns.len() {
+            return Err(other_columns(columns, known, first_file));
+        }
+        let mut is_taken = vec![false; known.len()];
+        found.iter().flatten().for_each(|&number| is_taken[number] = true);
+        let place = |(place, (column, found)): (usize, (&ResultColumn, Option<usize>))| {
+            let both_named = |number: usize| column.named && known[number].named;
+            match found {
+                Some(number) if number == place || both_named(number) => Ok(number),
+                Some(number) => Err(displaced(column, &known[number])),
+                None if is_taken[place] || both_named(place) => {
+                    Err(other_columns(columns, known, first_file))
+                }
+                None => Ok(place),
+            }
+        };
+        columns.iter().zip(found).enumerate().map(place).collect()
+    }
+}
+
+fn displaced(column: &ResultColumn, known: &ResultColumn) -> Message {
+    message!(
+        "has other columns than the output: its '{}' stands where earlier files have '{}'; \
+         choose by order with {} {}, or write .npz or {}",
+        column.name,
+        known.name,
+        OptionName::Expr.with("x"),
+        OptionName::Expr.with("y"),
+        OptionName::Output.with("DIR/")
+    )
+}
+
+fn other_columns(columns: &[ResultColumn], known: &[ResultColumn], first_file: &Source) -> Message {
+    // In a wide table, show the part where they differ.
+    let agreeing = columns.iter().zip(known).take_while(|(a, b)| a.name == b.name).count();
+    let from = if agreeing < NAMES_SHOWN { 0 } else { agreeing - 1 };
+    let list = |columns: &[ResultColumn]| {
+        let shown: Vec<_> =
+            columns.iter().skip(from).take(NAMES_SHOWN).map(|it| &*it.name).collect();
+        let before = if from > 0 { "..., " } else { "" };
+        let has_more = from + shown.len() < columns.len();
+        let after =
+            if has_more { format!(", ... {} in all", columns.len()) } else { String::new() };
+        format!("{before}{}{after}", shown.join(", "))
+    };
+    message!(
+        "has other columns ({}) than the output begun by {} ({}); \
+         choose common ones with {}, or write .npz or {}",
+        list(columns),
+        first_file.shown(),
+        list(known),
+        OptionName::Columns,
+        OptionName::Output.with("DIR/")
+    )
+}
+
+impl Consumer for Map<'_> {
+    fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
+        if !result.is_ok() {
+            return Ok(());
+        }
+        if result.cached {
+            return self.writer.claim(result.source.relative());
+        }
+        let is_matched = self.writer.shares_columns() && result.rows > 0;
+        let places = match self.first_file.as_ref().filter(|_| is_matched) {
+            Some(first_file) => self.places(&result.columns, first_file),
+            None => Ok((0..result.columns.len()).collect()),
+        };
+        let places = match places {
+            Ok(places) => places,
+            Err(cause) => {
+                result.fail(Problem::error(ProblemKind::OtherColumns, cause));
+                return Ok(());
+            }
+        };
+        let mut order = vec![0; places.len()];
+        places.iter().enumerate().for_each(|(column, &place)| order[place] = column);
+        let written = self.writer.add(FileRows {
+            shown: &result.source.shown(),
+            relative: result.source.relative(),
+            names: &result.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>(),
+            order: &order,
+            rows: result.rows,
+            encoded: replace(&mut rows.encoded, Spool::new(0)),
+            values: rows.take_values(),
+        })?;
+        match written {
+            Written::Refused(problem) => result.fail(problem),
+            Written::Apart(metadata) => result.output = Some(Stamp::of(&metadata)),
+            Written::Together if is_matched && !self.index.is_like_last(&result.columns) => {
+                self.first_file.get_or_insert_with(|| result.source.clone());
+                self.index.learn(&result.columns, places, &mut result.problems);
+            }
+            Written::Together => {}
+        }
+        Ok(())
+    }
+
+    fn end_of_files(&mut self) -> Result<()> {
+        self.writer.publish_finished()
     }
 }
 
 /// Refuses inputs whose outputs in a directory would collide, before any output is replaced.
 /// Only several roots can do that, and only files that are data, so just the suspects are read.
-pub(crate) fn check_mirrored_names(plan: &Plan, directory: &Path, format: Format) -> Result<()> {
+pub(crate) fn check_mirrored_names(
+    plan: &Plan,
+    directory: &Path,
+    format: Format,
+    run: &Run,
+) -> Result<()> {
     if plan.selection.paths.len() + plan.selection.listed.len() < 2 {
         return Ok(());
     }
@@ -46,9 +175,8 @@ pub(crate) fn check_mirrored_names(plan: &Plan, directory: &Path, format: Format
         ControlFlow::Continue(())
     });
     let suspects = by_name.into_values().filter(|sources| sources.len() > 1).flatten();
-    let files = suspects.filter_map(|mut source| {
-        (selector.examine(&mut source) && source.stamp().is_some()).then(|| Arc::new(source))
-    });
+    let files =
+        suspects.filter_map(|source| selector.examine(source)).filter(|it| it.stamp().is_some());
     let mut last: Option<Arc<Source>> = None;
     let mut compare = |result: &mut FileResult, _: &mut Rows| {
         let earlier = result.is_ok().then(|| last.replace(result.source.clone())).flatten();
@@ -62,47 +190,13 @@ pub(crate) fn check_mirrored_names(plan: &Plan, directory: &Path, format: Format
             None => Ok(()),
         }
     };
-    let mut settings =
-        Settings { transform: None, on_error: OnError::SkipLine, ..plan.settings.clone() };
-    (settings.engine, settings.spec) = Default::default();
-    settings.engine.engine = Engine::Cpu;
-    let mut observer = ();
-    let mut run = Run::new(Timeline::new(Detail::Off), &mut observer, Arc::default());
-    run.pass(&settings, Goal::default(), Inputs::Again(files.collect()), &mut compare)
-}
-
-impl Consumer for Map {
-    fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
-        let source = &result.source;
-        if !result.is_ok() {
-            return Ok(());
-        }
-        if result.cached {
-            return self.writer.claim(source.relative());
-        }
-        if let Some((ours, theirs)) =
-            self.index.as_ref().and_then(|index| index.displaced(&result.columns))
-        {
-            let message = format!(
-                "has other columns than the output: its '{ours}' stands where earlier files have '{theirs}'; \
-                 choose by order with -e x -e y, or write .npz or -o DIR/"
-            );
-            result.fail(Problem::error(ProblemKind::OtherColumns, message));
-            return Ok(());
-        }
-        let names: Vec<String> = result.columns.iter().map(|column| column.name.clone()).collect();
-        let file = FileRows {
-            shown: &source.shown(),
-            relative: source.relative(),
-            names: &names,
-            rows: result.rows,
-            chunks: &mut rows.encoded,
-        };
-        match (self.writer.add(file)?, &mut self.index) {
-            (Some(misfit), _) => result.fail(misfit),
-            (None, Some(index)) => _ = index.numbers(&result.columns, &mut result.problems),
-            (None, None) => {}
-        }
-        Ok(())
-    }
+    let plain = Plan {
+        expressions: Default::default(),
+        transform: None,
+        on_error: OnError::SkipLine,
+        engine: EngineSettings { engine: Engine::Cpu, ..EngineSettings::default() },
+        ..plan.clone()
+    };
+    let inputs = Inputs::Again(files.map(Arc::new).collect());
+    plain.pass(&mut run.aside(), Outputs::default(), inputs, &mut compare)
 }

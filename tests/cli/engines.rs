@@ -1,8 +1,6 @@
 //! Choosing an engine and a device, and the precisions.
 
-use std::io::Write;
-
-use crate::support::{Scratch, assert_close, has_opencl, parse, table};
+use crate::support::{Scratch, assert_close, has_opencl, parse, say_skipped, table};
 
 const MAIN_JOB: &str = "floatmill stats file -e 'x * 2000'";
 
@@ -82,9 +80,7 @@ fn opencl_shares_a_job_between_all_devices() {
     let platforms = doubled("floatmill devices").column("platform");
     assert_ne!(platforms.iter().filter(|name| name.starts_with("Portable")).count(), 1);
     if platforms.len() < 2 {
-        // The harness would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: this test needs a second OpenCL device").unwrap();
-        return;
+        return say_skipped("a second OpenCL device");
     }
     let shared = format!("{MAIN_JOB} --engine opencl --device all --batch-size 128K --report r");
     doubled(&shared).prints(&scratch.run(&format!("{MAIN_JOB} --engine cpu")).out);

@@ -202,3 +202,17 @@ fn a_band_above_half_the_rate_is_refused() {
         .exits(2)
         .says("--rate");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_report_or_a_trace_that_cannot_be_written_replaces_no_result() {
+    let scratch = Scratch::with(&[("d/a", "1\n"), ("out.csv", EARLIER), ("out.svg", EARLIER)]);
+    for job in ["stats d --plot out.svg", "hist d --plot out.svg", "map d"] {
+        for flags in ["--report /dev/full", "--trace /dev/full --report r.json"] {
+            scratch.run(&format!("floatmill {job} -o out.csv {flags}")).exits(2).says("/dev/full");
+            assert_eq!([scratch.read("out.csv"), scratch.read("out.svg")], [EARLIER; 2]);
+        }
+        assert!(scratch.json("r.json")["error"].as_str().unwrap().contains("/dev/full"));
+    }
+    assert_eq!(scratch.list(""), ["d", "out.csv", "out.svg", "r.json"]);
+}

@@ -1,6 +1,6 @@
 //! The output is the same bytes however the work is done.
 
-use crate::support::{Scratch, has_opencl, table};
+use crate::support::{Scratch, has_opencl, say_skipped, table};
 
 const EVERY_FUNCTION: &str = "-e 'a = exp(x / 50) + log(abs(y)) * log2(y) - log10(x) + pow(x, 3)' \
     -e 'b = sin(x) * cos(y) + tan(x) + atan2(y, x) + tanh(x / 40) + hypot(x, y) + abs(x) ^ 0.3' \
@@ -46,8 +46,20 @@ fn assert_alike(scratch: &Scratch, job: &str, ways: &[&str]) {
     }
 }
 
+/// floatmill takes the widest set that there is in place of one that the processor lacks.
+fn instruction_sets() -> [(&'static str, bool); 2] {
+    #[cfg(target_arch = "x86_64")]
+    let present = [is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512vbmi2")];
+    #[cfg(not(target_arch = "x86_64"))]
+    let present = [false; 2];
+    [("AVX2", present[0]), ("AVX-512", present[1])]
+}
+
 #[test]
 fn threads_batches_reading_and_instruction_sets_change_no_byte() {
+    for (name, _) in instruction_sets().into_iter().filter(|(_, is_here)| !is_here) {
+        say_skipped(&format!("{name} to try that instruction set, and tried the others"));
+    }
     let scratch = mixed_files();
     let ways = [
         "$job -j 7 --batch-size 1K --io read",

@@ -43,7 +43,7 @@ fn the_report_the_profile_and_the_trace_cover_the_stages() {
 }
 
 #[test]
-fn one_remark_on_many_files_is_one_line() {
+fn one_warning_on_many_files_is_one_line() {
     let scratch = Scratch::new();
     (0..50).for_each(|file| scratch.write(format!("d/{file}"), "1,5\n2,5\n"));
     let ran = scratch.run("floatmill stats d --report report.json").exits(0).says("50 files");

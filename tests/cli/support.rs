@@ -19,6 +19,11 @@ pub fn binary() -> PathBuf {
     repository(env::var_os("FLOATMILL_BIN").unwrap_or(env!("CARGO_BIN_EXE_floatmill").into()))
 }
 
+/// Says so past the harness's capture, which would hide it for a test that passes.
+pub fn say_skipped(needed: &str) {
+    let _ = writeln!(std::io::stderr(), "skipped: this test needs {needed}");
+}
+
 /// False, after saying so, when the calling test has to be skipped.
 pub fn has_opencl() -> bool {
     static FOUND: LazyLock<bool> = LazyLock::new(|| {
@@ -26,8 +31,7 @@ pub fn has_opencl() -> bool {
     });
     if !*FOUND {
         assert!(env::var_os("FLOATMILL_REQUIRE_OPENCL").is_none(), "no OpenCL device");
-        // The harness would swallow `eprintln!`.
-        std::io::stderr().write_all(b"skipped: this test needs an OpenCL device\n").unwrap();
+        say_skipped("an OpenCL device");
     }
     *FOUND
 }

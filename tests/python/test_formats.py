@@ -4,7 +4,9 @@ import io
 import json
 from xml.etree import ElementTree
 
+import datafusion
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from pyarrow import csv, ipc, parquet
@@ -21,6 +23,16 @@ TABLES = {
     "jsonl": read_jsonl,
     "parquet": parquet.read_table,
     "arrow": lambda path: ipc.open_file(path).read_all(),
+}
+
+
+# Readers that share no code with pyarrow, in the old versions that `.ci/requirements.txt` pins.
+OTHER_READERS = {
+    "polars-parquet": lambda path: pl.read_parquet(path).to_dicts(),
+    "polars-arrow": lambda path: pl.read_ipc(path).to_dicts(),
+    "datafusion-parquet": lambda path: (
+        datafusion.SessionContext().read_parquet(str(path)).to_pylist()
+    ),
 }
 
 
@@ -77,6 +89,51 @@ def test_stats_and_hist_to_a_table(mill, extension):
     table = TABLES[extension](path)
     assert table["count"].to_pylist() == counts.tolist()
     assert table["high"].to_pylist() == edges[1:].tolist()
+
+
+def read_with(reader, mill, job):
+    path = mill.folder / f"out.{reader.partition('-')[2]}"
+    mill.run(f"{job} -o {path.name}")
+    return OTHER_READERS[reader](path)
+
+
+@pytest.mark.parametrize("reader", OTHER_READERS)
+def test_other_readers_open_stats(mill, reader):
+    files = save_files(mill, [100, 0, 30])
+    assert read_with(reader, mill, "stats d -c u -s count,max") == [
+        {"file": name, "column": "u", "count": len(rows), "max": max(rows[:, 0], default=None)}
+        for name, rows in files.items()
+    ]
+
+
+@pytest.mark.parametrize("reader", OTHER_READERS)
+def test_other_readers_open_hist(mill, reader):
+    files = save_files(mill, [100, 0, 30])
+    counts, edges = np.histogram(np.concatenate(list(files.values()))[:, 0])
+    assert read_with(reader, mill, "hist d -c u") == [
+        {"column": "u", "low": low, "high": high, "count": count}
+        for low, high, count in zip(edges[:-1], edges[1:], counts, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("reader", OTHER_READERS)
+@pytest.mark.parametrize(("precision", "dtype"), [("f64", np.float64), ("f32", np.float32)])
+def test_other_readers_open_map(mill, reader, precision, dtype):
+    files = save_files(mill, [10_000, 1, 30])
+    assert read_with(reader, mill, f"map d --precision {precision}") == [
+        {"file": name, "u": u, "v": None if np.isnan(v) else v}
+        for name, rows in files.items()
+        for u, v in rows.astype(dtype).tolist()
+    ]
+
+
+def test_polars_filters_parquet_by_its_statistics(mill):
+    """A lazy scan skips row groups by their stored extremes, so wrong ones would lose rows."""
+    mill.write("long", "".join(f"{row}\n" for row in range(300_000)))
+    mill.run("map long -o out.parquet")
+    scan = pl.scan_parquet(mill.folder / "out.parquet")
+    ends = scan.filter((pl.col("c1") < 1) | (pl.col("c1") > 299_998)).collect()
+    assert ends["c1"].to_list() == [0.0, 299_999.0]
 
 
 def test_npy(engine):

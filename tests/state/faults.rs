@@ -87,7 +87,7 @@ fn map_survives_kills_at_random_points() {
     survives_kills(200, |out| format!("map data -j1 --batch-size 64K -e y*2000 -o {out}/"));
 }
 
-const LONG_WINDED: &str = "stats data --state job.state";
+const LONG_WINDED: &str = "stats data --state job.state --report held.json";
 
 /// A run that is held in mid-flight, because nobody reads the rest of its output.
 fn held_run() -> (Folder, Child) {
@@ -124,6 +124,28 @@ fn a_terminated_run_saves_its_progress() {
         assert_eq!(child.wait_with_output().unwrap().status.code(), Some(code));
         assert!(folder.rerun("stats data") > 0);
     }
+}
+
+/// `timeout` signals the process and then its group.
+#[test]
+fn a_second_signal_at_once_is_the_same_request() {
+    let (folder, child) = held_run();
+    let twice = format!("kill {0}; sleep 0.05; kill {0}", child.id());
+    assert!(folder.program("sh").args(["-c", &twice]).status().unwrap().success());
+    let ended = child.wait_with_output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&folder.read("held.json")).unwrap();
+    assert_eq!((ended.status.code(), &report["error"]), (Some(143), &"interrupted".into()));
+    assert_eq!(folder.rerun("stats data"), report["files"]["ok"]);
+}
+
+#[test]
+fn a_later_signal_ends_a_run_that_is_stuck() {
+    let (folder, mut child) = held_run();
+    wait_for(|| {
+        signal(&folder, &child, "TERM");
+        child.try_wait().unwrap().is_some()
+    });
+    assert_eq!(child.wait().unwrap().code(), Some(143));
 }
 
 #[test]
@@ -174,7 +196,7 @@ fn a_damaged_foreign_or_newer_state_is_refused_and_left_untouched() {
         (b"1 2\n".repeat(500), "not a floatmill state"),
         (edited(b"", "CREATE TABLE mine (x)"), "not a floatmill state"),
         (edited(b"", "PRAGMA journal_mode = WAL; CREATE TABLE job (x)"), "not a floatmill state"),
-        (edited(&good, "PRAGMA user_version = 2"), "newer floatmill"),
+        (edited(&good, "PRAGMA user_version = 3"), "newer floatmill"),
         (edited(&good, "DROP TABLE files"), "damaged"),
         (edited(&good, "DELETE FROM files WHERE id = 7"), "damaged"),
         (edited(&good, "UPDATE files SET result = result || x'00' WHERE id = 7"), "damaged"),

@@ -62,6 +62,15 @@ fn a_file_that_is_not_older_than_its_reading_is_not_trusted() {
     assert_eq!(folder.run("merge job.state"), folder.run("stats data"));
 }
 
+/// The size of such a file says nothing of what it holds, as in /proc and /sys.
+#[test]
+fn a_file_that_reports_no_size_is_read_every_time() {
+    let folder = Folder::with_data(2, 2);
+    folder.write("data/empty.txt", "");
+    settle();
+    assert_eq!([folder.rerun("stats data"), folder.rerun("stats data")], [0, 2]);
+}
+
 #[test]
 fn warnings_are_repeated_and_failed_files_are_tried_again() {
     let folder = Folder::with_data(1, 3);
@@ -81,7 +90,7 @@ fn warnings_are_repeated_and_failed_files_are_tried_again() {
 }
 
 #[test]
-fn a_remark_that_another_file_caused_goes_with_that_file() {
+fn a_warning_that_another_file_caused_goes_with_that_file() {
     let folder = Folder::with_data(1, 3);
     folder.write("data/a.txt", "t v\n1 2\n");
     settle();

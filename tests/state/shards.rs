@@ -168,14 +168,24 @@ fn missing_duplicate_unfinished_and_mismatched_shards_are_named() {
 
 /// docs/state-format.md says how the fixture was made. It is never made again.
 #[test]
-fn states_in_format_1_open_and_merge() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-v1");
-    let folder = Folder::new();
-    for name in ["0.state", "1.state", "data/a.csv", "data/b.csv", "data/bad.csv", "data/e.csv"] {
-        folder.write(name, fs::read(fixture.join(name)).unwrap());
+fn states_in_every_format_open_and_merge() {
+    open_and_merge("state-v1");
+    open_and_merge("state-v2");
+}
+
+/// The states of all formats were made from the data of the first, and give the same result.
+fn open_and_merge(format: &str) {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let (folder, first) = (Folder::new(), fixtures.join("state-v1"));
+    for name in ["0.state", "1.state"] {
+        folder.write(name, fs::read(fixtures.join(format).join(name)).unwrap());
     }
-    folder.run("merge 0.state 1.state -o out.csv").exits(1).says("data/bad.csv:4");
-    assert_eq!(folder.read("out.csv"), fs::read(fixture.join("merged.csv")).unwrap());
+    for name in ["data/a.csv", "data/b.csv", "data/bad.csv", "data/e.csv"] {
+        folder.write(name, fs::read(first.join(name)).unwrap());
+    }
+    let merged = folder.run("merge 0.state 1.state -o out.csv").exits(1);
+    merged.says("data/bad.csv:4").says("--on-error skip-line");
+    assert_eq!(folder.read("out.csv"), fs::read(first.join("merged.csv")).unwrap());
 
     // Files still fall to the same shards, and a run takes the old state over.
     let paths = || -> Vec<Vec<u8>> {

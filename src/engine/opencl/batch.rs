@@ -1,8 +1,11 @@
-//! Blocks packed for the built-in kernels, and their results unpacked.
+//! Packs blocks into a batch for the built-in kernels, and unpacks their results.
 //!
-//! The slot holds text or values. The tables say where everything is; `kernels/common.cl`
-//! declares the same records. The device's `work` buffer holds extents, sums, outputs and
-//! parsed values in that order, so that one download of its start fetches all that is wanted.
+//! The batch's slot holds each block as text or as values. Its tables say where everything is:
+//! a header, records of the blocks, strips and parsed columns, and then lists of words and numbers.
+//! `kernels/common.cl` declares the same records.
+//!
+//! The device's `work` buffer holds extents, sums, outputs and parsed values in that order, so that
+//! one download of its start fetches all that is wanted.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,17 +22,19 @@ use crate::text::{Dialect, Extent, Separator};
 
 /// The most numbers that a batch may take on the device. It also keeps indices within 32 bits.
 const MOST_NUMBERS: usize = 1 << 24;
+/// The delimiter of fields that any run of blanks separates. It is no byte.
 const ANY_BLANK: u32 = 256;
 
-/// Offsets into the tables count words, and those into `work` count numbers.
+/// The start of the tables. Offsets into the tables count words, and those into `work` count
+/// numbers.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Header {
+pub(super) struct BatchHeader {
     pub block_count: u32,
     pub strip_count: u32,
-    /// Columns that the device parses.
+    /// The number of columns that the device parses.
     pub column_count: u32,
-    /// Work-items that share one block's rows.
+    /// The number of work-items that share one block's rows.
     pub items_each: u32,
     blocks_at: u32,
     strips_at: u32,
@@ -43,26 +48,36 @@ pub(super) struct Header {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-struct Block {
+struct BlockRecord {
     text_at: u32,
-    /// Without the last line's end. Zero for a block that the host parsed.
+    /// The bytes up to the end of the last row, without its line end. Zero marks a block that the
+    /// host parsed.
     text_length: u32,
+    /// The bytes after those, which should be blank.
+    tail_length: u32,
     rows: u32,
-    /// Among the parsed values, or in the slot.
+    /// The lines that the host counted, which are the rows and the blank lines of the tail.
+    line_count: u32,
+    /// Where its values start: among the parsed ones for text, and otherwise in the slot.
     values_at: u32,
+    /// Where its lines start in the `lines` buffer, which has one more entry than it has rows.
     lines_at: u32,
+    /// These three are offsets into the lists.
     syntax_at: u32,
     inputs_at: u32,
+    terms_at: u32,
+    /// The number of the file's rows before the block, with the low word first.
     first_row: [u32; 2],
 }
 
 /// One formula over one block.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-struct Strip {
+struct StripRecord {
     block: u32,
     formula: u32,
     each: u32,
+    member: u32,
     output_at: u32,
     axis_at: u32,
     edges_at: u32,
@@ -74,21 +89,25 @@ struct Strip {
 pub(crate) struct Contents<'a> {
     pub dialect: &'a Arc<Dialect>,
     pub binding: &'a Binding,
-    /// One for each output, or none.
+    /// The bins of each output. It is empty unless the job makes histograms.
     pub bins: &'a [Bins],
 }
 
 /// The lines of a block, counted on the host so that a batch can be laid out in one go.
+///
+/// A mapped file can change after it was counted, so the kernels check the text against its shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TextShape {
-    /// Up to the end of the last line that is not blank. The kernels would decline the others.
+    /// The bytes up to the end of the last line that is not blank. Only these are parsed, since the
+    /// kernels would decline a blank line.
     length: usize,
     pub rows: usize,
     pub lines: usize,
 }
 
 impl TextShape {
-    /// `None` if the block is blank, or ends in white space that is not plainly so.
+    /// `None` if the block is blank, or if the white space after its last row holds anything but
+    /// spaces, tabs and line ends.
     pub fn of(text: &[u8], line_end: u8) -> Option<Self> {
         let visible = text.trim_ascii_end().len();
         let length =
@@ -108,28 +127,36 @@ pub(crate) struct Placed {
     strips: Range<usize>,
     columns: Range<usize>,
     counts: Range<usize>,
+    /// The words of the lists that hold its terms.
+    terms: Range<usize>,
 }
 
-/// Where one dialect's lists are.
-struct Listed {
+/// Where one dialect's lists are. Consecutive blocks of a dialect share them.
+struct DialectLists {
     dialect: Arc<Dialect>,
     syntax_at: u32,
     inputs_at: u32,
     edges_at: Vec<u32>,
 }
 
+/// Blocks that go to a device together, and afterwards what came back for them.
 pub(crate) struct DeviceBatch {
     pub(super) slot: Slot,
     recipe: Recipe,
+    /// The bytes of the slot that are taken.
     used: usize,
-    blocks: Vec<Block>,
-    strips: Vec<Strip>,
+    blocks: Vec<BlockRecord>,
+    strips: Vec<StripRecord>,
     /// The block and the place of each column that the device parses.
     columns: Vec<[u32; 2]>,
-    /// Starts with an empty list of bins, for strips that have none.
+    /// The lists start with an empty list of bins, for strips that have none.
     lists: Vec<u32>,
-    listed: Option<Listed>,
+    listed: Option<DialectLists>,
+    /// The words of the lists that hold the latest block's terms.
+    latest_terms: Range<usize>,
+    /// These are totals over all blocks, which size the device's buffers.
     rows: usize,
+    terms: usize,
     pub(super) lines: usize,
     pub(super) parsed: usize,
     outputs: usize,
@@ -159,6 +186,8 @@ impl DeviceBatch {
             columns: Vec::new(),
             lists: vec![0],
             listed: None,
+            latest_terms: 0..0,
+            terms: 0,
             rows: 0,
             lines: 0,
             parsed: 0,
@@ -169,7 +198,8 @@ impl DeviceBatch {
         }
     }
 
-    /// Rounded up because streaming stores fill whole cache lines, and kernels read 16 bytes at a time.
+    /// The bytes that the device needs. They are rounded up because streaming stores fill whole
+    /// cache lines, and kernels read 16 bytes at a time.
     pub(super) fn used_bytes(&self) -> usize {
         self.used.next_multiple_of(CACHE_LINE)
     }
@@ -190,7 +220,8 @@ impl DeviceBatch {
     }
 
     fn numbers(&self) -> usize {
-        self.parsed + self.outputs + self.bins + self.strips.len() * self.recipe.sums_len()
+        let sums = self.strips.len() * self.recipe.sums_len();
+        self.parsed + self.terms + self.outputs + self.bins + sums
     }
 
     /// Whether it is time to send this batch, even if its slot has room.
@@ -207,51 +238,73 @@ impl DeviceBatch {
         rows > 0 && strips > 0 && numbers <= MOST_NUMBERS
     }
 
-    /// Adds a block as text, for which the slot must have room. Also says where the text went.
+    /// Adds a block as text, and also says where in the slot the text went. The slot must have
+    /// room, and the program must have no whole-file terms. The kernels decline the block if it
+    /// does not have the lines that `shape` says.
     pub fn add_text(
         &mut self,
         contents: Contents,
         text: &[u8],
         shape: TextShape,
+        first_row: u64,
     ) -> (Placed, Range<usize>) {
+        let tail = &text[shape.length..];
         let (place, rows) = (self.claim(text.len()), shape.rows);
         copy_past_cache(text, &mut self.slot.bytes_mut()[place.clone()]);
         let first_column = self.columns.len();
-        let block = Block {
+        let block = BlockRecord {
             text_at: place.start as u32,
             text_length: shape.length as u32,
+            tail_length: tail.len() as u32,
             rows: rows as u32,
+            line_count: shape.lines as u32,
+            first_row: to_words(first_row),
             values_at: self.parsed as u32,
             lines_at: self.lines as u32,
-            ..Block::default()
+            ..BlockRecord::default()
         };
         for _ in 0..contents.dialect.width() {
             self.columns.push([self.blocks.len() as u32, self.parsed as u32]);
             self.parsed += rows;
         }
         self.lines += rows + 1;
-        (self.add(contents, block, first_column), place)
+        (self.add(contents, block, first_column, &[]), place)
     }
 
-    /// Adds a block that the host parsed. The slot must have room for its values as doubles.
-    pub fn add_values(&mut self, contents: Contents, values: &Columns, first_row: u64) -> Placed {
+    /// Adds a block that the host parsed, with its file's whole-file terms. The slot must have room
+    /// for the values as doubles.
+    pub fn add_values(
+        &mut self,
+        contents: Contents,
+        values: &Columns,
+        first_row: u64,
+        terms: &[f64],
+    ) -> Placed {
         let size = self.recipe.number_bytes();
         let place = self.claim(values.values().len() * size);
-        let block = Block {
+        let block = BlockRecord {
             rows: values.rows() as u32,
             values_at: (place.start / size) as u32,
-            first_row: [first_row as u32, (first_row >> 32) as u32],
-            ..Block::default()
+            first_row: to_words(first_row),
+            ..BlockRecord::default()
         };
         narrow(
             values.values(),
             self.recipe.arithmetic.precision,
             &mut self.slot.bytes_mut()[place],
         );
-        self.add(contents, block, self.columns.len())
+        self.add(contents, block, self.columns.len(), terms)
     }
 
-    fn add(&mut self, contents: Contents, block: Block, first_column: usize) -> Placed {
+    fn add(
+        &mut self,
+        contents: Contents,
+        block: BlockRecord,
+        first_column: usize,
+        terms: &[f64],
+    ) -> Placed {
+        assert_eq!(terms.len(), contents.binding.term_count, "the kernels read every term");
+        let terms = self.list_terms(terms);
         let listed = match self.listed.take() {
             Some(listed) if Arc::ptr_eq(&listed.dialect, contents.dialect) => listed,
             _ => self.list(contents),
@@ -260,10 +313,11 @@ impl DeviceBatch {
         // The axis follows the outputs. Where there is none, no kernel reads it.
         let axis_at = self.outputs + rows * contents.binding.outputs.len();
         for (index, strip) in contents.binding.strips.iter().enumerate() {
-            self.strips.push(Strip {
+            self.strips.push(StripRecord {
                 block: self.blocks.len() as u32,
                 formula: strip.formula,
                 each: strip.each,
+                member: strip.member,
                 output_at: self.outputs as u32,
                 axis_at: axis_at as u32,
                 edges_at: listed.edges_at.get(index).copied().unwrap_or(0),
@@ -272,9 +326,10 @@ impl DeviceBatch {
             self.outputs += rows;
             self.bins += contents.bins.get(index).map_or(0, |bins| bins.count());
         }
-        self.blocks.push(Block {
+        self.blocks.push(BlockRecord {
             syntax_at: listed.syntax_at,
             inputs_at: listed.inputs_at,
+            terms_at: terms.start as u32,
             ..block
         });
         self.rows += rows;
@@ -284,41 +339,54 @@ impl DeviceBatch {
             strips: first_strip..self.strips.len(),
             columns: first_column..self.columns.len(),
             counts: first_bin..self.bins,
+            terms,
         }
     }
 
-    fn list(&mut self, Contents { dialect, binding, bins }: Contents) -> Listed {
+    /// Appends words and then numbers to the lists, and returns where they start.
+    fn append(&mut self, words: &[u32], numbers: &[f64]) -> u32 {
+        let start = self.lists.len();
+        self.lists.extend_from_slice(words);
+        let numbers_at = self.lists.len();
+        self.lists.resize(numbers_at + numbers.len() * self.recipe.number_bytes() / 4, 0);
+        let bytes = bytemuck::cast_slice_mut(&mut self.lists[numbers_at..]);
+        narrow(numbers, self.recipe.arithmetic.precision, bytes);
+        start as u32
+    }
+
+    fn list(&mut self, Contents { dialect, binding, bins }: Contents) -> DialectLists {
         let precision = self.recipe.arithmetic.precision;
-        let mut append = |words: &[u32], numbers: &[f64]| {
-            let at = self.lists.len();
-            self.lists.extend_from_slice(words);
-            self.lists.resize(at + words.len() + numbers.len() * self.recipe.number_bytes() / 4, 0);
-            narrow(
-                numbers,
-                precision,
-                bytemuck::cast_slice_mut(&mut self.lists[at + words.len()..]),
-            );
-            at as u32
-        };
-        Listed {
+        DialectLists {
             dialect: dialect.clone(),
-            syntax_at: append(&syntax(dialect), dialect.missing_numbers()),
-            inputs_at: append(&binding.inputs, &[]),
+            syntax_at: self.append(&syntax(dialect), dialect.missing_numbers()),
+            inputs_at: self.append(&binding.inputs, &[]),
             edges_at: bins
                 .iter()
-                .map(|bins| append(&[bins.count() as u32], &bins.edges_for(precision)))
+                .map(|bins| self.append(&[bins.count() as u32], &bins.edges_for(precision)))
                 .collect(),
         }
     }
 
-    pub(super) fn header(&self) -> Header {
+    /// Lists a block's terms, unless the block before it has the same, as in one file it does.
+    fn list_terms(&mut self, terms: &[f64]) -> Range<usize> {
+        let start = self.append(&[], terms) as usize;
+        if self.lists[start..] == self.lists[self.latest_terms.clone()] {
+            self.lists.truncate(start);
+        } else {
+            self.latest_terms = start..self.lists.len();
+            self.terms += terms.len();
+        }
+        self.latest_terms.clone()
+    }
+
+    pub(super) fn header(&self) -> BatchHeader {
         let words = |bytes: usize| bytes as u32 / 4;
-        let blocks_at = words(size_of::<Header>());
+        let blocks_at = words(size_of::<BatchHeader>());
         let strips_at = blocks_at + words(size_of_val(self.blocks.as_slice()));
         let columns_at = strips_at + words(size_of_val(self.strips.as_slice()));
         let sums_at = 4 * self.columns.len();
         let outputs_at = sums_at + self.strips.len() * self.recipe.sums_len();
-        Header {
+        BatchHeader {
             block_count: self.blocks.len() as u32,
             strip_count: self.strips.len() as u32,
             column_count: self.columns.len() as u32,
@@ -350,7 +418,7 @@ impl DeviceBatch {
         .concat()
     }
 
-    /// `None` if the kernels declined the block's text.
+    /// What came back for a block, or `None` if the kernels declined the block's text.
     pub fn results(&self, placed: &Placed) -> Option<DeviceResults<'_>> {
         let (header, back) = (self.header(), self.numbers_back.as_slice());
         let extents = &back.as_chunks::<4>().0[placed.columns.clone()];
@@ -378,17 +446,36 @@ impl DeviceBatch {
         })
     }
 
-    /// The values and first row of a block that the host parsed, to compute it again.
-    pub fn values(&self, placed: &Placed, width: usize) -> (Columns, u64) {
-        let Block { rows, values_at, first_row: [low, high], .. } = self.blocks[placed.block];
+    /// The values, first row and terms of a block that the host parsed, to compute it again.
+    pub fn values(&self, placed: &Placed, width: usize) -> (Columns, u64, Vec<f64>) {
+        let precision = self.recipe.arithmetic.precision;
+        let BlockRecord { rows, values_at, first_row: [low, high], .. } = self.blocks[placed.block];
         let size = self.recipe.number_bytes();
         let bytes = &self.slot.bytes()[values_at as usize * size..][..rows as usize * width * size];
-        let values = Columns::from_values(width, widen(bytes, self.recipe.arithmetic.precision));
-        (values, u64::from(high) << 32 | u64::from(low))
+        let values = Columns::from_values(width, widen(bytes, precision));
+        let terms = widen(bytemuck::cast_slice(&self.lists[placed.terms.clone()]), precision);
+        (values, u64::from(high) << 32 | u64::from(low), terms)
     }
 }
 
-/// `Syntax` in `kernels/parse.cl`, and the kinds of the fields.
+fn to_words(number: u64) -> [u32; 2] {
+    [number as u32, (number >> 32) as u32]
+}
+
+/// What a field may hold. `kernels/parse.cl` defines the same numbers.
+#[derive(Clone, Copy)]
+enum FieldRule {
+    Number = 0,
+    /// Text that starts with a letter or a digit.
+    Text = 1,
+    Empty = 2,
+    /// Text that starts with a digit.
+    Date = 3,
+    /// Text that starts with a letter.
+    Word = 4,
+}
+
+/// The words of a `Syntax` in `kernels/parse.cl`, followed by the rule for each field.
 fn syntax(dialect: &Dialect) -> Vec<u32> {
     let delimiter = match dialect.separator {
         Separator::Byte(delimiter) => delimiter.into(),
@@ -397,18 +484,18 @@ fn syntax(dialect: &Dialect) -> Vec<u32> {
     let (fields, missing) = (dialect.fields.len() as u32, dialect.missing_numbers().len() as u32);
     // Where rows have dates, a word in their place marks a title or a total.
     let takes_words = dialect.is_inert_text(b"total");
-    let kinds = dialect.fields.iter().enumerate().map(|(index, field)| match field.kind {
-        FieldKind::Number => 0,
-        FieldKind::Text if dialect.watches(index) && takes_words => 4,
-        // Neither words nor numbers are inert here.
-        FieldKind::Text if dialect.watches(index) => 2,
-        FieldKind::Text if takes_words => 1,
-        FieldKind::Text => 3,
-        FieldKind::Empty => 2,
+    let rules = dialect.fields.iter().enumerate().map(|(index, field)| match field.kind {
+        FieldKind::Number => FieldRule::Number,
+        FieldKind::Text if dialect.watches(index) && takes_words => FieldRule::Word,
+        // A word or a number here could change how the line is read, so the host must see it.
+        FieldKind::Text if dialect.watches(index) => FieldRule::Empty,
+        FieldKind::Text if takes_words => FieldRule::Text,
+        FieldKind::Text => FieldRule::Date,
+        FieldKind::Empty => FieldRule::Empty,
     });
     [delimiter, dialect.decimal.into(), dialect.line_end.into(), fields, missing]
         .into_iter()
-        .chain(kinds)
+        .chain(rules.map(|rule| rule as u32))
         .collect()
 }
 
@@ -424,6 +511,7 @@ pub(super) fn narrow(values: &[f64], precision: Precision, out: &mut [u8]) {
     }
 }
 
+/// Reads numbers as the device stores them.
 pub(super) fn widen(bytes: &[u8], precision: Precision) -> Vec<f64> {
     match precision {
         Precision::F64 => {
@@ -434,3 +522,6 @@ pub(super) fn widen(bytes: &[u8], precision: Precision) -> Vec<f64> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,7 +10,7 @@ use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 
-use super::batch::{DeviceBatch, Header, widen};
+use super::batch::{BatchHeader, DeviceBatch, widen};
 use super::lane::{BufferId, Download, Lane};
 use super::{DeviceInfo, During};
 use crate::data::Precision;
@@ -219,7 +219,7 @@ impl Builtin {
     }
 
     /// The kernels that a batch needs, in order, each with its number of work-items.
-    fn launches(&self, header: &Header) -> impl Iterator<Item = (&Launcher, usize)> {
+    fn launches(&self, header: &BatchHeader) -> impl Iterator<Item = (&Launcher, usize)> {
         let [blocks, strips, columns, items] =
             [header.block_count, header.strip_count, header.column_count, header.items_each]
                 .map(|count| count as usize);

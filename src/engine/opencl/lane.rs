@@ -20,10 +20,11 @@ use opencl3::memory::{
 };
 use opencl3::types::{CL_NON_BLOCKING, cl_event, cl_mem};
 
+use super::During;
 use super::memory::{Allocator, Slot};
-use super::{During, Transfer};
 use crate::problem::Message;
-use crate::timeline::{Clock, Stage, Timeline};
+use crate::spec::Transfer;
+use crate::timeline::{Clock, Stage, Thread, Timeline};
 
 /// Drivers spin while they wait, which would take a core from the workers, so a lane polls.
 const POLL_INTERVAL: Duration = Duration::from_micros(40);
@@ -124,8 +125,8 @@ impl Lane {
     /// Records the host's time on the track "lane NAME", and the device's on "queue NAME". The
     /// device is timed only if the timeline that the lane was made with was on.
     pub fn start_clocks(&mut self, timeline: &Arc<Timeline>, name: &str) {
-        self.host_clock = timeline.clock(format!("lane {name}"));
-        self.device_clock = timeline.clock(format!("queue {name}"));
+        self.host_clock = timeline.clock(Thread::Lane, name);
+        self.device_clock = timeline.clock(Thread::Queue, name);
     }
 
     /// Hands the lane's tracks to their timeline, as dropping the lane would.
@@ -454,7 +455,6 @@ fn with_headroom(bytes: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
 
     use opencl3::event::{create_user_event, set_user_event_status};
 
@@ -462,16 +462,14 @@ mod tests {
     use crate::engine::opencl::discover;
     use crate::timeline::Detail;
 
+    use crate::testing::has_device;
+
     const FIRST: BufferId = BufferId::new(0);
     const SECOND: BufferId = BufferId::new(1);
 
     /// Returns `None`, after saying that the test is skipped, when there is no device.
     fn lane_and_slot(timeline: &Arc<Timeline>) -> Option<(Lane, Slot)> {
-        let Some(info) = discover().first() else {
-            assert!(std::env::var_os("FLOATMILL_REQUIRE_OPENCL").is_none(), "no OpenCL device");
-            writeln!(std::io::stderr(), "skipped: this test needs an OpenCL device").unwrap();
-            return None;
-        };
+        let info = has_device().then(|| &discover()[0])?;
         let allocator = Allocator::new(info).unwrap();
         let slot = Slot::new(&allocator, Transfer::Pinned, 4096).unwrap();
         Some((Lane::new(allocator, Transfer::Pinned, timeline, "0").unwrap(), slot))

@@ -18,26 +18,9 @@ use opencl3::types::CL_BLOCKING;
 
 use super::{DeviceInfo, During};
 use crate::problem::{Message, OptionName, message};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Transfer {
-    #[default]
-    Auto,
-    Pinned,
-    Pageable,
-    ZeroCopy,
-    Svm,
-}
+use crate::spec::Transfer;
 
 impl Transfer {
-    pub const NAMED: [(&str, Self); 5] = [
-        ("auto", Self::Auto),
-        ("pinned", Self::Pinned),
-        ("pageable", Self::Pageable),
-        ("zero-copy", Self::ZeroCopy),
-        ("svm", Self::Svm),
-    ];
-
     /// The mode to use on this device, which is never `Auto`.
     pub(super) fn for_device(self, info: &DeviceInfo) -> Result<Self, Message> {
         match self {

@@ -1,7 +1,8 @@
 //! The OpenCL engine. The library is loaded at run time, so everything else works without it.
 //!
-//! A worker fills a `Slot` and submits it to the `Stage`, which starts the devices on a thread
-//! of its own. Each device has several `Lane`s: threads with a queue each, which upload, run
+//! A worker's executor fills a `Slot` and submits it to the `DevicePool`, which starts the devices
+//! on a thread of its own.
+//! Each device has several `Lane`s: threads with a queue each, which upload, run
 //! kernels and download one request at a time, so that neighbouring requests overlap.
 #![allow(unsafe_code)]
 
@@ -10,11 +11,13 @@ mod build;
 mod builtin;
 mod cache;
 mod discover;
+mod executor;
+mod kernel_executor;
 mod lane;
 mod memory;
+mod pool;
 mod probe;
 mod signature;
-mod stage;
 mod user_kernel;
 
 use crate::problem::{Message, message};
@@ -25,10 +28,11 @@ pub(crate) use self::builtin::Recipe;
 pub(crate) use self::discover::{
     Choice, DeviceInfo, INSTALL_HINT, check, discover, identify, may_have_gpu,
 };
-pub(crate) use self::memory::Transfer;
+pub(crate) use self::executor::DeviceExecutor;
+pub(crate) use self::kernel_executor::{COPIES_OF_A_FILE, KernelExecutor};
+pub(crate) use self::pool::{DevicePool, DeviceSettings, Kernels, PoolStatus};
 pub(crate) use self::probe::{Probe, Timing, index_of};
 pub(crate) use self::signature::KernelSignature;
-pub(crate) use self::stage::{DeviceSettings, Kernels, Reply, Request, Stage, Status};
 pub(crate) use self::user_kernel::{KernelBatch, KernelSource};
 
 /// Names the call that failed.

@@ -12,8 +12,9 @@ use super::build::Builder;
 use super::builtin::Launcher;
 use super::lane::{BufferId, Download, KernelArgument, Lane};
 use super::memory::{Allocator, Slot};
-use super::{Choice, DeviceInfo, During, Transfer, discover};
+use super::{Choice, DeviceInfo, During, discover};
 use crate::problem::Message;
+use crate::spec::Transfer;
 use crate::timeline::{Detail, Stage, Timeline};
 
 /// The index in `discover` of the first device that `choice` names.

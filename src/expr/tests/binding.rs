@@ -3,7 +3,7 @@ use crate::expr::bind::Strip;
 use crate::expr::{Binding, ResultColumn};
 
 fn bind(spec: &Expressions, header: &str) -> Result<Binding, String> {
-    Program::compile(spec).unwrap().bind(&fields(header))
+    Program::compile(spec).unwrap().bind(&fields(header)).map_err(|why| why.text())
 }
 
 fn names(spec: &Expressions, header: &str) -> Vec<String> {
@@ -65,7 +65,12 @@ fn names_results() {
     assert_eq!(names(&job, "a,day$,b"), expected);
     assert!(bind(&spec(&["each", "a = x"]), "a,b").unwrap_err().contains("named `a`"));
 
-    let output = |name: &str, position, named| ResultColumn { name: name.into(), position, named };
+    let output = |name: &str, position, named| ResultColumn {
+        name: name.into(),
+        position,
+        named,
+        chosen_as: None,
+    };
     assert_eq!(
         bind(&spec(&["each", "n = each"]), "day$,_,v").unwrap().outputs,
         [
@@ -105,11 +110,32 @@ fn columns_narrows_and_orders() {
 }
 
 #[test]
+fn a_column_chosen_by_place_remembers_the_place() {
+    let places = |job: &Expressions, header| -> Vec<String> {
+        let outputs = bind(job, header).unwrap().outputs.into_iter();
+        outputs.map(|output| output.chosen_as.unwrap_or("-".into())).collect()
+    };
+    let header = "a,day$,b,c,d,e";
+    assert_eq!(
+        places(&choosing(&["4", "c1", " y", "d", "6"]), header),
+        ["c4", "c1", "y", "-", "c6"]
+    );
+    assert_eq!(places(&choosing(&["b", "1-4"]), header), ["-", "c1", "c4"]);
+    assert_eq!(places(&choosing(&["y", "c3", "1"]), "y,c3,1"), ["-"; 3]);
+    assert_eq!(places(&spec(&[]), "a,_"), ["-"; 2]);
+    let job = Expressions { columns: strings(&["z", "a"]), ..spec(&["sq = each ^ 2", "n = c1"]) };
+    assert_eq!(places(&job, header), ["z", "-", "-"]);
+}
+
+#[test]
 fn strips_are_the_outputs_then_the_axis_then_the_mask() {
-    let job =
-        Expressions { axis: Some("row".into()), ..filtered(&["s = x + y", "each * 2"], "x > 0") };
-    let strips = [(0, 0), (1, 0), (1, 1), (2, 0), (3, 0)];
-    let strips = strips.map(|(formula, each)| Strip { formula, each });
+    let job = Expressions {
+        axis: Some("row".into()),
+        columns: strings(&["b", "a"]),
+        ..filtered(&["s = x + y", "each * 2"], "x > 0")
+    };
+    let strips = [(0, 0, 0), (1, 1, 0), (1, 0, 1), (2, 0, 0), (3, 0, 0)];
+    let strips = strips.map(|(formula, each, member)| Strip { formula, each, member });
     assert_eq!(bind(&job, "a,b").unwrap().strips, strips);
 }
 
@@ -118,7 +144,10 @@ fn an_empty_file_suits_any_program() {
     let job =
         Expressions { columns: strings(&["7"]), ..filtered(&["each", "p = a * b"], "c9 > 0") };
     let binding = Program::compile(&job).unwrap().bind(&[]).unwrap();
-    assert_eq!(binding.outputs, [ResultColumn { name: "p".into(), position: None, named: true }]);
+    assert_eq!(
+        binding.outputs,
+        [ResultColumn { name: "p".into(), position: None, named: true, chosen_as: None }]
+    );
     assert_eq!(binding.strips.len(), 2);
 }
 

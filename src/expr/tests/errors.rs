@@ -17,7 +17,7 @@ fn misuse(spec: &Expressions) -> String {
 }
 
 #[test]
-fn a_fault_is_shown_with_its_flag_and_a_caret() {
+fn a_mistake_is_shown_with_its_option_and_a_caret() {
     let expected = "\
 unknown function `sqr`
  --> --where:1:5
@@ -28,7 +28,30 @@ unknown function `sqr`
 }
 
 #[test]
-fn each_slip_gets_its_own_advice() {
+fn options_in_a_diagram_are_hints_and_the_users_text_is_not() {
+    let worded = |spec| match Program::compile(&spec) {
+        Err(Failure::Expression(message)) => message.worded(|hint| format!("<{}>", hint.option())),
+        other => panic!("{:?}", other.err()),
+    };
+    let expected = "\
+`each`, and names made from it, can be used only in <expr>
+ --> <where>:1:1
+  |
+1 | each
+  | ^^^^ name one column here";
+    assert_eq!(worded(filtered(&[], "each")), expected);
+    let expected = "\
+expected an operator, found `,`
+ --> <expr>:1:9
+  |
+1 | col('\u{fffd}'), y
+  |         ^ each expression takes its own <expr>";
+    assert_eq!(worded(spec(&["col('\u{fdd0}'), y"])), expected);
+    assert!(worded(spec(&["'\u{fdd0}'"])).contains("found `'\u{fffd}'`\n --> <expr>:1:1"));
+}
+
+#[test]
+fn each_mistake_gets_its_own_advice() {
     for (text, advice) in [
         ("", "is empty"),
         ("  ", "is empty"),

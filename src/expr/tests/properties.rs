@@ -2,10 +2,13 @@ use fastrand::Rng;
 
 use super::*;
 use crate::data::Precision;
+use crate::expr::evaluator::PlanInputs;
 use crate::expr::graph::rounded;
+use crate::expr::groups::ColumnGroups;
 use crate::expr::passes::RUN;
+use crate::expr::program::FORMULAS_IN_PART;
 use crate::expr::random::Generator;
-use crate::expr::twin::bits;
+use crate::expr::twin::{bits, spool_of};
 use crate::expr::{Evaluator, exercise, random_expression};
 
 const WIDTH: usize = 3;
@@ -48,8 +51,8 @@ fn check_against_twin(rng: &mut Rng, spec: &Expressions, rows: usize) {
     let expected = bits(&twin::expected(spec, &fields, &input));
     for isa in Isa::for_tests() {
         let longest = [1, 7, 2 * rows + 1][rng.usize(..3)];
-        // The small budget takes one column at a time, and spools medians to disk.
-        let budget = [16_000, usize::MAX][rng.usize(..2)];
+        // The small budgets take a column or two at a time, and spool medians to disk.
+        let budget = [0, 4000, usize::MAX][rng.usize(..3)];
         let cut = || rng.usize(..=longest);
         let found = twin::evaluate(isa, &program, &fields, &input, cut, budget).unwrap();
         assert!(bits(&found) == expected, "{spec:?} on {rows} rows with {isa:?}");
@@ -83,6 +86,100 @@ fn long_files_cross_tiles_and_runs() {
 }
 
 #[test]
+fn the_terms_of_a_wide_file_are_the_same_at_any_budget() {
+    let mut rng = Rng::with_seed(5);
+    let (width, rows) = (23, RUN + 50);
+    let input = Columns::from_values(width, (0..width * rows).map(|_| rng.f64()).collect());
+    let texts =
+        ["a = c9 - sd(c5)", "b = median(abs(lag(each, 3) - mean(each * c20))) + max(c2 + row)"];
+    let job = filtered(&texts, "c7 < 0.99");
+    let (program, fields) = (Program::compile(&job).unwrap(), unnamed(width));
+    let expected = bits(&twin::expected(&job, &fields, &input));
+    for budget in [0, 100_000, 400_000, usize::MAX] {
+        let cut = || rng.usize(..400);
+        let found = twin::evaluate(Isa::best(), &program, &fields, &input, cut, budget).unwrap();
+        assert!(bits(&found) == expected, "within {budget} bytes");
+    }
+}
+
+#[test]
+fn a_group_holds_only_the_columns_that_its_sweep_reads() {
+    let job =
+        Expressions { columns: strings(&["5", "1", "3"]), ..spec(&["a = c2", "mean(each * c4)"]) };
+    let program = Program::compile(&job).unwrap();
+    let binding = program.bind(&unnamed(5)).unwrap();
+    let inputs = PlanInputs::new(&program, &binding, &[]);
+    let two_rows = [10.0, 11.0, 20.0, 21.0, 30.0, 31.0, 40.0, 41.0, 50.0, 51.0];
+    let mut file = spool_of(&[&two_rows, &[12.0, 22.0, 32.0, 42.0, 52.0]]);
+    let plan = &program.early_passes[0].plan;
+    let mut groups = ColumnGroups::copy(&mut file, 5, plan, &inputs).unwrap();
+    let mut chunks = Vec::new();
+    for group in [0..2, 2..3] {
+        groups
+            .replay(group, |chunk, width| {
+                chunks.push((width, chunk.to_vec()));
+                Ok(())
+            })
+            .unwrap();
+    }
+    let expected = [
+        (3, vec![40.0, 41.0, 50.0, 51.0, 10.0, 11.0]),
+        (3, vec![42.0, 52.0, 12.0]),
+        (2, vec![40.0, 41.0, 30.0, 31.0]),
+        (2, vec![42.0, 32.0]),
+    ];
+    assert_eq!(chunks, expected);
+}
+
+#[test]
+fn parts_give_the_bits_of_a_whole_block() {
+    // One evaluator takes every file, so its series must start afresh for each.
+    let mut evaluator = Evaluator::new(Isa::best());
+    for seed in 0..200 {
+        let mut rng = Rng::with_seed(seed);
+        let mut job = random_spec(&mut rng, true);
+        let names = strings(&["a", "y", "z", "each"]);
+        for extra in 0..rng.usize(..12) {
+            let text = Generator { rng: &mut rng, names: &names, whole_file: true }.expression(2);
+            job.expressions.push(format!("extra{extra} = {text}"));
+        }
+        let program = Program::compile(&job).unwrap();
+        let binding = program.bind(&unnamed(WIDTH)).unwrap();
+        let block = |_| {
+            let rows = rng.usize(..15);
+            random_input(&mut rng, rows, job.precision)
+        };
+        let blocks: Vec<Columns> = (0..4).map(block).collect();
+        let mut file = spool_of(&blocks.iter().map(Columns::values).collect::<Vec<_>>());
+        let terms = evaluator.terms(&program, &binding, &mut file, WIDTH, usize::MAX).unwrap();
+
+        let mut first_row = 0;
+        for block in &blocks {
+            let whole = evaluator.block(&program, &binding, block, first_row, &terms);
+            let whole = bits(&whole.iter().collect::<Vec<_>>());
+            let (outputs, axis_and_mask) = whole.split_at(binding.outputs.len());
+            let mut found = Vec::new();
+            evaluator.block_in_parts(
+                &program,
+                &binding,
+                block,
+                first_row,
+                &terms,
+                &mut |first, part| {
+                    let part = bits(&part.iter().collect::<Vec<_>>());
+                    let (own, trailing) = part.split_at(part.len() - axis_and_mask.len());
+                    assert!(own.len() <= FORMULAS_IN_PART * WIDTH);
+                    assert_eq!((first, trailing), (found.len(), axis_and_mask), "{job:?}");
+                    found.extend_from_slice(own);
+                },
+            );
+            assert!(found == outputs, "{job:?}");
+            first_row += block.rows() as u64;
+        }
+    }
+}
+
+#[test]
 fn one_evaluator_serves_blocks_of_any_program_and_size() {
     let mut rng = Rng::with_seed(2);
     let mut evaluator = Evaluator::new(Isa::best());
@@ -95,7 +192,7 @@ fn one_evaluator_serves_blocks_of_any_program_and_size() {
         let block = file.iter().flat_map(|column| &column[start..]).copied();
         let block = Columns::from_values(WIDTH, block.collect());
         let found =
-            evaluator.block(&program, &program.bind(&fields).unwrap(), &block, start as u64);
+            evaluator.block(&program, &program.bind(&fields).unwrap(), &block, start as u64, &[]);
         let expected = twin::expected(&job, &fields, &file);
         let expected: Vec<_> = expected.iter().map(|strip| &strip[start..]).collect();
         assert!(bits(&found.iter().collect::<Vec<_>>()) == bits(&expected), "{job:?}");

@@ -1,9 +1,8 @@
 use super::*;
 use crate::data::Precision;
 use crate::expr::Evaluator;
-use crate::expr::twin::bits;
+use crate::expr::twin::{bits, spool_of};
 use crate::math::Arithmetic;
-use crate::problem::Failure;
 
 const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
@@ -145,14 +144,49 @@ fn single_precision_rounds_every_constant_once() {
 }
 
 #[test]
-fn a_window_past_the_budget_is_refused() {
-    let input = Columns::from_values(1, vec![1.0; 100]);
-    for text in ["rolling_sd(x, 50)", "mean(lag(each, 90))"] {
+fn windows_take_the_memory_of_the_greatest_pass() {
+    let bytes = |text, rows| {
         let program = Program::compile(&spec(&[text])).unwrap();
-        let within =
-            |bytes| twin::evaluate(Isa::best(), &program, &unnamed(1), &input, || 9, bytes);
-        assert!(matches!(within(500), Err(Failure::Memory(why)) if why.contains("--memory")));
-        assert!(within(5000).is_ok());
+        program.window_bytes(&program.bind(&unnamed(3)).unwrap(), rows)
+    };
+    assert_eq!(bytes("cumsum(each) - median(each)", 100), 0);
+    assert_eq!(bytes("lag(each, 10) + lag(x, 5)", 100), 8 * (3 * 10 + 5));
+    assert_eq!(bytes("lag(each, 1e300)", 100), 8 * 3 * 100);
+    assert_eq!(bytes("lag(each, 1e300)", u64::MAX), u64::MAX);
+    assert_eq!(bytes("rolling_mean(x, 10) + rolling_sd(x, 10)", 100), 10 * (24 + 40));
+    assert_eq!(bytes("mean(lag(each, 90)) + lag(each, 20)", 100), 8 * 90);
+    assert_eq!(bytes("mean(lag(each, 90)) + lag(each, 40)", 100), 8 * 3 * 40);
+}
+
+#[test]
+fn every_part_keeps_the_windows_that_it_uses() {
+    let program =
+        Program::compile(&filtered(&["1", "2", "3", "4", "5"], "lag(x, 10) > 0")).unwrap();
+    let binding = program.bind(&unnamed(1)).unwrap();
+    assert_eq!(program.window_bytes(&binding, 100), 80);
+    assert_eq!(program.window_bytes_in_parts(&binding, 100), 2 * 80);
+}
+
+#[test]
+#[should_panic(expected = "rows in order")]
+fn a_series_does_not_outlive_its_file() {
+    let program = Program::compile(&spec(&["cumsum(x)"])).unwrap();
+    let binding = program.bind(&unnamed(1)).unwrap();
+    let input = Columns::from_values(1, vec![1.0]);
+    let mut evaluator = Evaluator::new(Isa::best());
+    evaluator.block(&program, &binding, &input, 0, &[]);
+    evaluator.end_file();
+    evaluator.block(&program, &binding, &input, 1, &[]);
+}
+
+#[test]
+fn a_file_without_rows_has_terms() {
+    let program = Program::compile(&spec(&["s = sum(each) + median(x)"])).unwrap();
+    let binding = program.bind(&unnamed(2)).unwrap();
+    for budget in [0, usize::MAX] {
+        let mut file = spool_of(&[]);
+        let terms = Evaluator::new(Isa::best()).terms(&program, &binding, &mut file, 2, budget);
+        assert_eq!(bits(&[terms.unwrap()]), bits(&[[NAN, 0.0, 0.0]]));
     }
 }
 
@@ -186,7 +220,7 @@ fn unchanged_columns_are_not_copied() {
         (&["x"], false, &[1.0]),
     ] {
         let program = Program::compile(&spec(texts)).unwrap();
-        let result = evaluator.block(&program, &program.bind(&unnamed(2)).unwrap(), &input, 0);
+        let result = evaluator.block(&program, &program.bind(&unnamed(2)).unwrap(), &input, 0, &[]);
         assert!(program.is_identity());
         assert_eq!((std::ptr::eq(result, &input), result.values()), (same, values));
     }
@@ -203,6 +237,18 @@ fn a_program_knows_what_it_needs() {
     assert_eq!(needs(against("cumsum(x)")), [false, false, true, true]);
     assert!(!against("x").is_identity());
     assert!(compile(spec(&["tanh(x)"])).cost() > compile(spec(&["x * 2"])).cost());
+
+    let passes = |text| {
+        let program = compile(spec(&[text]));
+        (program.has_terms(), program.has_series())
+    };
+    assert_eq!(passes("x - mean(diff(x))"), (true, false));
+    assert_eq!(passes("diff(x)"), (false, true));
+    assert_eq!(
+        compile(spec(&["x - median(tanh(x))"])).last_pass_cost(),
+        compile(spec(&["x - y"])).cost()
+    );
+    assert_eq!(compile(filtered(&["each", "a = x"], "x > 0")).formulas.len(), 3);
 }
 
 #[test]

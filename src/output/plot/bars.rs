@@ -13,17 +13,13 @@ const MIN_DIGITS: usize = 4;
 const MAX_DIGITS: usize = 17;
 
 /// Draws a line for each bin, at most `width` characters long.
-pub(crate) fn histogram_bars(histograms: &[Histogram], width: usize) -> String {
-    histograms.iter().map(|histogram| bars(histogram, width)).collect::<Vec<_>>().join("\n")
-}
-
-fn bars(histogram: &Histogram, width: usize) -> String {
-    let mut text = format!("{}\n", printable(histogram.title));
+pub(crate) fn histogram_bars(histogram: &Histogram, width: usize) -> String {
+    let mut text = format!("{}\n", printable(&histogram.title));
     let edges = edge_labels(histogram);
     let tallest = histogram.tallest().max(1);
     let edge_width = edges.iter().map(String::len).max().unwrap_or(0);
     let count_width = tallest.to_string().len();
-    for (edges, &count) in edges.windows(2).zip(histogram.counts) {
+    for (edges, &count) in edges.windows(2).zip(&histogram.counts) {
         let (low, high) = (&edges[0], &edges[1]);
         let mut line = format!("{low:>edge_width$} to {high:>edge_width$}  {count:>count_width$}");
         if count > 0 {

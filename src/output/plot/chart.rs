@@ -34,8 +34,9 @@ pub(crate) struct Panel {
     pub series: Vec<Curve>,
 }
 
-pub(crate) fn chart_svg(panels: &[Panel]) -> String {
-    figure(panels, draw_panel)
+/// Panels past `MAX_PANELS` are left out.
+pub(crate) fn chart_svg(panels: &[Panel], caption: Option<&str>) -> String {
+    figure(panels, caption, draw_panel)
 }
 
 fn draw_panel(svg: &mut Svg, cell: Rect, panel: &Panel) {

@@ -6,7 +6,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::escape::printable;
 
-pub(super) const MAX_PANELS: usize = 12;
+pub(crate) const MAX_PANELS: usize = 12;
 /// A generous mean width of a character at the base font size, in pixels.
 pub(super) const CHARACTER_WIDTH: f64 = 7.0;
 /// Paul Tol's "bright" scheme, made for colour-blind readers, and black.
@@ -70,25 +70,21 @@ impl Svg {
     }
 }
 
-/// Draws the first panels, each in its own cell, and says how many did not fit.
-pub(super) fn figure<T>(panels: &[T], draw: impl Fn(&mut Svg, Rect, &T)) -> String {
+/// Draws the first panels, each in its own cell, with the caption below them.
+pub(super) fn figure<T>(
+    panels: &[T],
+    caption: Option<&str>,
+    draw: impl Fn(&mut Svg, Rect, &T),
+) -> String {
     let shown = &panels[..panels.len().min(MAX_PANELS)];
     let (across, (width, height)) = match shown.len() {
         0 | 1 => (1, LONE_PANEL),
         2..=8 => (2, GRID_PANEL),
         _ => (3, GRID_PANEL),
     };
-    let caption = match panels.len() - shown.len() {
-        _ if panels.is_empty() => Some("There is nothing to plot.".to_owned()),
-        0 => None,
-        more => Some(format!(
-            "{more} of {} panels left out. Ask for fewer columns or statistics to see them.",
-            panels.len()
-        )),
-    };
+    let caption = if panels.is_empty() { Some("There is nothing to plot.") } else { caption };
     let grid_height = shown.len().div_ceil(across) as f64 * height;
-    let (w, h) =
-        (across as f64 * width, grid_height + caption.as_ref().map_or(0.0, |_| CAPTION_HEIGHT));
+    let (w, h) = (across as f64 * width, grid_height + caption.map_or(0.0, |_| CAPTION_HEIGHT));
 
     let mut svg = Svg(String::new());
     svg.element(format_args!(
@@ -102,7 +98,7 @@ pub(super) fn figure<T>(panels: &[T], draw: impl Fn(&mut Svg, Rect, &T)) -> Stri
         draw(&mut svg, Rect { left, top, width, height }, panel);
     }
     if let Some(caption) = caption {
-        svg.text((16.0, grid_height + 17.0), r#"font-style="italic""#, &caption);
+        svg.text((16.0, grid_height + 17.0), r#"font-style="italic""#, caption);
     }
     svg.0 + "</svg>\n"
 }

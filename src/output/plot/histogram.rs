@@ -10,18 +10,18 @@ const HEADROOM: f64 = 1.04;
 /// Bars at least this many pixels wide have a gap of one pixel between them.
 const PARTED_WIDTH: f64 = 5.0;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Histogram<'a> {
-    pub title: &'a str,
+#[derive(Clone, Debug)]
+pub(crate) struct Histogram {
+    pub title: String,
     /// The edges of the bins in ascending order. There is one more than there are counts.
-    pub edges: &'a [f64],
-    pub counts: &'a [u64],
+    pub edges: Vec<f64>,
+    pub counts: Vec<u64>,
 }
 
-impl Histogram<'_> {
+impl Histogram {
     /// Each bin's low edge, high edge and count.
     pub(super) fn bins(&self) -> impl ExactSizeIterator<Item = (f64, f64, u64)> + Clone {
-        self.edges.windows(2).zip(self.counts).map(|(edges, &count)| (edges[0], edges[1], count))
+        self.edges.windows(2).zip(&self.counts).map(|(edges, &count)| (edges[0], edges[1], count))
     }
 
     pub(super) fn tallest(&self) -> u64 {
@@ -29,14 +29,15 @@ impl Histogram<'_> {
     }
 }
 
-pub(crate) fn histogram_svg(histograms: &[Histogram]) -> String {
-    figure(histograms, draw_panel)
+/// Histograms past `MAX_PANELS` are left out.
+pub(crate) fn histogram_svg(histograms: &[Histogram], caption: Option<&str>) -> String {
+    figure(histograms, caption, draw_panel)
 }
 
 fn draw_panel(svg: &mut Svg, cell: Rect, histogram: &Histogram) {
     let top = histogram.tallest().max(1) as f64 * HEADROOM;
     let frame = PanelFrame {
-        title: histogram.title,
+        title: &histogram.title,
         note: &format!("n = {}", histogram.counts.iter().map(|&n| u128::from(n)).sum::<u128>()),
         legend: &[],
         x: Axis::covering(histogram.edges.iter().copied(), Scale::Linear, 0.02),

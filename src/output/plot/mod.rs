@@ -19,4 +19,5 @@ mod trace;
 
 pub(crate) use bars::histogram_bars;
 pub(crate) use chart::{Curve, Panel, chart_svg};
+pub(crate) use figure::MAX_PANELS;
 pub(crate) use histogram::{Histogram, histogram_svg};

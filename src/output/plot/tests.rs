@@ -79,20 +79,22 @@ fn any_values_give_finite_coordinates() {
             let series = vec![Curve { x: values.clone(), y: values, band, ..Curve::default() }];
             let panel =
                 |log| Panel { log_x: log, log_y: log, series: series.clone(), ..Panel::default() };
-            let histogram = [Histogram { title: "", edges: &[a, b], counts: &[u64::MAX] }];
-            let svg = chart_svg(&[panel(false), panel(true)]) + &histogram_svg(&histogram);
+            let histogram =
+                [Histogram { title: String::new(), edges: vec![a, b], counts: vec![u64::MAX] }];
+            let svg =
+                chart_svg(&[panel(false), panel(true)], None) + &histogram_svg(&histogram, None);
             assert!(
                 !svg.contains("NaN") && !svg.replace("infinite", "").contains("inf"),
                 "{a} {b}"
             );
-            assert_eq!(histogram_bars(&histogram, 80).lines().count(), 2);
+            assert_eq!(histogram_bars(&histogram[0], 80).lines().count(), 2);
         }
     }
 }
 
 #[test]
 fn missing_values_break_the_line_and_are_counted() {
-    let svg = chart_svg(&[curve(vec![1.0, 2.0, f64::NAN, 3.0, f64::INFINITY, 4.0, 5.0])]);
+    let svg = chart_svg(&[curve(vec![1.0, 2.0, f64::NAN, 3.0, f64::INFINITY, 4.0, 5.0])], None);
     assert_eq!(drawn(&svg)[0].matches('M').count(), 3);
     assert!(svg.contains(">2 missing or infinite<"));
 }
@@ -102,13 +104,14 @@ fn dense_data_stays_small_and_keeps_its_outlier() {
     let mut y = vec![0.0; 100_000];
     y[54_321] = 1.0;
     let tick_names = (0..y.len()).map(|index| format!("data/r{index}")).collect();
-    let svg = chart_svg(&[Panel { tick_names, ..curve(y) }]);
+    let svg = chart_svg(&[Panel { tick_names, ..curve(y) }], None);
     assert!(svg.len() < 50_000 && svg.contains(">r0<"));
     let heights = drawn(&svg)[0].trim_matches(['M', 'z']).split(' ').skip(1).step_by(2);
     assert_eq!(heights.filter(|height| height.parse::<f64>().unwrap() < 100.0).count(), 1);
 
     let edges: Vec<_> = (0..=100_000).map(f64::from).collect();
-    let svg = histogram_svg(&[Histogram { title: "", edges: &edges, counts: &vec![1; 100_000] }]);
+    let svg =
+        histogram_svg(&[Histogram { title: String::new(), edges, counts: vec![1; 100_000] }], None);
     assert!(svg.len() < 50_000);
 }
 
@@ -119,23 +122,23 @@ fn text_stays_text() {
     let (title, x_label, y_label) = (text.clone(), text.clone(), text.clone());
     let panel =
         Panel { title, x_label, y_label, tick_names: vec![text], series, ..Panel::default() };
-    assert_eq!(chart_svg(&[panel]).matches(r">&lt;a&gt;&amp;\x01\u{ffff}<").count(), 5);
+    assert_eq!(chart_svg(&[panel], None).matches(r">&lt;a&gt;&amp;\x01\u{ffff}<").count(), 5);
 }
 
 #[test]
 fn says_what_is_left_out() {
     let panel = Panel { series: vec![Curve::default(); 11], ..Panel::default() };
-    let svg = chart_svg(&vec![panel; 20]);
-    assert!(svg.contains(">8 of 20 panels left out."));
+    let svg = chart_svg(&vec![panel; MAX_PANELS + 8], Some("8 left out."));
+    assert!(svg.contains(">8 left out."));
     assert_eq!(svg.matches(">3 series left out<").count(), 12);
-    assert!(chart_svg(&[]).contains("nothing to plot"));
+    assert!(chart_svg(&[], None).contains("nothing to plot"));
 }
 
 #[test]
 fn bars_fill_the_width_and_show_a_lone_value() {
     let edges = [-0.1, 1e-17, 0.1, 0.2, 0.30000000000000004];
     let text = histogram_bars(
-        &[Histogram { title: "x\x1b", edges: &edges, counts: &[1, 1000, 0, 550] }],
+        &Histogram { title: "x\x1b".into(), edges: edges.into(), counts: vec![1, 1000, 0, 550] },
         29,
     );
     let expected = [

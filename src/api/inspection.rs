@@ -1,0 +1,68 @@
+//! An inspection as text.
+
+use std::fmt;
+
+use crate::data::FieldKind;
+use crate::escape::{path_text, printable};
+use crate::task::{FileGroup, Inspection};
+
+const FIELDS_SHOWN: usize = 24;
+/// A group is odd when the largest has this many times its files.
+const ODD_RATIO: u64 = 5;
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for (index, group) in self.groups.iter().enumerate() {
+            if index > 0 {
+                writeln!(out)?;
+            }
+            if group.files * ODD_RATIO <= self.groups[0].files {
+                write!(out, "ODD ")?;
+            }
+            write_files(group, out)?;
+            write_fields(group, out)?;
+            group.problems.iter().try_for_each(|problem| writeln!(out, "  {problem}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_files(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
+    let files = if group.files == 1 { "file" } else { "files" };
+    write!(out, "{} {files}: {}", group.files, printable(&group.description))?;
+    match &group.rows {
+        Some(rows) if rows.start() == rows.end() => write!(out, "; rows: {}", rows.start())?,
+        Some(rows) => write!(out, "; rows: {} to {}", rows.start(), rows.end())?,
+        None => {}
+    }
+    let names: Vec<_> = group.examples.iter().map(|path| path_text(path)).collect();
+    write!(out, "\n  {}", printable(&names.join(", ")))?;
+    match group.files - names.len() as u64 {
+        0 => writeln!(out),
+        more => writeln!(out, " and {more} more"),
+    }
+}
+
+/// Writes a line for each field: its position, its name, and its first value or why it has none.
+fn write_fields(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
+    let names = group.names().take(FIELDS_SHOWN).map(|name| printable(name.unwrap_or_default()));
+    let names: Vec<_> = names.collect();
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    let mut values = group.first_row.iter();
+    for (position, (field, name)) in (1..).zip(group.fields.iter().zip(&names)) {
+        write!(out, "  c{position:<3} {name:width$}  ")?;
+        match field.kind {
+            FieldKind::Text => writeln!(out, "text, left out"),
+            FieldKind::Empty => writeln!(out, "empty"),
+            FieldKind::Number => match values.next() {
+                Some(value) if value.is_nan() => writeln!(out, "numbers, first missing"),
+                Some(value) => writeln!(out, "numbers, first {value:?}"),
+                None => writeln!(out, "numbers"),
+            },
+        }?;
+    }
+    match group.fields.len() - names.len() {
+        0 => Ok(()),
+        more => writeln!(out, "  and {more} more fields"),
+    }
+}

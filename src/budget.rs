@@ -1,0 +1,59 @@
+//! Shares a job's memory limit out among its parts, so that they fit together at any thread count.
+//!
+//! A quarter goes to the workers, an eighth to results that wait for their turn, and an eighth to
+//! the file that is being merged. The other half is for work that is too large for those shares:
+//! what a task gathers across files, and one file's windows.
+
+use crate::escape::printable;
+use crate::problem::{Failure, OptionName, Result, message};
+
+/// Below this a worker would spend its time on temporary files, to save less than its buffers take.
+const LEAST_WORKER_BYTES: usize = 256 << 10;
+/// More than this in flight makes no job faster.
+const MOST_QUEUED_BYTES_A_WORKER: usize = 16 << 20;
+const MOST_MERGE_BYTES: usize = 128 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    pub total: usize,
+    pub threads: usize,
+}
+
+impl Budget {
+    /// For one worker's own values.
+    pub fn worker(self) -> usize {
+        (self.total / 4 / self.threads).max(LEAST_WORKER_BYTES)
+    }
+
+    /// For the results that wait in the reorder queue.
+    pub fn queue(self) -> usize {
+        (self.total / 8).min(MOST_QUEUED_BYTES_A_WORKER * self.threads)
+    }
+
+    /// For the rows of the file that is being merged, which are held until it is known to be good.
+    pub fn merge(self) -> usize {
+        (self.total / 8).min(MOST_MERGE_BYTES)
+    }
+
+    /// For what a task gathers across files.
+    pub fn task(self) -> usize {
+        self.total / 4
+    }
+
+    /// For the work that workers do beyond their own share, all of them together.
+    pub fn large_work(self) -> usize {
+        self.total / 4
+    }
+
+    /// Refuses work on one file that cannot be spooled and needs more than the whole limit.
+    pub fn require(self, bytes: u64, file: &str, work: &str) -> Result<()> {
+        if bytes <= self.total as u64 {
+            return Ok(());
+        }
+        let (file, mebibytes) = (printable(file), bytes.div_ceil(1 << 20));
+        Err(Failure::Memory(message!(
+            "{file}: {work} needs the whole file, in {mebibytes} MiB or more; raise {}",
+            OptionName::Memory
+        )))
+    }
+}

@@ -1,0 +1,181 @@
+//! The typed columns of a result, and their Arrow form.
+//!
+//! A result is built once, as Arrow record batches, whatever it is then written as. This is the
+//! one place that knows which Arrow type each kind of value has.
+
+use std::sync::Arc;
+
+use arrow_array::builder::{Float32Builder, Float64Builder, Int64Builder, StringBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, Float32Array, Float64Array, Int64Array, StringArray};
+use arrow_schema::DataType;
+
+use super::Precision;
+
+/// What all the values of one column are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ValueType {
+    Text,
+    Count,
+    Number(Precision),
+}
+
+impl ValueType {
+    pub const FLOAT: Self = Self::Number(Precision::F64);
+
+    pub fn arrow(self) -> DataType {
+        match self {
+            Self::Text => DataType::Utf8,
+            Self::Count => DataType::Int64,
+            Self::Number(Precision::F64) => DataType::Float64,
+            Self::Number(Precision::F32) => DataType::Float32,
+        }
+    }
+}
+
+/// One cell of a result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Value<'a> {
+    Text(&'a str),
+    Count(u64),
+    /// NaN stands for `Missing`.
+    Number(f64),
+    Missing,
+}
+
+impl<'a> Value<'a> {
+    pub fn text(self) -> Option<&'a str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn count(self) -> Option<u64> {
+        if let Self::Count(count) = self { Some(count) } else { None }
+    }
+
+    pub fn number(self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+}
+
+/// Gathers the values of one column into an Arrow array. A missing value becomes a null.
+pub(crate) enum ColumnBuilder {
+    Text(StringBuilder),
+    Count(Int64Builder),
+    F64(Float64Builder),
+    F32(Float32Builder),
+}
+
+impl ColumnBuilder {
+    /// It starts with no room, since a table may have a million columns and one row.
+    pub fn new(value_type: ValueType) -> Self {
+        match value_type {
+            ValueType::Text => Self::Text(StringBuilder::with_capacity(0, 0)),
+            ValueType::Count => Self::Count(Int64Builder::with_capacity(0)),
+            ValueType::Number(Precision::F64) => Self::F64(Float64Builder::with_capacity(0)),
+            ValueType::Number(Precision::F32) => Self::F32(Float32Builder::with_capacity(0)),
+        }
+    }
+
+    pub fn push(&mut self, value: Value) {
+        match (self, value) {
+            (Self::Text(texts), Value::Text(text)) => texts.append_value(text),
+            (Self::Count(counts), Value::Count(count)) => counts.append_value(count as i64),
+            (numbers @ (Self::F64(_) | Self::F32(_)), Value::Number(number)) => {
+                numbers.push_numbers(&[number]);
+            }
+            (Self::Text(texts), Value::Missing) => texts.append_null(),
+            (Self::Count(counts), Value::Missing) => counts.append_null(),
+            (numbers, Value::Missing) => numbers.push_numbers(&[f64::NAN]),
+            _ => unreachable!("a column is given only values of its type"),
+        }
+    }
+
+    /// Adds to a column of numbers.
+    pub fn push_numbers(&mut self, numbers: &[f64]) {
+        let present = numbers.iter().map(|&number| (!number.is_nan()).then_some(number));
+        // Folding vectorises, where a search that stops early would not.
+        let has_missing = numbers.iter().fold(false, |missing, number| missing | number.is_nan());
+        match self {
+            Self::F64(column) if !has_missing => column.append_slice(numbers),
+            Self::F64(column) => column.extend(present),
+            Self::F32(column) => column.extend(present.map(|number| Some(number? as f32))),
+            Self::Text(_) | Self::Count(_) => unreachable!("this is a column of numbers"),
+        }
+    }
+
+    /// Takes the values so far, and starts again.
+    pub fn finish(&mut self) -> ArrayRef {
+        match self {
+            Self::Text(column) => Arc::new(column.finish()),
+            Self::Count(column) => Arc::new(column.finish()),
+            Self::F64(column) => Arc::new(column.finish()),
+            Self::F32(column) => Arc::new(column.finish()),
+        }
+    }
+}
+
+/// Reads the values of an array that a `ColumnBuilder` made.
+#[derive(Clone, Copy)]
+pub(crate) enum ColumnView<'a> {
+    Text(&'a StringArray),
+    Count(&'a Int64Array),
+    F64(&'a Float64Array),
+    F32(&'a Float32Array),
+}
+
+impl<'a> ColumnView<'a> {
+    pub fn new(array: &'a dyn Array) -> Self {
+        match array.data_type() {
+            DataType::Utf8 => Self::Text(array.as_string()),
+            DataType::Int64 => Self::Count(array.as_primitive::<Int64Type>()),
+            DataType::Float32 => Self::F32(array.as_primitive::<Float32Type>()),
+            _ => Self::F64(array.as_primitive::<Float64Type>()),
+        }
+    }
+
+    pub fn value_type(self) -> ValueType {
+        match self {
+            Self::Text(_) => ValueType::Text,
+            Self::Count(_) => ValueType::Count,
+            Self::F64(_) => ValueType::Number(Precision::F64),
+            Self::F32(_) => ValueType::Number(Precision::F32),
+        }
+    }
+
+    pub fn value(self, row: usize) -> Value<'a> {
+        match self {
+            Self::Text(array) if array.is_valid(row) => Value::Text(array.value(row)),
+            Self::Count(array) if array.is_valid(row) => Value::Count(array.value(row) as u64),
+            Self::F64(array) if array.is_valid(row) => Value::Number(array.value(row)),
+            Self::F32(array) if array.is_valid(row) => Value::Number(array.value(row).into()),
+            _ => Value::Missing,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_type_keeps_its_values_and_makes_nan_missing() {
+        let single = ValueType::Number(Precision::F32);
+        for (value_type, value) in [
+            (ValueType::Text, Value::Text("µ")),
+            (ValueType::Count, Value::Count(1 << 60)),
+            (ValueType::FLOAT, Value::Number(0.1)),
+            (single, Value::Number(0.5)),
+        ] {
+            let missing =
+                if value == Value::Number(0.1) { Value::Number(f64::NAN) } else { Value::Missing };
+            let mut builder = ColumnBuilder::new(value_type);
+            builder.push(value);
+            builder.push(missing);
+            let array = builder.finish();
+            assert_eq!((array.data_type(), array.null_count()), (&value_type.arrow(), 1));
+            let view = ColumnView::new(&array);
+            assert_eq!((view.value(0), view.value(1)), (value, Value::Missing));
+        }
+    }
+}

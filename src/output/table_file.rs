@@ -1,0 +1,87 @@
+//! The sink that writes a table to a file or to standard output, in any table format.
+
+use std::io;
+
+use arrow_array::RecordBatch;
+
+use super::arrow::ArrowFile;
+use super::lines::{LineWriter, Syntax};
+use super::stream::{Destination, OutputStream};
+use super::{AtomicFile, TableSink};
+use crate::data::ColumnView;
+use crate::problem::{Failure, Result, message};
+use crate::spec::Format;
+
+/// One format's way of writing record batches.
+pub(super) trait FormatWriter {
+    fn write(&mut self, batch: &RecordBatch) -> io::Result<()>;
+    fn finish(self: Box<Self>) -> io::Result<OutputStream>;
+}
+
+pub(crate) struct TableFile {
+    destination: Destination,
+    format: Format,
+    /// The stream goes to the writer when the first batch shows the columns.
+    stream: Option<OutputStream>,
+    writer: Option<Box<dyn FormatWriter>>,
+}
+
+impl TableFile {
+    /// Nothing replaces a file until the caller publishes what `finish` returns.
+    pub fn create(destination: &Destination, format: Format) -> Result<Self> {
+        if format.is_array() {
+            return Err(Failure::Usage(message!(
+                "a table cannot be written as .{}, which is for `map`; \
+                 use csv, tsv, jsonl, parquet, arrow or table",
+                format.extension()
+            )));
+        }
+        Ok(Self::new(OutputStream::create(destination)?, destination.clone(), format))
+    }
+
+    pub(super) fn new(stream: OutputStream, destination: Destination, format: Format) -> Self {
+        Self { destination, format, stream: Some(stream), writer: None }
+    }
+
+    fn open(&self, stream: OutputStream, first: &RecordBatch) -> io::Result<Box<dyn FormatWriter>> {
+        let schema = first.schema();
+        Ok(match (self.format, Syntax::of(self.format)) {
+            (_, Some(syntax)) => {
+                let names = schema.fields().iter().map(|field| field.name().clone());
+                let types = first.columns().iter().map(|array| ColumnView::new(array).value_type());
+                Box::new(LineWriter::new(stream, syntax, &names.zip(types).collect::<Vec<_>>())?)
+            }
+            (Format::Arrow, _) => Box::new(ArrowFile::new(stream, &schema)?),
+            #[cfg(feature = "parquet")]
+            (Format::Parquet, _) => Box::new(super::parquet::ParquetFile::new(stream, schema)?),
+            _ => unreachable!("the format was checked with the job"),
+        })
+    }
+}
+
+impl TableSink for TableFile {
+    fn streams(&self) -> bool {
+        self.format.is_text()
+    }
+
+    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        if let Some(stream) = self.stream.take() {
+            let opened = self.open(stream, &batch);
+            self.writer = Some(opened.map_err(|cause| self.destination.failed(cause))?);
+        }
+        match &mut self.writer {
+            Some(writer) if batch.num_rows() > 0 => {
+                writer.write(&batch).map_err(|cause| self.destination.failed(cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn finish(self: Box<Self>) -> Result<Option<AtomicFile>> {
+        let Some(writer) = self.writer else { return Ok(None) };
+        writer
+            .finish()
+            .and_then(OutputStream::finish)
+            .map_err(|cause| self.destination.failed(cause))
+    }
+}

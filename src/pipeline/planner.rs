@@ -1,0 +1,159 @@
+//! Makes assignments of the inputs, in order, while the walk is still going. Small files are
+//! packed together, and a large file is cut into parts if its store and its codec allow.
+
+use std::mem::take;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use super::FileResult;
+use super::event::Events;
+use super::lister::{Listed, PendingChunk};
+use super::offload::{MOST_CPU_BYTES, Offload};
+use super::pass::Pass;
+use super::reorder::{Places, Producer};
+use crate::data::Setting;
+use crate::problem::{Failure, Result};
+use crate::source::{SPAN, Source};
+use crate::text::Head;
+
+const MOST_FILES: usize = 256;
+/// A device wants more, to spread the cost of a launch.
+const MOST_FILES_FOR_A_DEVICE: usize = 4096;
+
+/// What one worker is to read next, and its place in the reorder queue.
+pub(super) struct Assignment<'a> {
+    pub items: Vec<Item>,
+    pub producer: Producer<'a, Events>,
+}
+
+pub(super) enum Item {
+    Done(Box<FileResult>),
+    File(Arc<Source>),
+    Part(Part),
+}
+
+/// The lines that start in some spans of a large file.
+pub(super) struct Part {
+    pub file: Arc<SharedFile>,
+    pub bytes: Range<u64>,
+    /// In a job that numbers its rows, how many come before this part, and where to say how many
+    /// come before the next.
+    pub rows_before: Option<Receiver<u64>>,
+    pub rows_after: Option<Sender<u64>>,
+}
+
+pub(super) struct SharedFile {
+    pub source: Arc<Source>,
+    /// Whichever worker comes first finds it. It is `None` if the file has no table.
+    pub head: OnceLock<Option<FileHead>>,
+}
+
+/// What the start of a file says about the rest.
+pub(super) struct FileHead {
+    pub head: Head,
+    pub settings: Vec<Setting>,
+}
+
+pub(super) fn run<'a>(
+    pass: &'a Pass,
+    chunks: &Receiver<PendingChunk>,
+    assignments: Sender<Assignment<'a>>,
+) {
+    let places = pass.queue.places();
+    let mut planner = Planner { pass, assignments, places, items: Vec::new(), bytes: 0, sent: 0 };
+    // It fails only because another thread has, and that one says why.
+    if planner.plan(chunks).is_ok() {
+        planner.places.finish();
+    }
+}
+
+struct Planner<'a> {
+    pass: &'a Pass<'a>,
+    assignments: Sender<Assignment<'a>>,
+    places: Places<'a, Events>,
+    /// The next assignment, and the size of its files.
+    items: Vec<Item>,
+    bytes: u64,
+    sent: usize,
+}
+
+impl Planner<'_> {
+    fn plan(&mut self, chunks: &Receiver<PendingChunk>) -> Result<()> {
+        for chunk in chunks {
+            let uses_device = self.pass.offload.as_ref().is_some_and(Offload::is_in_use);
+            let most_files = if uses_device { MOST_FILES_FOR_A_DEVICE } else { MOST_FILES };
+            for listed in chunk.recv().or(Err(Failure::Interrupted))? {
+                match listed {
+                    Listed::Done(result) => self.items.push(Item::Done(result)),
+                    Listed::ToRead(source) => self.add_file(source)?,
+                }
+                if self.items.len() >= most_files {
+                    self.send()?;
+                }
+            }
+            // Idle workers should not wait for a slow walk to fill an assignment.
+            if chunks.is_empty() && self.assignments.is_empty() {
+                self.send()?;
+            }
+        }
+        self.send()
+    }
+
+    /// Assignments start small and grow, so that a small job still spreads over the workers.
+    fn most_bytes(&self) -> u64 {
+        let Pass { plan, offload, .. } = self.pass;
+        let rounds = self.sent / plan.budget.threads;
+        let most = offload.as_ref().map_or(MOST_CPU_BYTES, Offload::most_assignment_bytes);
+        plan.batch_bytes.min(most).min((2 * SPAN) << rounds.min(12)) as u64
+    }
+
+    fn add_file(&mut self, source: Arc<Source>) -> Result<()> {
+        // A stream may be of any length, so it gets an assignment to itself.
+        let size = if source.is_stream() { self.most_bytes() } else { source.size() };
+        if self.bytes + size > self.most_bytes() {
+            self.send()?;
+        }
+        if source.size() > self.most_bytes().max(SPAN as u64) && self.can_split(&source) {
+            return self.split(source);
+        }
+        self.bytes += size;
+        self.items.push(Item::File(source));
+        if self.bytes >= self.most_bytes() { self.send() } else { Ok(()) }
+    }
+
+    fn can_split(&self, source: &Source) -> bool {
+        let Pass { plan, computation, cancel, .. } = self.pass;
+        !computation.holds_whole_files()
+            && computation.outputs.measures.is_none()
+            && source.can_split(&plan.decoding, cancel)
+    }
+
+    fn split(&mut self, source: Arc<Source>) -> Result<()> {
+        let (size, span) = (source.size(), SPAN as u64);
+        let file = Arc::new(SharedFile { source, head: OnceLock::new() });
+        let (mut start, mut rows_before) = (0, None);
+        while start < size {
+            let end = size.min(start + (self.most_bytes() / span).max(1) * span);
+            let numbers_rows = self.pass.computation.program.uses_row();
+            let (rows_after, next) = numbers_rows.then(|| bounded(1)).unzip();
+            let part = Part { file: file.clone(), bytes: start..end, rows_before, rows_after };
+            self.items.push(Item::Part(part));
+            self.send()?;
+            (start, rows_before) = (end, next);
+        }
+        Ok(())
+    }
+
+    fn send(&mut self) -> Result<()> {
+        if !self.items.is_empty() {
+            let assignment =
+                Assignment { items: take(&mut self.items), producer: self.places.add()? };
+            self.assignments.send(assignment).or(Err(Failure::Interrupted))?;
+            self.bytes = 0;
+            self.sent += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! What the pipeline gives its consumer for each file.
+
+use std::sync::Arc;
+
+use strum::{EnumString, IntoStaticStr};
+
+use crate::data::Setting;
+use crate::expr::ResultColumn;
+use crate::problem::{Problem, ProblemKind, Severity, message};
+use crate::reduce::{Counts, Partial, SeriesStore};
+use crate::source::{Source, Stamp, Stop};
+use crate::spool::Spool;
+use crate::text::Dialect;
+
+/// What became of a file. States store these by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Outcome {
+    Ok,
+    Failed,
+    /// It failed before it was known to be a file: a missing path, or a folder that cannot be listed.
+    Unreachable,
+    /// It is not data.
+    Skipped,
+    /// It is still being written.
+    Postponed,
+}
+
+#[derive(Clone)]
+pub(crate) struct FileResult {
+    pub source: Arc<Source>,
+    pub outcome: Outcome,
+    pub problems: Vec<Problem>,
+    /// Whether it was taken from a state rather than read.
+    pub cached: bool,
+    pub columns: Arc<[ResultColumn]>,
+    /// How many rows the filter kept.
+    pub rows: u64,
+    /// One for each column, if the job asks for them.
+    pub partials: Vec<Partial>,
+    /// The whole-file measures, column by column.
+    pub measured: Vec<f64>,
+    pub counts: Counts,
+    /// How the file was read. `None` if it was not.
+    pub description: Option<FileDescription>,
+    /// The stamp of the file that the consumer wrote for this one, if it did.
+    pub output: Option<Stamp>,
+}
+
+#[derive(Clone)]
+pub(crate) struct FileDescription {
+    pub dialect: Arc<Dialect>,
+    /// The lines above its data.
+    pub lines_before: u64,
+    /// Empty unless the job asks for them.
+    pub settings: Vec<Setting>,
+}
+
+/// The parts of a file's result that may be too large for memory.
+pub(crate) struct Rows {
+    /// A chunk for each block, column by column.
+    pub values: Spool<f64>,
+    pub encoded: Spool<u8>,
+    /// Pairs of a bin and a count, to add to the result's own counts.
+    pub counts: Spool<[u64; 2]>,
+    /// A series for each column, from which the measures are taken.
+    pub(super) series: Option<SeriesStore>,
+}
+
+impl Rows {
+    pub fn take_values(&mut self) -> Spool<f64> {
+        std::mem::replace(&mut self.values, Spool::new(0))
+    }
+
+    pub fn none() -> Self {
+        Self { values: Spool::new(0), encoded: Spool::new(0), counts: Spool::new(0), series: None }
+    }
+}
+
+impl FileResult {
+    pub fn new(source: Arc<Source>, outcome: Outcome, problems: Vec<Problem>) -> Self {
+        Self {
+            source,
+            outcome,
+            problems,
+            cached: false,
+            columns: Arc::default(),
+            rows: 0,
+            partials: Vec::new(),
+            measured: Vec::new(),
+            counts: Counts::default(),
+            description: None,
+            output: None,
+        }
+    }
+
+    /// The result of a file whose text ended before its first block.
+    pub(super) fn stopped(source: Arc<Source>, stop: Stop) -> Self {
+        let (outcome, problem) = match stop {
+            Stop::NotData(what) if !source.named => (
+                Outcome::Skipped,
+                Problem::warning(ProblemKind::NotData, message!("skipped: {}", what)),
+            ),
+            Stop::NotData(what) => (Outcome::Failed, Problem::error(ProblemKind::NotData, what)),
+            Stop::Failed(problem) | Stop::FailedAtNextLine(problem) => (Outcome::Failed, problem),
+        };
+        Self::new(source, outcome, vec![problem])
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.outcome == Outcome::Ok
+    }
+
+    /// Fails the file. Its first error is the only problem that a failed file keeps.
+    pub fn fail(&mut self, problem: Problem) {
+        if self.is_ok() {
+            self.source.abandon();
+            self.outcome = Outcome::Failed;
+            self.problems = vec![problem];
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Problem> {
+        self.problems.iter().find(|problem| problem.severity == Severity::Error)
+    }
+}
