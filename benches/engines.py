@@ -63,7 +63,7 @@ def run_once(bench: Bench, workload: Workload, directory: Path, engine: str) -> 
 
 def warm_up(bench: Bench, workload: Workload, engines: list[str]) -> None:
     """Fills the cache of OpenCL programs, from one file of each family."""
-    sample = workloads.ensure(bench.data, replace(workload.scaled(0), copies=0))
+    sample = workloads.ensure(bench.data, workload.sample())
     for engine in engines:
         native.run([bench.floatmill, "stats", sample, "-e", workload.expression, *ENGINES[engine]])
 

@@ -116,8 +116,8 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
-    """A parser of the options that all scripts have."""
+def parser(description: str | None, runs: str = "the best of N counts") -> argparse.ArgumentParser:
+    """A parser of the options that all scripts have. `runs` is the help of `--runs`."""
     options = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -125,7 +125,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     add("--floatmill", type=Path, required=True, metavar="BIN", help="a release build")
     add("--data", type=Path, required=True, metavar="DIR", help="where workloads are generated")
     add("--scale", type=float, default=1.0, metavar="F", help="multiplies the number of files")
-    add("--runs", type=positive, default=3, metavar="N", help="the best of N counts (3)")
+    add("--runs", type=positive, default=3, metavar="N", help=f"{runs} (%(default)s)")
     add("--peer-runs", type=positive, default=2, metavar="N", help="the same for peers (2)")
     add("--cold", action="store_true", help="drop the data from the page cache before each run")
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
@@ -138,8 +138,16 @@ def processor() -> str:
     return next(models, platform.machine())
 
 
-def main(args: argparse.Namespace, body: Callable[[Bench, argparse.Namespace], None]) -> None:
-    """Runs `body`, and exits with an error if anything failed or disagreed."""
+def main(
+    args: argparse.Namespace,
+    body: Callable[[Bench, argparse.Namespace], None],
+    method: str | None = None,
+) -> None:
+    """Runs `body`, and exits with an error if anything failed or disagreed.
+
+    `method` says how the figures are taken, for a script that has no peers.
+    """
+    method = method or f"best of {args.runs} (peers: {args.peer_runs})"
     if not args.floatmill.is_file():
         sys.exit(f"error: {args.floatmill} is missing; build it with `cargo build --release`")
     data = args.data.resolve()
@@ -149,7 +157,7 @@ def main(args: argparse.Namespace, body: Callable[[Bench, argparse.Namespace], N
         bench = Bench(*paths, args.scale, args.runs, args.peer_runs, args.cold, args.json)
         setting = (
             f"{processor()}, {native.cores()} cores, {'cold' if args.cold else 'warm'} page cache, "
-            f"scale {args.scale:g}; seconds, best of {args.runs} (peers: {args.peer_runs})"
+            f"scale {args.scale:g}; seconds, {method}"
         )
         print(setting, end="\n\n", flush=True)
         bench.record("setting", setting)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,6 +62,10 @@ class Workload:
         families = (replace(f, files=max(1, round(f.files * scale))) for f in self.families)
         return replace(self, families=tuple(families))
 
+    def sample(self) -> "Workload":
+        """One file of each family, which is enough to have the job's OpenCL programs built."""
+        return replace(self.scaled(0), copies=0)
+
     @property
     def files(self) -> int:
         return 1 if self.joined else sum(f.files for f in self.families) * max(1, self.copies)
@@ -106,21 +111,28 @@ def ensure(data: Path, workload: Workload) -> Path:
     digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]
     name = workload.families[0].name if len(workload.families) == 1 else "mixed"
     shape = f"-x{workload.copies}" if workload.copies else "-joined" if workload.joined else ""
-    directory = data / f"{name}{shape}-{digest}"
+
+    def fill(directory: Path) -> None:
+        if workload.copies:
+            source = ensure(data, replace(workload, copies=0))
+            targets = [directory / f"{copy:02}" for copy in range(workload.copies)]
+            with ThreadPoolExecutor(native.cores()) as pool:
+                list(pool.map(link_copy, [source] * len(targets), targets))
+        else:
+            for family in workload.families:
+                generate(data, family, directory, joined=workload.joined)
+
+    return fill_once(data / f"{name}{shape}-{digest}", fill)
+
+
+def fill_once(directory: Path, fill: Callable[[Path], None]) -> Path:
+    """Has `fill` write the directory's files, unless an earlier run finished them."""
     if directory.exists():
         return directory
-
     partial = directory.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    if workload.copies:
-        source = ensure(data, replace(workload, copies=0))
-        targets = [partial / f"{copy:02}" for copy in range(workload.copies)]
-        with ThreadPoolExecutor(native.cores()) as pool:
-            list(pool.map(link_copy, [source] * len(targets), targets))
-    else:
-        for family in workload.families:
-            generate(data, family, partial, joined=workload.joined)
+    fill(partial)
     partial.rename(directory)
     # Otherwise the kernel writes these files out in the middle of a measurement.
     os.sync()
