@@ -134,7 +134,11 @@ pub(crate) struct KernelSignature {
 
 /// Returns the kernel's name, then each argument as `access,type,name`, with semicolons between.
 pub(super) fn describe(program: &Program) -> Result<String, Message> {
-    let name = program.get_kernel_names().during("list the kernels")?;
+    // NVIDIA's driver crashes if it is asked for the names of no kernels.
+    let name = match program.get_num_kernels().during("count the kernels")? {
+        0 => String::new(),
+        _ => program.get_kernel_names().during("list the kernels")?,
+    };
     if name.is_empty() || name.contains(';') {
         let found = if name.is_empty() { "none".into() } else { name.replace(';', ", ") };
         return Err(message!("the file must hold one __kernel function, but has {found}"));
