@@ -54,6 +54,11 @@ impl Reader {
         {
             return read_plain(dialect, text, out);
         }
+        self.read_grid(dialect, text, out)
+    }
+
+    /// Converts the fields that `find_grid` found in `text`.
+    fn read_grid(&mut self, dialect: &Dialect, text: &[u8], out: &mut Columns) -> BlockNotes {
         out.reshape(dialect.width(), self.grid.lines());
         self.odd_lines.clear();
         let mut column = 0;
@@ -106,10 +111,16 @@ impl Reader {
         let first_fields = self.grid.tokens(text, 0);
         let (mut notes, mut values) = (BlockNotes::default(), Vec::new());
         let (mut keep, mut dropped) = (vec![true; out.rows()], 0);
+        let mut read_to = 0;
         for row in self.odd_lines.iter().map(|&row| row as usize) {
             let (before, after) = text.split_at(first_fields.span(row).end);
             let start = memchr::memrchr(dialect.line_end, before).map_or(0, |end| end + 1);
             let end = before.len() + memchr::memchr(dialect.line_end, after).unwrap_or(after.len());
+            // A mapped file that was cut short has lost the line ends that the grid found, and each
+            // row would be read as the whole block.
+            if start < std::mem::replace(&mut read_to, end) {
+                return read_plain(dialect, text, out);
+            }
             values.clear();
             match dialect.read_line(&text[start..end], &mut values) {
                 line @ (Line::Row | Line::DoubtfulRow(_)) => {

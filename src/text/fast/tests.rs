@@ -57,6 +57,14 @@ fn one_column(precision: Precision) -> Arc<Dialect> {
 }
 
 #[test]
+fn a_block_that_turns_to_zeros_in_mid_read_is_read_once_more_and_not_once_a_row() {
+    let (dialect, mut reader) = (one_column(Precision::F64), Reader::new(Isa::best()));
+    assert!(reader.find_grid(&dialect, &b"1.5\n".repeat(100)));
+    let notes = reader.read_grid(&dialect, &[0; 400], &mut Columns::default());
+    assert_eq!(notes.lines, 1);
+}
+
+#[test]
 fn numbers_of_every_shape_are_correctly_rounded() {
     let mut rng = Rng::with_seed(1);
     let tokens: Vec<String> = (0..40_000).map(|_| awkward_number(&mut rng)).collect();
