@@ -100,11 +100,11 @@ impl<'a> Outbox<'a> {
     /// Sends the events so far, which belong to the earliest assignment.
     pub fn send(&mut self, ends_assignment: bool, clock: &mut Clock) -> Result<()> {
         clock.lap(Stage::Reduce);
-        if !self.events.is_empty() {
-            self.producers[0].send(take(&mut self.events), take(&mut self.event_bytes))?;
-        }
+        let (events, bytes) = (take(&mut self.events), take(&mut self.event_bytes));
         if ends_assignment && let Some(finished) = self.producers.pop_front() {
-            finished.finish();
+            finished.finish_with(events, bytes)?;
+        } else if !events.is_empty() {
+            self.producers[0].send(events, bytes)?;
         }
         clock.skip();
         Ok(())

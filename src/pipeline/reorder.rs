@@ -14,8 +14,10 @@ pub(super) struct ReorderQueue<T> {
     state: Mutex<QueueState<T>>,
     /// Wakes the merge.
     has_item: Condvar,
-    /// Wakes the planner and the workers.
+    /// Wakes the workers.
     has_room: Condvar,
+    /// Wakes the planner.
+    has_place: Condvar,
     most_places: usize,
     most_queued_bytes: usize,
     most_reserved_bytes: usize,
@@ -65,21 +67,29 @@ impl<T> ReorderQueue<T> {
             planning: Production::Running,
             is_stopped: false,
         };
-        let (state, has_item, has_room) = (Mutex::new(state), Condvar::new(), Condvar::new());
-        Self { state, has_item, has_room, most_places, most_queued_bytes, most_reserved_bytes }
+        let (state, [has_item, has_room, has_place]) = (Mutex::new(state), Default::default());
+        Self {
+            state,
+            has_item,
+            has_room,
+            has_place,
+            most_places,
+            most_queued_bytes,
+            most_reserved_bytes,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, QueueState<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits until `has_room` holds. Fails once the queue has been stopped.
+    /// Waits on `signal` until `has_room` holds. Fails once the queue has been stopped.
     fn wait_for(
         &self,
+        signal: &Condvar,
         has_room: impl Fn(&QueueState<T>) -> bool,
     ) -> Result<MutexGuard<'_, QueueState<T>>> {
-        let waited =
-            self.has_room.wait_while(self.lock(), |state| !state.is_stopped && !has_room(state));
+        let waited = signal.wait_while(self.lock(), |state| !state.is_stopped && !has_room(state));
         let state = waited.unwrap_or_else(PoisonError::into_inner);
         if state.is_stopped { Err(Failure::Interrupted) } else { Ok(state) }
     }
@@ -111,6 +121,7 @@ impl<T> ReorderQueue<T> {
                     state.places.pop_front();
                     state.first += 1;
                     self.has_room.notify_all();
+                    self.has_place.notify_one();
                 }
                 Production::Abandoned => return Popped::Abandoned,
                 Production::Running if has_waited => return Popped::NotYet,
@@ -122,10 +133,21 @@ impl<T> ReorderQueue<T> {
         }
     }
 
+    /// Wakes the merge if it is at this place. The lock goes first, or the merge would wake to wait
+    /// for that.
+    fn wake_merge(&self, state: MutexGuard<QueueState<T>>, place: u64) {
+        let is_first = state.first == place;
+        drop(state);
+        if is_first {
+            self.has_item.notify_one();
+        }
+    }
+
     /// Fails every wait, now and later.
     pub fn stop(&self) {
         self.lock().is_stopped = true;
         self.has_room.notify_all();
+        self.has_place.notify_one();
     }
 }
 
@@ -138,7 +160,8 @@ pub(super) struct Places<'a, T> {
 impl<'a, T> Places<'a, T> {
     pub fn add(&self) -> Result<Producer<'a, T>> {
         let queue = self.queue;
-        let mut state = queue.wait_for(|state| state.places.len() < queue.most_places)?;
+        let mut state =
+            queue.wait_for(&queue.has_place, |state| state.places.len() < queue.most_places)?;
         let number = state.first + state.places.len() as u64;
         state
             .places
@@ -168,8 +191,19 @@ pub(super) struct Producer<'a, T> {
 impl<'a, T> Producer<'a, T> {
     /// The thread must have finished its earlier places, since this may wait for them to be merged.
     pub fn send(&self, item: T, bytes: usize) -> Result<()> {
+        self.add(item, bytes)?;
+        self.queue.wake_merge(self.queue.lock(), self.number);
+        Ok(())
+    }
+
+    /// Sends the last item. That wakes the merge once, where `send` and `finish` would twice.
+    pub fn finish_with(self, item: T, bytes: usize) -> Result<()> {
+        self.add(item, bytes).map(|()| self.finish())
+    }
+
+    fn add(&self, item: T, bytes: usize) -> Result<()> {
         let Self { queue, number, .. } = *self;
-        let mut state = queue.wait_for(|state| {
+        let mut state = queue.wait_for(&queue.has_room, |state| {
             state.queued_bytes + bytes <= queue.most_queued_bytes
                 || (state.first == number && state.places[0].items.is_empty())
         })?;
@@ -182,7 +216,7 @@ impl<'a, T> Producer<'a, T> {
     /// must have finished its earlier places.
     pub fn reserve(&self, bytes: usize) -> Result<Reservation<'a, T>> {
         let Self { queue, number, .. } = *self;
-        let mut state = queue.wait_for(|state| {
+        let mut state = queue.wait_for(&queue.has_room, |state| {
             state.reserved_bytes + bytes <= queue.most_reserved_bytes || state.first == number
         })?;
         state.reserved_bytes += bytes;
@@ -193,19 +227,17 @@ impl<'a, T> Producer<'a, T> {
         self.end = Production::Finished;
     }
 
-    /// The place, for a change that the merge is woken to see.
     fn place<'s>(&self, state: &'s mut QueueState<T>) -> &'s mut QueuePlace<T> {
         let index = (self.number - state.first) as usize;
-        if index == 0 {
-            self.queue.has_item.notify_one();
-        }
         &mut state.places[index]
     }
 }
 
 impl<T> Drop for Producer<'_, T> {
     fn drop(&mut self) {
-        self.place(&mut self.queue.lock()).production = self.end;
+        let mut state = self.queue.lock();
+        self.place(&mut state).production = self.end;
+        self.queue.wake_merge(state, self.number);
     }
 }
 
