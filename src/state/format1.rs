@@ -8,8 +8,9 @@ use serde_json::{Map, Value};
 
 use crate::expr::ResultColumn;
 use crate::pipeline::FileResult;
-use crate::problem::{Problem, Severity};
-use crate::reduce::Counts;
+use crate::problem::{Problem, ProblemKind, Severity};
+use crate::reduce::{Counts, Measure, Merged, Spectral, Statistic};
+use crate::spec::CommandOptions;
 
 const SEVERITIES: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
 
@@ -23,6 +24,30 @@ pub(super) fn upgrade_options(stored: &Map<String, Value>) -> Map<String, Value>
         key => (key.replace('-', "_"), value.clone()),
     };
     stored.iter().map(upgrade).collect()
+}
+
+/// A warning, if the job has statistics that floatmill 0.1 could get wrong. A merge cannot correct
+/// them, since it has the results and not the values.
+pub(super) fn uncorrected_warning(command: &CommandOptions) -> Option<Problem> {
+    let CommandOptions::Stats(options) = command else { return None };
+    let statistics = options.stats.iter().filter_map(|name| Statistic::parse(name).ok());
+    let uncorrected = statistics.filter(|statistic| {
+        matches!(
+            statistic.measure,
+            Measure::Merged(Merged::Argmin | Merged::Argmax)
+                | Measure::Spectral(Spectral::Band(..))
+        )
+    });
+    let names: Vec<_> = uncorrected.map(|statistic| statistic.name).collect();
+    if names.is_empty() {
+        return None;
+    }
+    let cause = format!(
+        "these shards were written by floatmill 0.1, so they lack later corrections to {}; \
+         run them again with this version",
+        names.join(", ")
+    );
+    Some(Problem::warning(ProblemKind::OldShard, cause))
 }
 
 /// Fills in a result whose outcome is set. `None` if the bytes are malformed. Its messages were
@@ -92,5 +117,24 @@ impl Decoder<'_> {
             }
         }
         Some(words)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::{HistOptions, StatsOptions};
+
+    #[test]
+    fn only_the_corrected_statistics_are_warned_of() {
+        let warning = |names: &str| {
+            let stats = names.split(',').map(String::from).collect();
+            let options = StatsOptions { stats, ..StatsOptions::default() };
+            uncorrected_warning(&CommandOptions::Stats(options))
+        };
+        let cause = warning("argmin,mean,band:1-2,argmax").unwrap().cause;
+        assert!(format!("{cause:?}").contains("to argmin, band:1-2, argmax;"), "{cause:?}");
+        assert_eq!(warning("min,max,median,peak_freq"), None);
+        assert_eq!(uncorrected_warning(&CommandOptions::Hist(HistOptions::default())), None);
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, params};
 
+use super::format1;
 use super::own::OwnFiles;
 use super::record::{Record, decode};
 use super::signature::{Signature, StoredJob};
@@ -46,12 +47,13 @@ impl Shards {
         let rows = Connection::open("").map_err(cannot_sort)?;
         let table = format!("BEGIN; CREATE TABLE files ({RECORD_COLUMNS}, key)");
         rows.execute_batch(&table).map_err(cannot_sort)?;
-        let mut shards = ShardSet::default();
+        let (mut shards, mut has_format_1) = (ShardSet::default(), false);
         for path in paths {
             run.cancel.check()?;
             match StateFile::open(path, Access::Read) {
                 Ok(store) => {
                     shards.add(path, &store);
+                    has_format_1 |= store.format() == 1;
                     if shards.faults.is_empty() {
                         copy_rows(&store, &own, &rows)?;
                     }
@@ -60,7 +62,8 @@ impl Shards {
             }
         }
         let job = shards.into_job()?;
-        far_apart(paths).into_iter().for_each(|problem| run.add_problem(problem));
+        let uncorrected = format1::uncorrected_warning(&job.command).filter(|_| has_format_1);
+        uncorrected.into_iter().chain(far_apart(paths)).for_each(|it| run.add_problem(it));
         clock.lap(Stage::Read);
         Ok(Self { job, rows })
     }

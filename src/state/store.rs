@@ -98,6 +98,10 @@ impl StateFile {
         })
     }
 
+    pub fn format(&self) -> u32 {
+        self.format
+    }
+
     pub fn is_finished(&self) -> bool {
         self.seal.is_some()
     }

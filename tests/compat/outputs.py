@@ -15,6 +15,7 @@ import pyarrow as pa  # type: ignore[import-untyped]
 from pyarrow import ipc, parquet
 
 FLOAT = re.compile(r"(-?\d+(?:\.\d+)?e[-+]?\d+|-?\d+\.\d+)")
+OLD_SHARDS = "these shards were written by floatmill 0.1"
 
 
 def describe(content: bytes) -> str:
@@ -52,6 +53,8 @@ def describe_report(content: bytes) -> str:
     report["seconds"] = list(report["seconds"])
     report["devices"] = len(report["devices"])
     report["error"] = report["error"] is not None
+    # A merge of the release's shards warns of the release's faults, which it could not do itself.
+    report["problems"] = [p for p in report["problems"] if OLD_SHARDS not in p["message"]]
     for problem in report["problems"]:
         problem["message"] = bool(problem["message"])
     return json.dumps(report, indent=1) + "\n"

@@ -184,6 +184,9 @@ fn open_and_merge(format: &str) {
         folder.write(name, fs::read(first.join(name)).unwrap());
     }
     let merged = folder.run("merge 0.state 1.state -o out.csv").exits(1);
+    // The job has argmax, which was corrected after format 1.
+    let warnings = merged.err.matches("lack later corrections to argmax;").count();
+    assert_eq!(warnings, usize::from(format == "state-v1"), "{}", merged.err);
     merged.says("data/bad.csv:4").says("--on-error skip-line");
     assert_eq!(folder.read("out.csv"), fs::read(first.join("merged.csv")).unwrap());
 
