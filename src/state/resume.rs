@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::iter::repeat_n;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -14,8 +15,10 @@ use super::store::{Access, StateFile};
 use crate::engine::Outputs;
 use crate::escape::path_text;
 use crate::pipeline::{Consumer, FileResult, Inputs, Outcome, Plan, Rows, Run};
-use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
+use crate::problem::{Failure, Message, Problem, ProblemKind, Result, message};
+use crate::reduce::{Bins, Counts};
 use crate::source::{Selector, Stamp, nanos_since_1970};
+use crate::spool::Spool;
 
 const SECOND: i64 = 1_000_000_000;
 /// Kernels stamp files from a clock that ticks every 1 to 16 ms.
@@ -53,6 +56,7 @@ impl Resumable {
         let selector = Selector::new(selection)?;
         let mut recorder = Recorder {
             consumer,
+            outputs: outputs.clone(),
             began: earliest_now(&store.journal()),
             saver: Saver::start(store),
             is_kept: vec![false; index.ids.len()],
@@ -138,6 +142,7 @@ fn is_safely_older(stamp: &Stamp, moment: i64) -> bool {
 /// Stands between the pipeline and the command's own consumer.
 struct Recorder<'a> {
     consumer: &'a mut dyn Consumer,
+    outputs: Outputs,
     index: Arc<StateIndex>,
     saver: Saver,
     /// No file was read before this time.
@@ -157,14 +162,7 @@ impl Consumer for Recorder<'_> {
             self.restore(result)?;
             return self.consumer.file(result, rows);
         }
-        if result.is_ok() && rows.counts.len() > 0 {
-            return Err(Failure::Memory(message!(
-                "{}: its histograms are too large to keep in a state; raise {}, or lower {}",
-                result.source.shown(),
-                OptionName::Memory,
-                OptionName::Bins
-            )));
-        }
+        self.gather_counts(result, rows)?;
         // It is encoded first, because the consumer adds problems that depend on the other files.
         let (outcome, mut encoded) = (result.outcome, encode(result));
         self.consumer.file(result, rows)?;
@@ -184,6 +182,21 @@ impl Consumer for Recorder<'_> {
 }
 
 impl Recorder<'_> {
+    /// Moves the counts that were spooled into the result, since a record must hold all of them.
+    fn gather_counts(&self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
+        let has_spooled = result.is_ok() && rows.counts.len() > 0;
+        let Some(bins_of) = self.outputs.bins.as_ref().filter(|_| has_spooled) else {
+            return Ok(());
+        };
+        let bins = bins_of(&result.columns).iter().map(Bins::count).sum();
+        std::mem::replace(&mut rows.counts, Spool::new(0)).drain(|pairs| {
+            let hits = pairs.iter().flat_map(|&[bin, count]| repeat_n(bin, count as usize));
+            result.counts.merge(Counts::Hits(hits.collect()));
+            result.counts.compact(bins);
+            Ok(())
+        })
+    }
+
     fn save(&mut self, record: Record) -> Result<()> {
         if let Some(Takeover { job, waiting }) =
             self.takeover.take_if(|_| record.outcome == Outcome::Ok)

@@ -35,8 +35,6 @@ fn histograms_with_more_bins_than_memory_spool() {
     for job in ["--bins 5000", "--bins 5000 --by file --range=-50,50", "--bins 100 --by file"] {
         assert_same_when_tight(&scratch, &format!("hist d {job}"), "64K");
     }
-    let with_state = "floatmill hist d --bins 5000 --range 0,99 --memory 64K --state s";
-    scratch.run(with_state).exits(2).says("--memory");
 }
 
 #[test]

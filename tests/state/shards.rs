@@ -40,6 +40,18 @@ fn a_merge_gives_the_bytes_messages_and_exit_code_of_the_whole_run() {
     }
 }
 
+/// The files have fewer values than the first job has bins, and more than the second.
+#[test]
+fn a_state_holds_histograms_that_outgrow_memory() {
+    let folder = Folder::with_data(2, 30_000);
+    for bins in [50_000, 20_000] {
+        let job = format!("hist data --bins {bins} --range=-1,30000");
+        let (ample, tight) = (folder.run(&job).exits(0), format!("{job} --memory 64K"));
+        assert_eq!([folder.rerun(&tight), folder.rerun(&tight)], [0, 2]);
+        assert!(folder.run(&format!("merge {}", folder.shards(&tight, 2))) == ample, "{job}");
+    }
+}
+
 #[test]
 fn the_merge_chooses_the_layout() {
     let folder = Folder::with_data(5, 4);
