@@ -133,8 +133,8 @@ impl ColumnIndex {
             return None;
         }
         let cause = message!(
-            "column {place} is '{}' here but '{}' in an earlier file, so they are kept apart; \
-             {} in place of {} takes them as one",
+            "column {place} is '{}' here but '{}' in an earlier file, and columns are matched by \
+             name; {} in place of {} matches them by position",
             column.name,
             self.columns[first].name,
             OptionName::Expr.with(format!("NAME={place}")),

@@ -50,3 +50,13 @@ fn a_column_chosen_by_place_that_splits_by_name_gets_advice_that_works() {
         scratch.run(&format!("floatmill {job} d")).clean();
     }
 }
+
+#[test]
+fn map_says_that_it_matched_columns_chosen_by_place_by_their_names() {
+    let scratch = Scratch::with(&[("a", "p,q\n1,2\n"), ("b", "q,p\n4,3\n")]);
+    scratch
+        .run("floatmill map a b -c 1,2")
+        .exits(0)
+        .prints("file,p,q\na,1.0,2.0\nb,3.0,4.0\n")
+        .says("column c1 is 'q' here but 'p' in an earlier file, and columns are matched by name");
+}
