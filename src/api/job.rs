@@ -18,10 +18,12 @@ use crate::task::Inspection;
 /// What to read and what to compute from it. A job can be run any number of times, and several
 /// can run at once.
 ///
-/// Each setter matches the command-line flag of its name. A command passes over the setters that
-/// are for another, such as [`bins`](Self::bins) under [`Command::Stats`]. The rest are checked
-/// when the job is run, before any file is read. A bad file is no error: it is left out, and listed
-/// in the [`Report`].
+/// Most setters match the command-line flag of their name. [`filter`](Self::filter) is `--where`,
+/// [`statistics`](Self::statistics) is `--stats`, and `--profile` and `--quiet` have no setter.
+///
+/// A command passes over the setters that are for another, such as [`bins`](Self::bins) under
+/// [`Command::Stats`]. The rest are checked when the job is run, before any file is read. A bad
+/// file is no error: it is left out, and listed in the [`Report`].
 ///
 /// Nothing of a job runs after its call returns or unwinds. It installs no signal handler unless
 /// [`io`](Self::io) asks for files to be mapped.
