@@ -98,6 +98,7 @@ mod tests {
             assert!(bytes(text).is_err(), "{text}");
         }
         assert_eq!(duration("1.5m"), Ok(Duration::from_secs(90)));
+        assert_eq!(duration("1w"), duration("7d"));
         assert!(duration("1e300d").is_err());
         assert_eq!(range("-1.5..2"), Ok((-1.5, 2.0)));
         assert_eq!(duration("5M"), duration("300"));
