@@ -13,7 +13,8 @@ use super::AtomicFile;
 use crate::data::{ColumnBuilder, Value, ValueType};
 use crate::problem::{Failure, Result, message};
 
-const STORED_CELLS: usize = 1 << 22;
+/// A batch is held whole, and again while it is encoded, whatever the job's memory limit is.
+const STORED_CELLS: usize = 1 << 20;
 /// Each stored batch costs metadata for every column, so very wide tables still get some rows.
 const LEAST_STORED_ROWS: usize = 256;
 const MOST_STORED_ROWS: usize = 1 << 18;
@@ -140,4 +141,35 @@ impl<'a> TableBuilder<'a> {
 pub(super) fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let mut seen = HashSet::new();
     names.find(|&name| !seen.insert(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Notes the rows of each batch.
+    impl TableSink for &mut Vec<usize> {
+        fn streams(&self) -> bool {
+            false
+        }
+
+        fn write(&mut self, batch: RecordBatch) -> Result<()> {
+            self.push(batch.num_rows());
+            Ok(())
+        }
+
+        fn finish(self: Box<Self>) -> Result<Option<AtomicFile>> {
+            Ok(None)
+        }
+    }
+
+    #[test]
+    fn a_stored_batch_holds_eight_mebibytes_of_numbers() {
+        let headings: Vec<_> = (0..64).map(|at| (format!("c{at}"), ValueType::FLOAT)).collect();
+        let (mut batches, column) = (Vec::new(), vec![0.0; 20_000]);
+        let mut table = TableBuilder::new(&headings, Box::new(&mut batches)).unwrap();
+        table.numbers(None, &[column.as_slice(); 64]).unwrap();
+        table.finish().unwrap();
+        assert_eq!(batches, [16_384, 3616]);
+    }
 }
