@@ -13,6 +13,9 @@ use crate::output::AtomicFile;
 use crate::pipeline::Run;
 use crate::problem::{self, Failure, Problem};
 
+/// Under a lower limit than this, what the allocator keeps would take a job past the limit.
+const TIGHT_MEMORY_BYTES: usize = 32 << 20;
+
 pub(super) fn write(job: CliJob) -> Result<Exit> {
     run(&job, Delivery::Written, |checked, run| {
         let files = checked.write(run)?;
@@ -37,6 +40,7 @@ fn run(
     command: impl FnOnce(&CheckedJob, &mut Run) -> problem::Result<Vec<AtomicFile>>,
 ) -> Result<Exit> {
     let ConsoleFlags { profile: wants_profile, quiet } = job.console;
+    fit_allocator(job.spec.resources.memory);
     let host = Host {
         wording: as_flag,
         cancelled: signals::cancel_on_signals()?,
@@ -58,4 +62,13 @@ fn run(
         console::print(&profile.to_string());
     }
     Ok(if report.files_failed > 0 { Exit::SomeFilesFailed } else { Exit::Done })
+}
+
+/// The allocator keeps freed pages for a second, which saves faulting them in again. Blocks of
+/// values come and go in several sizes, and leave some megabytes of such pages. So under a tight
+/// limit it gives them back at once.
+fn fit_allocator(memory: Option<usize>) {
+    if memory.is_some_and(|bytes| bytes < TIGHT_MEMORY_BYTES) {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    }
 }

@@ -21,6 +21,32 @@ fn quantiles_and_terms_of_many_columns_spool() {
     }
 }
 
+/// The most memory that a command was seen to hold, in KiB.
+#[cfg(target_os = "linux")]
+fn peak_of(scratch: &Scratch, command: &str) -> u64 {
+    let (mut child, mut peak) = (scratch.start(command), 0);
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        // The pages of the program itself are left out, as they vary from run to run.
+        let held = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+        peak = peak.max(held.map_or(0, |it| it.trim_end_matches("kB").trim().parse().unwrap()));
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success(), "{command}");
+    peak
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn pooled_quantiles_stay_within_a_small_limit() {
+    let (scratch, text) = (Scratch::new(), table(1, 100_000, 4));
+    (0..8).for_each(|file| scratch.write(format!("d/{file}"), &text));
+    let job = "floatmill stats d --engine cpu -j 2 --memory 8M --by all";
+    let [plain, pooled] = ["mean", "median"].map(|it| peak_of(&scratch, &format!("{job} -s {it}")));
+    // The quarter of the limit that is for windows and spectra is not used here.
+    assert!(pooled <= plain + (6 << 10), "{pooled} KiB against {plain} KiB");
+}
+
 #[test]
 fn windows_and_spectra_beyond_a_workers_share_take_turns() {
     let scratch = Scratch::new();
