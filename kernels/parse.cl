@@ -19,6 +19,7 @@ typedef struct {
 #define EMPTY_FIELD 2
 #define DATE_FIELD 3
 #define WORD_FIELD 4
+#define UNUSED_NUMBER_FIELD 5
 
 #define SYNTAX(block) ((__global const Syntax *)(LISTS + (block).syntax_at))
 
@@ -132,7 +133,7 @@ bool read_line(__global const uchar *text, uint at, uint end, __global const Syn
     __global const uint *rules = (__global const uint *)(listed + 1);
     bool by_blanks = syntax.delimiter == ANY_BLANK;
     if (at < end && text[end - 1] == '\r') end--;
-    uint column = 0;
+    uint column = 0, numbers = 0;
     for (uint field = 0; field < syntax.fields; field++) {
         if (!by_blanks && field > 0 && at++ == end) return false;
         while (at < end && is_blank(text[at]) && text[at] != syntax.delimiter) at++;
@@ -142,10 +143,12 @@ bool read_line(__global const uchar *text, uint at, uint end, __global const Syn
         while (stop > start && is_blank(text[stop - 1])) stop--;
         if (by_blanks && start == stop) return false;
 
-        if (rules[field] == NUMBER_FIELD) {
+        if (rules[field] == NUMBER_FIELD || rules[field] == UNUSED_NUMBER_FIELD) {
             real value = NAN;
             if (!read_number(text, start, stop, syntax.point, powers, &value)
-                && (column == 0 || !is_missing(text + start, stop - start))) return false;
+                && (numbers == 0 || !is_missing(text + start, stop - start))) return false;
+            numbers++;
+            if (rules[field] == UNUSED_NUMBER_FIELD) continue;
             for (uint index = 0; index < syntax.missing_count; index++) {
                 if (value == listed_real(rules + syntax.fields, index)) value = NAN;
             }

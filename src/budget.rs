@@ -45,6 +45,24 @@ impl Budget {
         self.total / 4
     }
 
+    /// Refuses groups that take more than their share. One file's groups and those of the whole job
+    /// may each have three eighths, since a job with keys needs little else.
+    pub fn require_for_groups(self, bytes: usize, groups: usize) -> Result<()> {
+        if bytes <= self.groups() {
+            return Ok(());
+        }
+        Err(Failure::Memory(message!(
+            "{groups} groups have used up their {} MiB, and there may be more; raise {}, or ask for \
+             fewer groups, columns or statistics",
+            self.groups().div_ceil(1 << 20),
+            OptionName::Memory
+        )))
+    }
+
+    pub fn groups(self) -> usize {
+        self.total / 8 * 3
+    }
+
     /// Refuses work on one file that cannot be spooled and needs more than the whole limit.
     pub fn require(self, bytes: u64, file: &str, work: &str) -> Result<()> {
         if bytes <= self.total as u64 {

@@ -32,11 +32,20 @@ fn is_unprintable(character: char) -> bool {
 
 /// A path as text, with bytes that are not UTF-8 as `\xNN`. Distinct paths stay distinct.
 pub(crate) fn path_text(path: &Path) -> Cow<'_, str> {
-    if let Some(text) = path.to_str().filter(|text| !text.contains('\\')) {
-        return Cow::Borrowed(text);
+    match path.to_str().filter(|text| !text.contains('\\')) {
+        Some(text) => Cow::Borrowed(text),
+        None => Cow::Owned(escape_invalid(path.as_os_str().as_encoded_bytes())),
     }
+}
+
+/// A cell as text. If it is not UTF-8, it is escaped as a path is.
+pub(crate) fn escaped_bytes(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(escape_invalid(bytes)), Cow::Borrowed)
+}
+
+fn escape_invalid(bytes: &[u8]) -> String {
     let mut text = String::new();
-    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+    for chunk in bytes.utf8_chunks() {
         for (at, character) in chunk.valid().char_indices() {
             if cfg!(unix) && looks_escaped(&chunk.valid().as_bytes()[at..]) {
                 push_byte(&mut text, b'\\');
@@ -46,7 +55,7 @@ pub(crate) fn path_text(path: &Path) -> Cow<'_, str> {
         }
         chunk.invalid().iter().for_each(|&byte| push_byte(&mut text, byte));
     }
-    Cow::Owned(text)
+    text
 }
 
 fn looks_escaped(text: &[u8]) -> bool {

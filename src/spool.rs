@@ -83,6 +83,21 @@ impl<T: Pod> Spool<T> {
         self.visit(visit, |_, _| {})
     }
 
+    /// Visits every chunk, the latest first.
+    pub fn replay_backwards(&mut self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        let cancel = self.cancel();
+        if let Some((file, lengths)) = &mut self.spilled {
+            let (mut chunk, mut offset) = (Vec::new(), file.len());
+            for &length in lengths.iter().rev() {
+                chunk.resize(length, T::zeroed());
+                offset -= size_of_val(chunk.as_slice()) as u64;
+                file.read_at(offset, bytemuck::cast_slice_mut(&mut chunk))?;
+                cancel.check().and_then(|()| visit(&chunk))?;
+            }
+        }
+        self.held.iter().rev().try_for_each(|chunk| cancel.check().and_then(|()| visit(chunk)))
+    }
+
     /// Visits every chunk for the last time. The temporary file shrinks as it is read, so that
     /// copying it to the same disk takes no more room.
     pub fn drain(mut self, visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
@@ -197,6 +212,11 @@ mod tests {
                     })
                     .unwrap();
                 assert_eq!(seen, chunks[..=pushed]);
+                let backwards = spool.replay_backwards(|chunk| {
+                    assert_eq!(seen.pop().unwrap(), chunk);
+                    Ok(())
+                });
+                assert!(backwards.is_ok() && seen.is_empty());
             }
             assert_eq!(spool.len(), 6);
         }

@@ -54,9 +54,9 @@ pub fn text(input: &[u8]) {
     let plain = read_whole(bytes, &options, usize::MAX, read_plain);
     for isa in Isa::available() {
         let mut reader = Reader::new(isa);
-        let fast = read_whole(bytes, &options, 1 + 8 * usize::from(block), |dialect, text, out| {
+        let fast = read_whole(bytes, &options, 1 + 8 * usize::from(block), |dialect, projection, text, out, texts| {
             // A block of its own lets the sanitizer see a read outside it.
-            reader.read(dialect, &Box::<[u8]>::from(text), out)
+            reader.read(dialect, projection, &Box::<[u8]>::from(text), out, texts)
         });
         assert_eq!(fast, plain, "{isa:?} {options:?}");
     }

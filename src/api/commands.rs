@@ -8,19 +8,21 @@ use std::io::Write;
 use std::path::Path;
 
 use super::validate::{CheckedJob, refuse};
-use crate::data::Key;
+use crate::data::Value;
 use crate::engine::{Outputs, RowForm};
 use crate::escape::printable;
 use crate::output::plot::{MAX_PANELS, chart_svg, histogram_bars, histogram_svg};
-use crate::output::{AtomicFile, Destination, MapWriter, TableFile, TableSink};
+use crate::output::{AtomicFile, Destination, MapWriter, TableFile, TableSink, terminal_width};
 use crate::pipeline::{FileResult, Rows, Run};
 use crate::problem::{OptionName, Result, Wording, message};
 use crate::spec::OutputOptions;
+use crate::spool::Spool;
 use crate::task::{
     ColumnStats, Hist, HistRequest, Inspect, Inspection, Map, Stats, StatsMatrix, StatsRequest,
-    StatsTable, Task, check_mirrored_names,
+    StatsTable, Task, check_mirrored_names, panels,
 };
 
+/// The widest that bars are drawn.
 const BARS_WIDTH: usize = 80;
 
 /// The statistics of one column of one group.
@@ -28,10 +30,11 @@ const BARS_WIDTH: usize = 80;
 #[non_exhaustive]
 pub struct Summary<'a> {
     /// The file, the directory or the row's number. Empty for [`GroupBy::All`](crate::GroupBy::All).
+    /// Other [keys](crate::Job::keys) are written out, with a comma and a blank between them.
     pub group: &'a str,
     /// The expression's name, else its text, else the header's name, else `cN`.
     pub column: &'a str,
-    /// One for each statistic asked for. An undefined one is NaN.
+    /// One for each statistic asked for. An undefined one is NaN, and a time is in seconds since 1970.
     pub values: &'a [f64],
 }
 
@@ -52,9 +55,9 @@ impl CheckedJob<'_> {
     pub fn write(&self, run: &mut Run) -> Result<Vec<AtomicFile>> {
         let (destination, format) = self.output.as_ref().expect("the job was checked for writing");
         match &self.task {
-            Task::Map { stack } if self.feed.written_folder().is_none() => {
+            Task::Map(form) if self.feed.written_folder().is_none() => {
                 let writer =
-                    MapWriter::create(destination, *format, self.plan.read.precision, *stack)?;
+                    MapWriter::create(destination, *format, self.plan.read.precision, *form)?;
                 if let Destination::Directory(folder) = destination {
                     check_mirrored_names(&self.plan, folder, *format, run)?;
                 }
@@ -63,9 +66,9 @@ impl CheckedJob<'_> {
             Task::Hist(request)
                 if self.host.has_terminal && self.spec.output == OutputOptions::default() =>
             {
-                self.hist(run, *request, None)
+                self.hist(run, request, None)
             }
-            Task::Map { .. } => self.count_mapped_shards(run),
+            Task::Map(_) => self.count_mapped_shards(run),
             _ => self.tables(run, Box::new(TableFile::create(destination, *format)?)),
         }
     }
@@ -77,9 +80,9 @@ impl CheckedJob<'_> {
         let Some((destination, format)) = &self.output else { return Ok(()) };
         let table = || TableFile::create(destination, *format).map(Box::new);
         match &self.task {
-            Task::Stats(request) => StatsTable::new(request, table()?).map(drop),
+            Task::Stats(request) => StatsTable::new(request, table()?, Spool::new(0)).map(drop),
             Task::Hist(_) => table().map(drop),
-            Task::Map { .. } | Task::Inspect => Ok(()),
+            Task::Map(_) | Task::Inspect => Ok(()),
         }
     }
 
@@ -87,18 +90,15 @@ impl CheckedJob<'_> {
     pub fn tables(&self, run: &mut Run, sink: Box<dyn TableSink + '_>) -> Result<Vec<AtomicFile>> {
         match &self.task {
             Task::Stats(request) => {
-                let mut table = StatsTable::new(request, sink)?;
+                let mut table = StatsTable::new(request, sink, self.spool(run))?;
                 // The rows of the files before a failure have been promised as they came.
                 let plot = self.stats(run, request, &mut |stats| table.add(stats));
                 let plot = plot.inspect_err(|_| drop(table.flush()))?;
-                let cancel = run.cancel.clone();
-                Ok(plot.into_iter().chain(run.finish_results(|| table.finish(&cancel))?).collect())
+                Ok(plot.into_iter().chain(run.finish_results(|| table.finish())?).collect())
             }
-            Task::Hist(request) => self.hist(run, *request, Some(sink)),
-            Task::Map { .. } if self.feed.written_folder().is_some() => {
-                self.count_mapped_shards(run)
-            }
-            Task::Map { .. } => self.map(run, MapWriter::to_sink(sink, self.plan.read.precision)),
+            Task::Hist(request) => self.hist(run, request, Some(sink)),
+            Task::Map(_) if self.feed.written_folder().is_some() => self.count_mapped_shards(run),
+            Task::Map(_) => self.map(run, MapWriter::to_sink(sink, self.plan.read.precision)),
             Task::Inspect => unreachable!("an inspection is no table"),
         }
     }
@@ -110,12 +110,17 @@ impl CheckedJob<'_> {
         each: &mut dyn FnMut(&Summary),
     ) -> Result<Vec<AtomicFile>> {
         let Task::Stats(request) = &self.task else { unreachable!("the spec is of stats") };
+        let mut values = Vec::new();
         let plot = self.stats(run, request, &mut |stats| {
             let group = match stats.keys {
-                [Key::Path(path)] => Cow::Borrowed(path.as_str()),
-                keys => Cow::Owned(Key::label(keys)),
+                [Value::Text(path)] => Cow::Borrowed(*path),
+                keys => {
+                    Cow::Owned(keys.iter().map(Value::to_string).collect::<Vec<_>>().join(", "))
+                }
             };
-            each(&Summary { group: &group, column: stats.column, values: stats.values });
+            values.clear();
+            values.extend(stats.numbers());
+            each(&Summary { group: &group, column: stats.column, values: &values });
             Ok(())
         })?;
         Ok(plot.into_iter().collect())
@@ -136,7 +141,10 @@ impl CheckedJob<'_> {
             })
         };
         let outputs = Outputs { rows: Some(RowForm::Values), ..Outputs::default() };
-        self.feed.read(&self.plan, run, outputs, &mut consumer).map(|()| Vec::new())
+        // A batch has no place for the keys that label rows.
+        let mut plan = self.plan.clone();
+        plan.expressions.keys.clear();
+        self.feed.read(&plan, run, outputs, &mut consumer).map(|()| Vec::new())
     }
 
     pub fn inspect(&self, run: &mut Run) -> Result<Inspection> {
@@ -151,6 +159,11 @@ impl CheckedJob<'_> {
         self.feed.written_folder()
     }
 
+    /// Where the statistics of all groups can wait.
+    fn spool(&self, run: &Run) -> Spool<f64> {
+        Spool::new(self.plan.budget.queue()).cancelled_by(&run.cancel)
+    }
+
     fn plot_file(&self) -> Result<Option<AtomicFile>> {
         self.spec.command.plot().map(|path| AtomicFile::create(path)).transpose()
     }
@@ -162,17 +175,18 @@ impl CheckedJob<'_> {
         request: &StatsRequest,
         each: &mut dyn FnMut(&ColumnStats) -> Result<()>,
     ) -> Result<Option<AtomicFile>> {
-        let mut plot = self.plot_file()?.map(|file| (file, StatsMatrix::default()));
+        let mut plot =
+            self.plot_file()?.map(|file| (file, StatsMatrix::new(request, self.spool(run))));
         let mut sink = |stats: &ColumnStats| {
-            plot.iter_mut().for_each(|(_, matrix)| matrix.add(stats));
+            plot.iter_mut().try_for_each(|(_, matrix)| matrix.add(stats))?;
             each(stats)
         };
         let mut stats = Stats::new(request, self.plan.budget, &run.cancel, &mut sink);
         self.feed.read(&self.plan, run, request.outputs(), &mut stats)?;
         run.finish_results(|| stats.finish())?;
         run.finish_results(|| {
-            let Some((mut file, matrix)) = plot else { return Ok(None) };
-            let (panels, total) = matrix.panels(request);
+            let Some((mut file, mut matrix)) = plot else { return Ok(None) };
+            let (panels, total) = panels(request, &mut matrix)?;
             let svg = chart_svg(&panels, caption(total, self.host.wording).as_deref());
             file.write_whole(svg.as_bytes()).map(|()| Some(file))
         })
@@ -182,11 +196,11 @@ impl CheckedJob<'_> {
     fn hist(
         &self,
         run: &mut Run,
-        request: HistRequest,
+        request: &HistRequest,
         sink: Option<Box<dyn TableSink + '_>>,
     ) -> Result<Vec<AtomicFile>> {
         let (mut plot, cancel) = (self.plot_file()?, run.cancel.clone());
-        let mut hist = Hist::new(request, self.plan.budget, &cancel);
+        let mut hist = Hist::new(request.clone(), self.plan.budget, &cancel);
         match request.has_range {
             true => self.feed.read(&self.plan, run, hist.outputs(), &mut hist)?,
             false => hist.read_twice(&self.plan, run)?,
@@ -241,9 +255,10 @@ fn caption(panels: usize, wording: Wording) -> Option<String> {
 
 fn print_bars(hist: &mut Hist) -> Result<()> {
     let (mut out, mut gap) = (std::io::stdout().lock(), "");
+    let width = terminal_width().map_or(BARS_WIDTH, |width| width.min(BARS_WIDTH));
     hist.draw(usize::MAX, |histogram| {
         let gap = std::mem::replace(&mut gap, "\n");
-        let bars = histogram_bars(&histogram, BARS_WIDTH);
+        let bars = histogram_bars(&histogram, width);
         write!(out, "{gap}{bars}").map_err(|cause| Destination::Stdout.failed(cause))
     })
 }

@@ -70,8 +70,9 @@ mod stored {
     use super::*;
     use crate::api::validate::{outputs, task};
     use crate::engine::Transform;
+    use crate::expr::KeySource;
     use crate::problem::{Message, OptionName, message};
-    use crate::spec::{CommandOptions, GroupBy};
+    use crate::spec::CommandOptions;
     use crate::state::{MirrorFolder, Resumable, Shards, Signature, refuse_stream};
 
     impl Feed {
@@ -97,7 +98,7 @@ mod stored {
                 }
                 _ => None,
             };
-            if let Some((what, alternative)) = obstacle(task, folder.is_some()) {
+            if let Some((what, alternative)) = obstacle(task, plan, folder.is_some()) {
                 return refuse(message!(
                     "{} needs all files at once, so it cannot be kept in a state or merged: \
                      {}, or run the job whole and without {}",
@@ -122,24 +123,32 @@ mod stored {
                 CommandOptions::Stats(stats) => {
                     stats.wide |= options.wide;
                     stats.plot.clone_from(&options.plot);
+                    stats.log = options.log;
                 }
                 _ if options.wide => {
                     return refuse(message!("{} is for the shards of stats", OptionName::Wide));
                 }
+                CommandOptions::Hist(hist) => hist.log = options.log,
                 _ => {}
             }
-            Ok((task(&command, shards.job.precision)?, Self::Shards(Box::new(shards))))
+            Ok((task(&command, &shards.job.compute)?, Self::Shards(Box::new(shards))))
         }
     }
 
     /// What needs all files at once, and what could be done instead.
-    fn obstacle(task: &Task, writes_folder: bool) -> Option<(Message, Message)> {
+    fn obstacle(task: &Task, plan: &Plan, writes_folder: bool) -> Option<(Message, Message)> {
         let by_file = OptionName::By.with("file");
+        let has_key = |key| plan.expressions.keys.contains(&key);
         Some(match task {
-            Task::Stats(stats) if stats.by == GroupBy::Row => {
+            Task::Stats(stats) if stats.lines_up_rows => {
                 (OptionName::By.with("row").into(), message!("use {}, dir or all", by_file))
             }
-            Task::Stats(stats) if stats.by != GroupBy::File && !stats.percents().is_empty() => {
+            // A state would hold a partial for every row, and be larger than the data.
+            _ if has_key(KeySource::Row) || (has_key(KeySource::Axis) && plan.grid.is_none()) => (
+                "a group for every row".into(),
+                message!("give {} with the key `axis`", OptionName::Grid.with("STEP")),
+            ),
+            Task::Stats(stats) if !stats.is_within_files() && !stats.percents().is_empty() => {
                 let alternative = message!("use {}, or hist with {}", by_file, OptionName::Range);
                 ("a quantile across files".into(), alternative)
             }
@@ -147,7 +156,7 @@ mod stored {
                 "hist without a range".into(),
                 message!("give {}", OptionName::Range.with("LOW,HIGH")),
             ),
-            Task::Map { .. } if !writes_folder => {
+            Task::Map(_) if !writes_folder => {
                 let alternative =
                     message!("write a file each with {}", OptionName::Output.with("DIR/"));
                 ("map to a single output".into(), alternative)

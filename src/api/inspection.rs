@@ -7,6 +7,7 @@ use crate::escape::{path_text, printable};
 use crate::task::{FileGroup, Inspection};
 
 const FIELDS_SHOWN: usize = 24;
+const SETTING_LETTERS: usize = 40;
 /// A group is odd when the largest has this many times its files.
 const ODD_RATIO: u64 = 5;
 
@@ -21,6 +22,7 @@ impl fmt::Display for Inspection {
             }
             write_files(group, out)?;
             write_fields(group, out)?;
+            write_settings(group, out)?;
             group.problems.iter().try_for_each(|problem| writeln!(out, "  {problem}"))?;
         }
         Ok(())
@@ -52,7 +54,12 @@ fn write_fields(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
     for (position, (field, name)) in (1..).zip(group.fields.iter().zip(&names)) {
         write!(out, "  c{position:<3} {name:width$}  ")?;
         match field.kind {
-            FieldKind::Text => writeln!(out, "text, left out"),
+            FieldKind::Text => {
+                match group.times.iter().find(|&&(field, _)| field + 1 == position) {
+                    Some((_, how)) => writeln!(out, "{}; left out unless named", printable(how)),
+                    None => writeln!(out, "text, left out"),
+                }
+            }
             FieldKind::Empty => writeln!(out, "empty"),
             FieldKind::Number => match values.next() {
                 Some(value) if value.is_nan() => writeln!(out, "numbers, first missing"),
@@ -65,4 +72,28 @@ fn write_fields(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
         0 => Ok(()),
         more => writeln!(out, "  and {more} more fields"),
     }
+}
+
+/// Writes a line for each setting, with the first texts that the group's files give it.
+fn write_settings(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
+    for (name, seen) in &group.all_settings {
+        let shown = |text: &String| match text.char_indices().nth(SETTING_LETTERS) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text.clone(),
+        };
+        let texts: Vec<_> =
+            seen.texts.iter().map(shown).chain(seen.has_more.then(|| "...".into())).collect();
+        let quote = if name.contains('"') { '\'' } else { '"' };
+        write!(
+            out,
+            "  meta({quote}{}{quote})  {}",
+            printable(name),
+            printable(&texts.join(" | "))
+        )?;
+        match seen.files {
+            files if files < group.files => writeln!(out, "  (in {files} of the files)"),
+            _ => writeln!(out),
+        }?;
+    }
+    Ok(())
 }

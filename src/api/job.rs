@@ -19,7 +19,8 @@ use crate::task::Inspection;
 /// can run at once.
 ///
 /// Most setters match the command-line flag of their name. [`filter`](Self::filter) is `--where`,
-/// [`statistics`](Self::statistics) is `--stats`, and `--profile` and `--quiet` have no setter.
+/// [`statistics`](Self::statistics) is `--stats`, [`keys`](Self::keys) is `--by` with any list,
+/// and `--profile` and `--quiet` have no setter.
 ///
 /// A command passes over the setters that are for another, such as [`bins`](Self::bins) under
 /// [`Command::Stats`]. The rest are checked when the job is run, before any file is read. A bad
@@ -149,6 +150,7 @@ impl Job {
             Command::Merge => CommandOptions::Merge(MergeOptions {
                 wide: self.stats.wide,
                 plot: self.stats.plot.clone(),
+                log: self.stats.log,
             }),
         };
         Spec { command, ..self.spec.clone() }

@@ -10,9 +10,10 @@ use crate::data::Precision;
 use crate::engine::Transform;
 use crate::reduce::spectrum::Window;
 use crate::spec::{
-    Engine, FilePath, Format, GroupBy, Io, KernelInput, OnError, Param, ParamValue, Parse, Shard,
-    Transfer,
+    Engine, FilePath, Format, GroupBy, Io, KernelInput, LogAxes, OnError, Param, ParamValue, Parse,
+    Shard, Transfer,
 };
+use crate::text::time::DateOrder;
 
 /// Which files are read.
 impl Job {
@@ -111,6 +112,18 @@ impl Job {
         self
     }
 
+    /// States the order in dates such as `01/02/2024`, for files that do not show it.
+    pub fn date_order(mut self, order: DateOrder) -> Self {
+        self.spec.dialect.date_order = Some(order);
+        self
+    }
+
+    /// Adds a way in which times are written, as a strftime pattern such as `%Y%m%d:%H%M`.
+    pub fn time_format(mut self, pattern: impl Into<String>) -> Self {
+        self.spec.dialect.time_format.push(pattern.into());
+        self
+    }
+
     /// Sets what a line that cannot be read does.
     pub fn on_error(mut self, on_error: OnError) -> Self {
         self.spec.dialect.on_error = on_error;
@@ -136,6 +149,49 @@ impl Job {
     /// Keeps only the rows where the condition holds, as `--where` does.
     pub fn filter(mut self, condition: impl Into<String>) -> Self {
         self.spec.compute.r#where = vec![condition.into()];
+        self
+    }
+
+    /// Names parts of each file's path, by a pattern such as `T{T}/{site:text}_*.csv`.
+    pub fn fields(mut self, pattern: impl Into<String>) -> Self {
+        self.spec.compute.fields = Some(pattern.into());
+        self
+    }
+
+    /// Sets what `argmin`, `integral`, `slope` and their like measure against, and what a
+    /// [`grid`](Self::grid) lies along.
+    pub fn axis(mut self, expression: impl Into<String>) -> Self {
+        self.spec.compute.axis = Some(expression.into());
+        self
+    }
+
+    /// Resamples each file onto the multiples of this step along the axis. For times it is in seconds.
+    pub fn grid(mut self, step: f64) -> Self {
+        self.spec.compute.grid = Some(step);
+        self
+    }
+
+    /// Cuts each file's kept rows into runs of this many.
+    pub fn segment(mut self, rows: usize) -> Self {
+        self.spec.compute.segment = Some(rows);
+        self
+    }
+
+    /// Starts a segment every so many rows. The default is its length.
+    pub fn step(mut self, rows: usize) -> Self {
+        self.spec.compute.step = Some(rows);
+        self
+    }
+
+    /// Sets the samples a second, for spectral statistics.
+    pub fn rate(mut self, hertz: f64) -> Self {
+        self.spec.compute.rate = hertz;
+        self
+    }
+
+    /// Sets the window for spectral statistics.
+    pub fn window(mut self, window: Window) -> Self {
+        self.spec.compute.window = window;
         self
     }
 
@@ -201,9 +257,21 @@ impl Job {
 
     /// Sets what statistics and histograms are gathered from. The default is each file for
     /// statistics, and all files for histograms.
-    pub fn by(mut self, by: GroupBy) -> Self {
-        self.stats.by = by;
-        self.hist.by = by;
+    pub fn by(self, by: GroupBy) -> Self {
+        self.keys([by.keys()])
+    }
+
+    /// Groups statistics and histograms by any keys, as `--by` does. Each is `file`, `dir`, `row`,
+    /// `segment`, `axis`, or an expression such as `day = floor(Time, 1d)`.
+    pub fn keys(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.stats.by = Some(keys.into_iter().map(Into::into).collect::<Vec<_>>().join(","));
+        self.hist.by.clone_from(&self.stats.by);
+        self
+    }
+
+    /// Takes the statistics of each file within a group, and then these of the results.
+    pub fn across(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.stats.across = names.into_iter().map(Into::into).collect();
         self
     }
 
@@ -211,24 +279,6 @@ impl Job {
     /// column and statistic.
     pub fn wide(mut self, is_wide: bool) -> Self {
         self.stats.wide = is_wide;
-        self
-    }
-
-    /// Sets what `argmin`, `integral`, `slope` and their like measure against.
-    pub fn axis(mut self, expression: impl Into<String>) -> Self {
-        self.stats.axis = Some(expression.into());
-        self
-    }
-
-    /// Sets the samples a second, for spectral statistics.
-    pub fn rate(mut self, hertz: f64) -> Self {
-        self.stats.rate = hertz;
-        self
-    }
-
-    /// Sets the window for spectral statistics.
-    pub fn window(mut self, window: Window) -> Self {
-        self.stats.window = window;
         self
     }
 
@@ -247,6 +297,18 @@ impl Job {
     /// Sets whether files of equal length get a first axis in one `.npy`.
     pub fn stack(mut self, stacks: bool) -> Self {
         self.map.stack = stacks;
+        self
+    }
+
+    /// Sets whether [`Command::Map`](crate::Command::Map) writes the columns of times and text too.
+    pub fn all_columns(mut self, writes_all: bool) -> Self {
+        self.map.all_columns = writes_all;
+        self
+    }
+
+    /// Makes these axes of the plot logarithmic.
+    pub fn log(mut self, axes: LogAxes) -> Self {
+        (self.stats.log, self.hist.log) = (Some(axes), Some(axes));
         self
     }
 
@@ -388,7 +450,9 @@ mod tests {
         job = job.range(0.0, 1.0).stack(true).plot("a").engine(Engine::Cpu).device("a");
         job = job.parse(Parse::Host).transfer(Transfer::Svm).work_group(1).threads(1).batch_size(1);
         job = job.io(Io::Mmap).memory(1).state("a").settle(Duration::ZERO).shard(0, 1);
-        job = job.format(Format::Csv).report("a").trace("a");
+        job = job.format(Format::Csv).report("a").trace("a").date_order(DateOrder::Dmy);
+        job = job.time_format("a").fields("a").grid(1.0).segment(1).step(1).across(["a"]);
+        job = job.all_columns(true).log(LogAxes::X);
         let jobs = [job, plain.clone().decimal_comma(false).header(false)].map(|job| options(&job));
         let unset = options(&plain).into_iter().enumerate();
         let unset = unset.filter(|(index, option)| jobs.iter().all(|job| job[*index] == *option));

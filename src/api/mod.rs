@@ -1,7 +1,7 @@
 //! The one road from a spec to its results, and the library's public types.
 //!
 //! Every front end fills a `Spec` and calls [`execute`], which opens the report, has `validate`
-//! check the spec, runs one of `commands`, and publishes the outputs together. [`Job`] is the front
+//! and `planning` check the spec, runs one of `commands`, and publishes the outputs together. [`Job`] is the front
 //! end for Rust.
 
 mod commands;
@@ -11,6 +11,7 @@ mod feed;
 mod inspection;
 mod job;
 mod job_options;
+mod planning;
 mod profile;
 mod report_files;
 mod table;
@@ -21,9 +22,8 @@ pub use self::commands::{Batch, Summary};
 pub use self::error::{Error, Result};
 pub(crate) use self::execute::{Execution, Host, execute};
 pub use self::job::{Command, Job};
+pub(crate) use self::planning::MOST_THREADS;
 pub(crate) use self::profile::Profile;
 pub use self::table::{ArrowArrayStream, Column, Table};
-pub(crate) use self::validate::{
-    CheckedJob, Delivery, MOST_THREADS, check_outputs_differ, destination, is_svg,
-};
+pub(crate) use self::validate::{CheckedJob, Delivery, check_outputs_differ, destination, is_svg};
 pub(crate) use self::wording::as_flag;

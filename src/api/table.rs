@@ -9,8 +9,8 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{DataType, Schema, SchemaRef};
 
-use crate::data::{ColumnView, Value};
-use crate::output::{AtomicFile, TableSink};
+use crate::data::{ColumnView, Time, Value};
+use crate::output::{AtomicFile, Heading, TableSink};
 use crate::problem::Result;
 
 /// A result, or some rows of one, with the columns that the command line would write.
@@ -28,8 +28,11 @@ pub enum Column {
     Number(Vec<f64>),
     /// Counts and row numbers. A count is `None` where a group lacks the column.
     Count(Vec<Option<u64>>),
-    /// The names of files, folders and columns.
+    /// Text, such as the names of files and columns. A missing one is empty.
     Text(Vec<String>),
+    /// Times, as nanoseconds since the start of 1970. One with an offset is in UTC, and any other
+    /// is as it was written.
+    Time(Vec<Option<i64>>),
 }
 
 /// The `ArrowArrayStream` struct of [Arrow's C stream interface][c], laid out as it is in C.
@@ -71,6 +74,9 @@ impl Table {
                 Column::Text(values.map(|it| it.text().unwrap_or_default().into()).collect())
             }
             DataType::Int64 => Column::Count(values.map(Value::count).collect()),
+            DataType::Timestamp(..) => {
+                Column::Time(values.map(|it| it.time().map(Time::nanos)).collect())
+            }
             _ => Column::Number(values.map(|it| it.number().unwrap_or(f64::NAN)).collect()),
         })
     }
@@ -93,7 +99,7 @@ impl<F: FnMut(RecordBatch) -> Result<()>> TableSink for CallerSink<F> {
         self.streams
     }
 
-    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+    fn write(&mut self, _: &[Heading], batch: RecordBatch) -> Result<()> {
         (self.take)(batch)
     }
 

@@ -10,9 +10,34 @@ use crate::spec::{
 };
 
 /// The flags that `-h` shows for a job. `--help` shows all.
-const EVERYDAY_FLAGS: [&str; 20] = [
-    "stats", "by", "wide", "plot", "stack", "bins", "range", "expr", "columns", "where", "output",
-    "format", "quiet", "include", "exclude", "on_error", "missing", "threads", "engine", "state",
+const EVERYDAY_FLAGS: [&str; 27] = [
+    "stats",
+    "by",
+    "across",
+    "wide",
+    "plot",
+    "stack",
+    "all_columns",
+    "bins",
+    "range",
+    "expr",
+    "columns",
+    "where",
+    "fields",
+    "axis",
+    "grid",
+    "segment",
+    "output",
+    "format",
+    "quiet",
+    "include",
+    "exclude",
+    "skip_rows",
+    "on_error",
+    "missing",
+    "threads",
+    "engine",
+    "state",
 ];
 
 const EXAMPLES: &str = "\
@@ -27,7 +52,9 @@ const STATS_EXAMPLES: &str = "\
 Examples:
   floatmill stats data/ -e 'x * 2000'
   floatmill stats runs/ --include '*.csv' -e 'power = volts * amps' --where 't > 5' -s mean,rms,p99
-  floatmill stats spectra/ --by row -s mean,sd --plot mean.svg";
+  floatmill stats loggers/ --by 'dir,day = floor(Date + Time, 1d)' -s mean --plot daily.svg
+  floatmill stats runs/ --fields 'T{T}_*.dat' --by T -s mean --across mean,sem
+  floatmill stats spectra/ --axis x --grid 2 --by axis -s mean,sd --plot mean.svg";
 
 const MAP_EXAMPLES: &str = "\
 Examples:
@@ -51,7 +78,7 @@ pub(super) struct Cli {
 
 #[derive(clap::Subcommand)]
 pub(super) enum Subcommand {
-    /// Statistics for each file and column
+    /// Statistics for each column, by file or by any other keys
     #[command(after_help = STATS_EXAMPLES)]
     Stats(JobArgs<StatsOptions>),
     /// The values themselves, converted or transformed

@@ -1,4 +1,4 @@
-//! The numeric columns of a block of rows, which the parser fills and the engines read.
+//! The columns of a block of rows, which the parser fills and the engines read.
 
 use std::ops::Range;
 

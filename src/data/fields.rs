@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FieldKind {
     Number,
-    /// Labels, dates and metadata. The field keeps its position, but is left out of results.
+    /// Labels, times and settings. The field is left out of results, unless the job names it.
     Text,
     /// Nothing, as after a trailing delimiter. Anything that turns up in it is an error.
     Empty,

@@ -5,13 +5,17 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::{Float32Builder, Float64Builder, Int64Builder, StringBuilder};
+use arrow_array::builder::{
+    Float32Builder, Float64Builder, Int64Builder, StringBuilder, TimestampNanosecondBuilder,
+};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, Float32Array, Float64Array, Int64Array, StringArray};
-use arrow_schema::DataType;
+use arrow_array::types::{Float32Type, Float64Type, Int64Type, TimestampNanosecondType};
+use arrow_array::{
+    Array, ArrayRef, Float32Array, Float64Array, Int64Array, StringArray, TimestampNanosecondArray,
+};
+use arrow_schema::{DataType, TimeUnit};
 
-use super::Precision;
+use super::{Precision, ScalarType, Time, TimeKind};
 
 /// What all the values of one column are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,16 +23,32 @@ pub(crate) enum ValueType {
     Text,
     Count,
     Number(Precision),
+    /// A float that text formats write without `.0` if it is whole.
+    NumericKey,
+    Time(TimeKind),
 }
 
 impl ValueType {
     pub const FLOAT: Self = Self::Number(Precision::F64);
 
+    pub fn scalar_type(self) -> ScalarType {
+        match self {
+            Self::Text => ScalarType::Text,
+            Self::Count => ScalarType::Count,
+            Self::Number(_) | Self::NumericKey => ScalarType::Number,
+            Self::Time(kind) => ScalarType::Time(kind),
+        }
+    }
+
     pub fn arrow(self) -> DataType {
         match self {
             Self::Text => DataType::Utf8,
             Self::Count => DataType::Int64,
-            Self::Number(Precision::F64) => DataType::Float64,
+            Self::Number(Precision::F64) | Self::NumericKey => DataType::Float64,
+            Self::Time(kind) => {
+                let zone = (kind == TimeKind::Instant).then(|| "UTC".into());
+                DataType::Timestamp(TimeUnit::Nanosecond, zone)
+            }
             Self::Number(Precision::F32) => DataType::Float32,
         }
     }
@@ -41,6 +61,7 @@ pub(crate) enum Value<'a> {
     Count(u64),
     /// NaN stands for `Missing`.
     Number(f64),
+    Time(Time, TimeKind),
     Missing,
 }
 
@@ -56,6 +77,10 @@ impl<'a> Value<'a> {
     pub fn number(self) -> Option<f64> {
         if let Self::Number(number) = self { Some(number) } else { None }
     }
+
+    pub fn time(self) -> Option<Time> {
+        if let Self::Time(time, _) = self { Some(time) } else { None }
+    }
 }
 
 /// Gathers the values of one column into an Arrow array. A missing value becomes a null.
@@ -64,6 +89,7 @@ pub(crate) enum ColumnBuilder {
     Count(Int64Builder),
     F64(Float64Builder),
     F32(Float32Builder),
+    Time(TimestampNanosecondBuilder),
 }
 
 impl ColumnBuilder {
@@ -72,7 +98,12 @@ impl ColumnBuilder {
         match value_type {
             ValueType::Text => Self::Text(StringBuilder::with_capacity(0, 0)),
             ValueType::Count => Self::Count(Int64Builder::with_capacity(0)),
-            ValueType::Number(Precision::F64) => Self::F64(Float64Builder::with_capacity(0)),
+            ValueType::Number(Precision::F64) | ValueType::NumericKey => {
+                Self::F64(Float64Builder::with_capacity(0))
+            }
+            ValueType::Time(_) => Self::Time(
+                TimestampNanosecondBuilder::with_capacity(0).with_data_type(value_type.arrow()),
+            ),
             ValueType::Number(Precision::F32) => Self::F32(Float32Builder::with_capacity(0)),
         }
     }
@@ -84,6 +115,7 @@ impl ColumnBuilder {
             (numbers @ (Self::F64(_) | Self::F32(_)), Value::Number(number)) => {
                 numbers.push_numbers(&[number]);
             }
+            (Self::Time(times), time) => times.append_option(time.time().map(Time::nanos)),
             (Self::Text(texts), Value::Missing) => texts.append_null(),
             (Self::Count(counts), Value::Missing) => counts.append_null(),
             (numbers, Value::Missing) => numbers.push_numbers(&[f64::NAN]),
@@ -100,7 +132,9 @@ impl ColumnBuilder {
             Self::F64(column) if !has_missing => column.append_slice(numbers),
             Self::F64(column) => column.extend(present),
             Self::F32(column) => column.extend(present.map(|number| Some(number? as f32))),
-            Self::Text(_) | Self::Count(_) => unreachable!("this is a column of numbers"),
+            Self::Text(_) | Self::Count(_) | Self::Time(_) => {
+                unreachable!("this is a column of numbers")
+            }
         }
     }
 
@@ -111,6 +145,7 @@ impl ColumnBuilder {
             Self::Count(column) => Arc::new(column.finish()),
             Self::F64(column) => Arc::new(column.finish()),
             Self::F32(column) => Arc::new(column.finish()),
+            Self::Time(column) => Arc::new(column.finish()),
         }
     }
 }
@@ -122,6 +157,7 @@ pub(crate) enum ColumnView<'a> {
     Count(&'a Int64Array),
     F64(&'a Float64Array),
     F32(&'a Float32Array),
+    Time(&'a TimestampNanosecondArray, TimeKind),
 }
 
 impl<'a> ColumnView<'a> {
@@ -130,16 +166,11 @@ impl<'a> ColumnView<'a> {
             DataType::Utf8 => Self::Text(array.as_string()),
             DataType::Int64 => Self::Count(array.as_primitive::<Int64Type>()),
             DataType::Float32 => Self::F32(array.as_primitive::<Float32Type>()),
+            DataType::Timestamp(_, zone) => {
+                let kind = if zone.is_some() { TimeKind::Instant } else { TimeKind::Local };
+                Self::Time(array.as_primitive::<TimestampNanosecondType>(), kind)
+            }
             _ => Self::F64(array.as_primitive::<Float64Type>()),
-        }
-    }
-
-    pub fn value_type(self) -> ValueType {
-        match self {
-            Self::Text(_) => ValueType::Text,
-            Self::Count(_) => ValueType::Count,
-            Self::F64(_) => ValueType::Number(Precision::F64),
-            Self::F32(_) => ValueType::Number(Precision::F32),
         }
     }
 
@@ -149,6 +180,8 @@ impl<'a> ColumnView<'a> {
             Self::Count(array) if array.is_valid(row) => Value::Count(array.value(row) as u64),
             Self::F64(array) if array.is_valid(row) => Value::Number(array.value(row)),
             Self::F32(array) if array.is_valid(row) => Value::Number(array.value(row).into()),
+            Self::Time(array, kind) if array.is_valid(row) => Time::from_nanos(array.value(row))
+                .map_or(Value::Missing, |time| Value::Time(time, kind)),
             _ => Value::Missing,
         }
     }
@@ -166,6 +199,8 @@ mod tests {
             (ValueType::Count, Value::Count(1 << 60)),
             (ValueType::FLOAT, Value::Number(0.1)),
             (single, Value::Number(0.5)),
+            (ValueType::Time(TimeKind::Local), Value::Time(Time::EPOCH, TimeKind::Local)),
+            (ValueType::Time(TimeKind::Instant), Value::Time(Time::EPOCH, TimeKind::Instant)),
         ] {
             let missing =
                 if value == Value::Number(0.1) { Value::Number(f64::NAN) } else { Value::Missing };

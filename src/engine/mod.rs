@@ -5,20 +5,23 @@
 //! added. A unit may hold a few blocks of a large file, or many whole files.
 //!
 //! An engine only computes. It may refuse a block, or hand one back undone, and the pipeline then
-//! turns to the CPU. `computation` says what is to be computed, and `policy` chooses the engine.
+//! turns to the CPU. `computation` says what is to be computed, `outputs` what is wanted of it, and
+//! `layout` how that applies to one file. `policy` chooses the engine.
 
 mod computation;
 pub(crate) mod cpu;
+mod layout;
 pub(crate) mod opencl;
+mod outputs;
 pub(crate) mod policy;
 
-pub(crate) use self::computation::{
-    Computation, FileContext, Layout, Measures, Outputs, RowForm, Transform,
-};
-use crate::data::Columns;
-use crate::problem::Result;
-use crate::reduce::{Counts, Partial};
-use crate::text::{BlockNotes, Extent};
+pub(crate) use self::computation::{Computation, Transform};
+pub(crate) use self::layout::{FileContext, Layout};
+pub(crate) use self::outputs::{Accepts, Outputs, RowForm};
+use crate::data::{Columns, TextPool};
+use crate::problem::{Problem, Result};
+use crate::reduce::{Counts, GroupList, PartialList};
+use crate::text::{BlockNotes, Extent, rounded_integer_warning};
 use crate::timeline::Clock;
 
 /// One worker's way to an engine.
@@ -60,8 +63,10 @@ pub(crate) struct Values<'a> {
     pub columns: &'a Columns,
     /// How many of the file's rows come before these.
     pub first_row: u64,
-    /// The file's whole-file terms.
+    /// The file's constants and whole-file terms.
     pub terms: &'a [f64],
+    /// The texts that its columns and constants stand for.
+    pub texts: &'a TextPool,
     pub wanted: Wanted,
 }
 
@@ -101,15 +106,45 @@ pub(crate) struct ParseNotes {
     pub rows: u64,
     pub lines: BlockNotes,
     pub extents: Vec<Extent>,
+    /// The warning that a column which the job names has integers too long for a float.
+    pub rounding: Option<Box<Problem>>,
+}
+
+impl ParseNotes {
+    pub fn new(
+        layout: &Layout,
+        text: &[u8],
+        rows: usize,
+        lines: BlockNotes,
+        extents: Vec<Extent>,
+    ) -> Self {
+        let warning = |column: usize| {
+            rounded_integer_warning(
+                &layout.dialect,
+                layout.binding.projection.columns.get(column)?,
+                &extents[column],
+                text,
+            )
+        };
+        let rounding = layout.binding.named_columns().find_map(warning).map(Box::new);
+        Self { rows: rows as u64, lines, extents, rounding }
+    }
 }
 
 /// One block's share of the job's outputs. Those that the job does not ask for are empty.
 #[derive(Default)]
 pub(crate) struct BlockResult {
     pub kept_rows: u64,
-    pub partials: Vec<Partial>,
+    /// The sets of rows that the totals are of, if the job groups rows. Sets from different segments
+    /// may have the same keys.
+    pub groups: Option<Box<GroupList>>,
+    /// Partials, counts and measures run through the columns of one group after another.
+    pub partials: PartialList,
     pub counts: Counts,
-    /// The kept rows, column by column.
+    pub measured: Vec<f64>,
+    /// Those of the layout's computed results that have no value here.
+    pub absent: Vec<usize>,
+    /// The kept rows, column by column, and in the order of their groups.
     pub values: Vec<f64>,
     /// The kept rows in an output format.
     pub encoded: Vec<u8>,
@@ -119,7 +154,9 @@ impl BlockResult {
     /// The memory that it holds.
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
-            + size_of_val(self.partials.as_slice())
+            + self.groups.as_ref().map_or(0, |groups| groups.bytes())
+            + self.partials.bytes()
+            + size_of_val(self.measured.as_slice())
             + self.counts.bytes()
             + size_of_val(self.values.as_slice())
             + self.encoded.len()

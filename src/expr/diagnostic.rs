@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::problem::{Failure, Message, OptionName};
+use crate::problem::{Failure, Message, OptionName, message};
 
 /// Holds a hint's place while a diagram is drawn, since the renderer takes only plain text.
 /// Unicode keeps this code for internal use, and `printable` removes it from the user's text.
@@ -30,6 +30,16 @@ impl Mistake {
     /// Adds advice, which is shown beside the caret.
     pub fn help(self, help: impl Into<Message>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// The mistake on one line, for when only some files make it one.
+    pub fn in_brief(self, origin: OptionName) -> Failure {
+        let mut line = self.message;
+        line.push(message!(" (in {})", origin));
+        if let Some(help) = self.help {
+            line.push(message!("; {}", help));
+        }
+        Failure::Expression(line)
     }
 
     /// Shows `text`, which was given to the option `origin`, with a caret under the mistake.

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::bind::{Binding, Strip};
+use super::binding::{Binding, Strip};
 use super::graph::{holds, rounded};
 use super::plan::{Action, ListPlace, PassPlan, PlanStep, StepInput, StepOutput};
-use super::program::{FORMULAS_IN_PART, Program};
+use super::program::FORMULAS_IN_PART;
 use super::series::{SeriesProgress, SeriesState};
 use crate::data::{Columns, Precision};
 use crate::isa::Isa;
@@ -32,42 +32,41 @@ impl Evaluator {
     }
 
     /// Computes a column for each strip, with NaN in all of them on dropped rows. `first_row` is
-    /// the number of the file's rows before `input`, and `terms` are the file's whole-file terms.
+    /// the number of the file's rows before `input`, and `terms` are its constants and whole-file terms.
     ///
     /// Series start afresh at row 0. If the program has any, each later call must continue where
     /// the one before it ended.
     pub fn block<'a>(
         &'a mut self,
-        program: &Program,
         binding: &Binding,
         input: &'a Columns,
         first_row: u64,
         terms: &[f64],
     ) -> &'a Columns {
+        let program = &binding.program;
         let columns = binding.strips.iter().map(|strip| strip.each as usize);
         if program.is_identity() && columns.eq(0..input.width()) {
             return input;
         }
-        let inputs = PlanInputs::new(program, binding, terms).on_block(input, first_row);
+        let inputs = PlanInputs::new(binding, terms).on_block(input, first_row);
         self.workspace.run(&program.last_pass, &inputs, &mut self.series)
     }
 
     /// Computes the same as `block`, but a few formulas at a time, for jobs whose results would not
     /// fit in memory together. `visit` gets the index of a part's first output, and its outputs
-    /// followed by the axis and the keep mask if the program has them.
+    /// followed by the carried columns and the keep mask.
     ///
     /// The parts keep their own series, so `block` may run over the same rows.
     pub fn block_in_parts(
         &mut self,
-        program: &Program,
         binding: &Binding,
         input: &Columns,
         first_row: u64,
         terms: &[f64],
         visit: &mut dyn FnMut(usize, &Columns),
     ) {
-        let inputs = PlanInputs::new(program, binding, terms).on_block(input, first_row);
-        let parts = program.parts();
+        let inputs = PlanInputs::new(binding, terms).on_block(input, first_row);
+        let (program, parts) = (&binding.program, binding.program.parts());
         self.series_of_parts.resize_with(parts.len(), SeriesProgress::default);
         for (part, (plan, series)) in parts.iter().zip(&mut self.series_of_parts).enumerate() {
             let first_formula = program.last_pass.roots[part * FORMULAS_IN_PART];
@@ -76,6 +75,13 @@ impl Evaluator {
                 self.workspace.run(plan, &inputs, series),
             );
         }
+    }
+
+    /// The keys that all rows of a file share, if the program has only such.
+    pub fn file_keys(&mut self, binding: &Binding, constants: &[f64]) -> &[f64] {
+        let Some(plan) = &binding.program.file_keys else { return &[] };
+        let inputs = PlanInputs { rows: 1, ..PlanInputs::new(binding, constants) };
+        self.workspace.run(plan, &inputs, &mut SeriesProgress::default()).values()
     }
 
     /// Frees the windows of the current file's series.
@@ -104,16 +110,16 @@ pub(super) struct PlanInputs<'a> {
 
 impl<'a> PlanInputs<'a> {
     /// The inputs at the start of a file, with no rows yet.
-    pub fn new(program: &Program, binding: &'a Binding, terms: &'a [f64]) -> Self {
+    pub fn new(binding: &'a Binding, terms: &'a [f64]) -> Self {
         Self {
             values: &[],
             stride: 0,
             rows: 0,
             first_row: 0,
             slots: &binding.inputs,
-            each: program.each_strips(binding),
+            each: binding.each_strips(),
             terms,
-            precision: program.graph.precision,
+            precision: binding.program.graph.precision,
         }
     }
 
@@ -226,6 +232,7 @@ fn perform(
     }
     match step.action {
         Action::Apply(op) => math::apply(isa, op, &operands[..step.sources.len()], precision, out),
+        Action::Time(op) => op.apply(&operands, precision, out),
         Action::Copy => match operands[0] {
             Operand::Column(values) => out.copy_from_slice(values),
             Operand::Constant(value) => out.fill(value),
@@ -238,19 +245,12 @@ fn perform(
                 #[inline(always)]
                 || {
                     for (row, out) in out.iter_mut().enumerate() {
-                        let (value, kept) = (at(operands[0], row), holds(at(operands[1], row)));
-                        *out = if kept { rounded(state.push(value), precision) } else { f64::NAN };
+                        let (value, kept) = (operands[0].at(row), holds(operands[1].at(row)));
+                        *out = if kept { state.push(value, precision) } else { f64::NAN };
                     }
                 },
             );
         }
-    }
-}
-
-fn at(operand: Operand, row: usize) -> f64 {
-    match operand {
-        Operand::Column(values) => values[row],
-        Operand::Constant(value) => value,
     }
 }
 

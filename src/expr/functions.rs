@@ -1,33 +1,32 @@
 //! The functions and built-in names of the language.
 //!
 //! The parser, the suggestions and the random expressions of the tests all read one table,
-//! `FUNCTIONS`, so a new function is added there.
+//! `FUNCTIONS`, so a new function is added there. Every statistic is a function too.
 
 use super::diagnostic::closest;
+use super::times::TimeOp;
 use crate::math::Op;
+use crate::reduce::{Measure, Merged, Needs, Statistic};
 
 /// Names that mean the same in every file.
 pub const BUILT_IN: [&str; 5] = ["row", "each", "pi", "nan", "inf"];
 
-/// A statistic that gives one number for a whole file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Term {
-    Mean,
-    Sd,
-    Sum,
-    Median,
-    First,
-    Last,
-    Min,
-    Max,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Function {
     Rowwise(Op),
     /// `min` or `max`. With one argument it is the term, and with more it folds the operation.
-    Extreme(Term, Op),
-    Whole(Term),
+    Extreme(Measure, Op),
+    /// A statistic that gives one value for a whole file.
+    Whole(Measure),
+    /// The statistic whose frequencies are arguments.
+    Band,
+    /// With a second argument, it rounds down to a multiple of that.
+    Floor,
+    /// A part of a time, such as its year.
+    TimePart(TimeOp),
+    Date,
+    Epoch,
+    Number,
     Diff,
     Cumsum,
     Lag,
@@ -35,12 +34,18 @@ pub enum Function {
     RollingSd,
 }
 
+impl Function {
+    pub fn uses_axis(self) -> bool {
+        matches!(self, Self::Whole(measure) if Needs::of([measure]).axis())
+    }
+}
+
 /// Each function as messages show it, which also gives its name and its number of arguments.
 const FUNCTIONS: &[(&str, Function)] = &[
     ("if(condition, a, b)", Function::Rowwise(Op::If)),
     ("abs(x)", Function::Rowwise(Op::Abs)),
     ("sqrt(x)", Function::Rowwise(Op::Sqrt)),
-    ("floor(x)", Function::Rowwise(Op::Floor)),
+    ("floor(x[, step])", Function::Floor),
     ("ceil(x)", Function::Rowwise(Op::Ceil)),
     ("round(x)", Function::Rowwise(Op::Round)),
     ("clamp(x, low, high)", Function::Rowwise(Op::Clamp)),
@@ -56,14 +61,18 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("atan2(y, x)", Function::Rowwise(Op::Atan2)),
     ("tanh(x)", Function::Rowwise(Op::Tanh)),
     ("hypot(x, y)", Function::Rowwise(Op::Hypot)),
-    ("min(x, ...)", Function::Extreme(Term::Min, Op::Min)),
-    ("max(x, ...)", Function::Extreme(Term::Max, Op::Max)),
-    ("mean(x)", Function::Whole(Term::Mean)),
-    ("sd(x)", Function::Whole(Term::Sd)),
-    ("sum(x)", Function::Whole(Term::Sum)),
-    ("median(x)", Function::Whole(Term::Median)),
-    ("first(x)", Function::Whole(Term::First)),
-    ("last(x)", Function::Whole(Term::Last)),
+    ("min(x, ...)", Function::Extreme(Measure::Merged(Merged::Min), Op::Min)),
+    ("max(x, ...)", Function::Extreme(Measure::Merged(Merged::Max), Op::Max)),
+    ("band(x, low, high)", Function::Band),
+    ("year(time)", Function::TimePart(TimeOp::Year)),
+    ("month(time)", Function::TimePart(TimeOp::Month)),
+    ("day(time)", Function::TimePart(TimeOp::Day)),
+    ("hour(time)", Function::TimePart(TimeOp::Hour)),
+    ("minute(time)", Function::TimePart(TimeOp::Minute)),
+    ("weekday(time)", Function::TimePart(TimeOp::Weekday)),
+    ("date(year, month, day)", Function::Date),
+    ("time(count, \"s\")", Function::Epoch),
+    ("number(text)", Function::Number),
     ("diff(x)", Function::Diff),
     ("cumsum(x)", Function::Cumsum),
     ("lag(x, n)", Function::Lag),
@@ -87,35 +96,57 @@ const FOREIGN: &[(&str, &str)] = &[
     ("maximum", "max"),
 ];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct FunctionSignature {
-    pub usage: &'static str,
+    pub usage: String,
     pub function: Function,
 }
 
 impl FunctionSignature {
+    fn listed() -> impl Iterator<Item = Self> {
+        FUNCTIONS.iter().map(|&(usage, function)| Self { usage: usage.to_owned(), function })
+    }
+
+    fn of_statistic(Statistic { name, measure }: Statistic) -> Self {
+        Self { usage: format!("{name}(x)"), function: Function::Whole(measure) }
+    }
+
+    /// All but the percentiles, whose names are without number.
     pub fn all() -> impl Iterator<Item = Self> {
-        FUNCTIONS.iter().map(|&(usage, function)| Self { usage, function })
+        let is_listed =
+            |statistic: &Statistic| Self::listed().any(|it| it.name() == statistic.name);
+        let statistics = Statistic::named().filter(move |statistic| !is_listed(statistic));
+        Self::listed().chain(statistics.map(Self::of_statistic))
     }
 
     pub fn find(name: &str) -> Option<Self> {
-        Self::all().find(|signature| signature.name() == name)
+        let is_it =
+            |usage: &str| usage.strip_prefix(name).is_some_and(|rest| rest.starts_with('('));
+        match FUNCTIONS.iter().find(|(usage, _)| is_it(usage)) {
+            Some(&(usage, function)) => Some(Self { usage: usage.to_owned(), function }),
+            None => Statistic::parse(name).ok().map(Self::of_statistic),
+        }
     }
 
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &str {
         self.usage.split('(').next().unwrap_or_default()
     }
 
-    /// The number of arguments, or `None` if the function takes any number from one up.
-    pub fn arity(self) -> Option<usize> {
-        (!self.usage.contains("...")).then(|| self.usage.split(',').count())
+    /// The fewest and the most arguments.
+    pub fn arity(&self) -> (usize, usize) {
+        let listed = self.usage.split(',').count();
+        match self.usage.contains("...") {
+            true => (1, usize::MAX),
+            false => (listed - self.usage.matches('[').count(), listed),
+        }
     }
 }
 
 /// The function that an unknown name may stand for, with any prefix such as `np.` left off.
-pub fn suggest(typed: &str) -> Option<&'static str> {
+pub fn suggest(typed: &str) -> Option<String> {
     let typed = typed.rsplit('.').next().unwrap_or(typed);
     let foreign = FOREIGN.iter().find(|(theirs, _)| theirs.eq_ignore_ascii_case(typed));
-    let ours = FunctionSignature::all().map(FunctionSignature::name).chain(["col"]);
-    foreign.map(|&(_, ours)| ours).or_else(|| closest(typed, ours))
+    let signatures: Vec<_> = FunctionSignature::all().collect();
+    let ours = signatures.iter().map(FunctionSignature::name).chain(["col", "meta"]);
+    foreign.map(|&(_, ours)| ours).or_else(|| closest(typed, ours)).map(str::to_owned)
 }

@@ -4,10 +4,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::functions::Term;
 use super::series::Series;
+use super::times::TimeOp;
 use crate::data::Precision;
 use crate::math::{self, Op};
+use crate::reduce::Measure;
 
 /// A node's place in the graph. Operands come before their users.
 pub type Id = usize;
@@ -20,7 +21,10 @@ pub enum Node {
     Input(usize),
     Each,
     Row,
+    /// The file's constant at this index.
+    Given(usize),
     Apply(Op, Vec<Id>),
+    Time(TimeOp, Vec<Id>),
     /// A series over the rows where `keep` is true, or over all rows if there is no `keep`.
     Series {
         series: Series,
@@ -28,14 +32,36 @@ pub enum Node {
         keep: Option<Id>,
     },
     /// A whole-file term, which is known once an earlier pass has seen all of its argument.
-    Whole(Term, Id),
+    Whole(Measure, TermArgument),
+}
+
+/// What a whole-file term is taken of. Its nodes are NaN on dropped rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum TermArgument {
+    /// The values that are present.
+    Values(Id),
+    /// The values that are present, and the axis at each.
+    Points { values: Id, axis: Id, is_time: bool },
+    /// The values of the kept rows, missing or not, and a node that is present on those rows.
+    Signal { values: Id, kept: Id },
+}
+
+impl TermArgument {
+    pub fn nodes(self) -> Vec<Id> {
+        match self {
+            Self::Values(values) => vec![values],
+            Self::Points { values, axis: other, .. } | Self::Signal { values, kept: other } => {
+                vec![values, other]
+            }
+        }
+    }
 }
 
 impl Node {
     /// The nodes that this one reads on the same row.
     pub fn operands(&self) -> Vec<Id> {
         match self {
-            Self::Apply(_, operands) => operands.clone(),
+            Self::Apply(_, operands) | Self::Time(_, operands) => operands.clone(),
             Self::Series { value, keep, .. } => [*value].into_iter().chain(*keep).collect(),
             _ => Vec::new(),
         }
@@ -43,20 +69,20 @@ impl Node {
 
     fn dependencies(&self) -> Vec<Id> {
         match self {
-            Self::Whole(_, argument) => vec![*argument],
+            Self::Whole(_, argument) => argument.nodes(),
             _ => self.operands(),
         }
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct GraphEntry {
     node: Node,
     repeats: bool,
     pass: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Graph {
     pub precision: Precision,
     entries: Vec<GraphEntry>,
@@ -103,7 +129,12 @@ impl Graph {
     }
 
     pub fn constant(&mut self, value: f64) -> Id {
-        self.add(Node::Constant(rounded(value, self.precision).to_bits()))
+        self.exact_constant(rounded(value, self.precision))
+    }
+
+    /// A constant that is not rounded to the precision, as a packed time must not be.
+    pub fn exact_constant(&mut self, value: f64) -> Id {
+        self.add(Node::Constant(value.to_bits()))
     }
 
     /// Adds an operation, or its result if all operands are constants. Nothing is reordered, since
@@ -111,9 +142,21 @@ impl Graph {
     pub fn apply(&mut self, op: Op, operands: &[Id]) -> Id {
         let constants: Option<Vec<f64>> = operands.iter().map(|&id| self.as_constant(id)).collect();
         match constants {
-            Some(values) => self.constant(math::apply_one(op, &values, self.precision)),
+            Some(values) => self.exact_constant(math::apply_one(op, &values, self.precision)),
             None => self.add(Node::Apply(op, operands.to_vec())),
         }
+    }
+
+    /// As `apply`, for an operation on times.
+    pub fn apply_to_times(&mut self, op: TimeOp, operands: &[Id]) -> Id {
+        let mut values = [0.0; 3];
+        for (value, &id) in values.iter_mut().zip(operands) {
+            let Some(constant) = self.as_constant(id) else {
+                return self.add(Node::Time(op, operands.to_vec()));
+            };
+            *value = constant;
+        }
+        self.exact_constant(op.apply_one(values, self.precision))
     }
 
     /// `value` where `keep` is true or absent, else NaN.

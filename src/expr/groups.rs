@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::bind::Strip;
+use super::binding::Strip;
 use super::evaluator::PlanInputs;
 use super::plan::PassPlan;
 use crate::cancel::Cancel;

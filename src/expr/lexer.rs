@@ -3,6 +3,7 @@
 //! It also knows how other languages spell operators, so that it can say how ours are written.
 
 use super::diagnostic::{Mistake, TextRange};
+use crate::data::number_or_duration;
 use crate::math::Op;
 use crate::problem::{OptionName, message};
 
@@ -10,6 +11,7 @@ pub const COL_HELP: &str = "a column with any other name is written col(\"its na
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenClass {
+    /// A number or a duration.
     Number,
     Name,
     /// Text in quotes. Its span includes them.
@@ -91,6 +93,22 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, Mistake> {
     }
 }
 
+/// Cuts a list at the commas that stand outside parentheses and quotes.
+pub(crate) fn split_list(text: &str) -> Vec<&str> {
+    let (mut depth, mut quote) = (0_usize, None);
+    let is_gap = |letter| {
+        match (quote, letter) {
+            (Some(open), _) if letter == open => quote = None,
+            (None, '"' | '\'') => quote = Some(letter),
+            (None, '(') => depth += 1,
+            (None, ')') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        letter == ',' && depth == 0 && quote.is_none()
+    };
+    text.split(is_gap).map(str::trim).collect()
+}
+
 /// Whether `text` is read as a single name.
 pub fn is_name(text: &str) -> bool {
     text.starts_with(starts_name) && {
@@ -135,12 +153,15 @@ fn number(text: &str, start: usize) -> Result<Token, Mistake> {
     let word_end = skip(text, end, continues_name);
     let (digits, rest) = (&text[start..end], &text[end..word_end]);
     let valid = digits.parse::<f64>().is_ok();
-    if valid && rest.is_empty() {
-        return Ok(Token { kind: TokenClass::Number, span: start..end });
+    if number_or_duration(&text[start..word_end]).is_some() {
+        return Ok(Token { kind: TokenClass::Number, span: start..word_end });
     }
     let mistake = Mistake::new(start..word_end, format!("`{digits}{rest}` is not a number"));
     if valid && rest.starts_with(char::is_alphabetic) {
-        let help = format!("write `{digits} * {rest}`, or col(\"{digits}{rest}\") for a column");
+        let help = format!(
+            "write `{digits} * {rest}`, or col(\"{digits}{rest}\") for a column; a duration ends \
+             in ns, us, ms, s, min, h or d"
+        );
         return Err(mistake.help(help));
     }
     Err(mistake.help("numbers look like 12, 0.5 or 1.5e-3"))

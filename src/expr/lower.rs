@@ -1,178 +1,174 @@
 //! Adds syntax trees to the graph, and resolves their names on the way.
 //!
-//! A name is built in, a parameter, an earlier result or else a column. Columns differ from file
-//! to file, so each gets a numbered input slot, which `bind` fills later.
+//! A name is built in, a parameter, a field of the path, an earlier result or else a column.
+//! Columns differ from file to file, so each gets a numbered input slot, which `bind` fills later.
+//! `calls` adds the functions, and `typing` checks what they are given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::bind::ColumnReference;
-use super::diagnostic::{Mistake, TextRange};
-use super::functions::{Function, Term};
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use super::diagnostic::Mistake;
 use super::graph::{Graph, Id, Node};
-use super::limits::MAX_TERM_DEPTH;
+use super::inputs::{ColumnReference, Given, InputSlot, InputTypes, ReadAs};
 use super::parser::{SyntaxItem, SyntaxTree};
-use super::series::Series;
-use crate::data::Precision;
-use crate::math::Op;
+use super::typing::Typed;
+use crate::data::{Precision, ScalarType, number_or_duration};
 use crate::problem::{OptionName, message};
 
 /// What names mean, and which rows whole-file terms and series see.
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
-    /// The parameters, and the results defined so far. A result hides a parameter of its name.
-    pub names: HashMap<&'a str, Id>,
+    /// The parameters, the path's fields, and the results defined so far, which hide the others.
+    pub names: HashMap<&'a str, Typed>,
     /// The condition that a row must meet, if there is one.
     pub keep: Option<Id>,
+    /// The axis, once some term needs it.
+    pub axis: Option<Typed>,
 }
 
 /// A graph that is being built.
-pub struct Lowering {
+pub struct Lowering<'a> {
     pub graph: Graph,
-    /// The column that each input slot stands for.
-    pub inputs: Vec<ColumnReference>,
-    slots: HashMap<ColumnReference, usize>,
+    pub inputs: IndexSet<InputSlot, RandomState>,
+    pub givens: IndexSet<Given, RandomState>,
+    /// The nodes whose values are times.
+    pub times: BTreeSet<Id>,
+    /// `None` until a file is known.
+    types: Option<&'a InputTypes>,
+    /// Whether the graph is right only for files in which some column is no number.
+    pub is_provisional: bool,
+    /// The samples a second, which bound the frequencies of a band.
+    pub(super) rate: f64,
+    /// In a job that resamples, the axis as it was read and the grid that stands in for it.
+    pub resampled: Option<(Id, Typed)>,
 }
 
-impl Lowering {
-    pub fn new(precision: Precision) -> Self {
-        Self { graph: Graph::new(precision), inputs: Vec::new(), slots: HashMap::new() }
+impl<'t> Lowering<'t> {
+    pub fn new(precision: Precision, rate: f64, types: Option<&'t InputTypes>) -> Self {
+        let (inputs, givens, times) = Default::default();
+        Self {
+            graph: Graph::new(precision),
+            inputs,
+            givens,
+            times,
+            types,
+            is_provisional: false,
+            rate,
+            resampled: None,
+        }
     }
 
-    /// Adds a result, whose name then joins the scope.
+    /// Adds a tree, whose name then joins the scope. Unless it `may_repeat`, all columns share it,
+    /// and so it cannot use `each`.
     pub fn define<'a>(
         &mut self,
         tree: &SyntaxTree<'a>,
         scope: &mut Scope<'a>,
-    ) -> Result<Id, Mistake> {
-        let id = self.lower(tree, scope, true)?;
-        scope.names.extend(tree.name.map(|name| (name, id)));
-        Ok(id)
-    }
-
-    /// Adds an expression that all columns share, and which therefore cannot use `each`.
-    pub fn shared(&mut self, tree: &SyntaxTree, scope: &Scope) -> Result<Id, Mistake> {
-        self.lower(tree, scope, false)
-    }
-
-    fn lower(&mut self, tree: &SyntaxTree, scope: &Scope, may_repeat: bool) -> Result<Id, Mistake> {
+        may_repeat: bool,
+    ) -> Result<Typed, Mistake> {
         let mut stack = Vec::new();
         for (item, span) in &tree.items {
-            let id = match *item {
-                SyntaxItem::Number(text) => self.graph.constant(number(text, self.graph.precision)),
-                SyntaxItem::Header(name) => self.input(ColumnReference::Header(name.to_owned())),
+            let value = match *item {
+                SyntaxItem::Number(text) => self.constant(number(text, self.graph.precision)),
+                SyntaxItem::Header(name) => self.column(ColumnReference::Header(name.to_owned())),
+                SyntaxItem::Setting(name) => {
+                    self.given(Given::Setting(name.to_owned()), ScalarType::Text)
+                }
+                SyntaxItem::Text(text) => {
+                    self.given(Given::Literal(text.to_owned()), ScalarType::Text)
+                }
                 SyntaxItem::Name(name) => self.name(name, scope),
                 SyntaxItem::Call(function, count) => {
                     let arguments = stack.split_off(stack.len() - count);
-                    self.call(function, &arguments, scope.keep, span)?
+                    self.call(function, &arguments, scope, span)?
                 }
             };
-            if !may_repeat && self.graph.repeats(id) {
+            if !may_repeat && self.graph.repeats(value.id) {
                 let message = message!(
                     "`each`, and names made from it, can be used only in {}",
                     OptionName::Expr.briefly()
                 );
                 return Err(Mistake::new(span.clone(), message).help("name one column here"));
             }
-            stack.push(id);
+            self.times.extend(value.is_time().then_some(value.id));
+            stack.push(
+                self.resampled.filter(|&(raw, _)| raw == value.id).map_or(value, |(_, grid)| grid),
+            );
         }
+        if let (None, [(SyntaxItem::Text(_), span)]) = (tree.name, tree.items.as_slice()) {
+            self.coerce(stack[0], ScalarType::Number, span)?;
+        }
+        scope.names.extend(tree.name.map(|name| (name, stack[0])));
         Ok(stack[0])
     }
 
-    fn name(&mut self, name: &str, scope: &Scope) -> Id {
+    fn name(&mut self, name: &str, scope: &Scope) -> Typed {
         match name {
-            "row" => self.graph.add(Node::Row),
-            "each" => self.graph.add(Node::Each),
-            "pi" => self.graph.constant(std::f64::consts::PI),
-            "nan" => self.graph.constant(f64::NAN),
-            "inf" => self.graph.constant(f64::INFINITY),
+            "row" => Typed::number(self.graph.add(Node::Row)),
+            "each" => Typed::found(self.graph.add(Node::Each), self.types.map(|types| types.each)),
+            "pi" => self.constant(std::f64::consts::PI),
+            "nan" => self.constant(f64::NAN),
+            "inf" => self.constant(f64::INFINITY),
             _ => match scope.names.get(name) {
-                Some(&id) => id,
-                None => self.input(ColumnReference::Name(name.to_owned())),
+                Some(&value) => value,
+                None => self.column(ColumnReference::Name(name.to_owned())),
             },
         }
     }
 
-    fn input(&mut self, reference: ColumnReference) -> Id {
-        let slot = *self.slots.entry(reference).or_insert_with_key(|reference| {
-            self.inputs.push(reference.clone());
-            self.inputs.len() - 1
-        });
-        self.graph.add(Node::Input(slot))
+    pub fn constant(&mut self, value: f64) -> Typed {
+        Typed::number(self.graph.constant(value))
     }
 
-    fn call(
+    pub fn given(&mut self, given: Given, scalar_type: ScalarType) -> Typed {
+        let index = self.givens.insert_full(given).0;
+        let value = Typed::new(self.graph.add(Node::Given(index)), scalar_type);
+        self.times.extend(value.is_time().then_some(value.id));
+        value
+    }
+
+    pub fn input(&mut self, slot: InputSlot) -> Id {
+        let index = self.inputs.insert_full(slot).0;
+        self.graph.add(Node::Input(index))
+    }
+
+    fn column(&mut self, reference: ColumnReference) -> Typed {
+        let found = self.types.and_then(|types| types.columns.get(&reference).copied());
+        Typed::found(self.input(InputSlot::Column(reference, ReadAs::Found)), found)
+    }
+
+    /// The column that a value merely is, if any.
+    pub(super) fn as_column(&self, value: Typed) -> Option<&ColumnReference> {
+        let Node::Input(slot) = *self.graph.node(value.id) else { return None };
+        let InputSlot::Column(reference, ReadAs::Found) = &self.inputs[slot] else { return None };
+        Some(reference)
+    }
+
+    pub(super) fn as_given(&self, value: Typed) -> Option<&Given> {
+        let Node::Given(index) = *self.graph.node(value.id) else { return None };
+        Some(&self.givens[index])
+    }
+
+    pub(super) fn as_literal(&self, value: Typed) -> Option<&str> {
+        if let Given::Literal(text) = self.as_given(value)? { Some(text) } else { None }
+    }
+
+    /// The same column read in another way, if the value is merely a column.
+    pub(super) fn reread(
         &mut self,
-        function: Function,
-        arguments: &[Id],
-        keep: Option<Id>,
-        span: &TextRange,
-    ) -> Result<Id, Mistake> {
-        let value = arguments[0];
-        let series = |series| Node::Series { series, value, keep };
-        let rows = |least| self.row_count(arguments[1], least, span);
-        let node = match function {
-            Function::Rowwise(op) => return self.rowwise(op, arguments, span),
-            Function::Extreme(_, op) if arguments.len() > 1 => {
-                let rest = arguments[1..].iter();
-                return Ok(rest.fold(value, |left, &right| self.graph.apply(op, &[left, right])));
-            }
-            Function::Extreme(term, _) | Function::Whole(term) => {
-                return self.whole(term, value, keep, span);
-            }
-            Function::Diff => {
-                let previous = self.graph.add(series(Series::Lag(1)));
-                Node::Apply(Op::Sub, vec![value, previous])
-            }
-            Function::Cumsum => series(Series::Cumsum),
-            Function::Lag => series(Series::Lag(rows(0)?)),
-            Function::RollingMean => series(Series::RollingMean(rows(1)?)),
-            Function::RollingSd => series(Series::RollingSd(rows(1)?)),
-        };
-        Ok(self.graph.add(node))
-    }
-
-    fn rowwise(&mut self, op: Op, operands: &[Id], span: &TextRange) -> Result<Id, Mistake> {
-        let is_nan = |&id: &Id| self.graph.as_constant(id).is_some_and(f64::is_nan);
-        if matches!(op, Op::Equal | Op::NotEqual) && operands.iter().any(is_nan) {
-            let mistake =
-                Mistake::new(span.clone(), "a comparison with nan is never true or false");
-            return Err(mistake.help("write isnan(x) or not isnan(x)"));
-        }
-        Ok(self.graph.apply(op, operands))
-    }
-
-    fn whole(
-        &mut self,
-        term: Term,
-        value: Id,
-        keep: Option<Id>,
-        span: &TextRange,
-    ) -> Result<Id, Mistake> {
-        let kept = self.graph.masked(value, keep);
-        if self.graph.pass(kept) >= MAX_TERM_DEPTH {
-            let message = format!("whole-file terms nest past the limit of {MAX_TERM_DEPTH}");
-            return Err(Mistake::new(span.clone(), message));
-        }
-        Ok(self.graph.add(Node::Whole(term, kept)))
-    }
-
-    fn row_count(&self, id: Id, least: usize, span: &TextRange) -> Result<usize, Mistake> {
-        let mistake =
-            Mistake::new(span.clone(), format!("n must be a whole number, {least} or more"));
-        match self.graph.as_constant(id) {
-            Some(n) if n >= least as f64 && n.fract() == 0.0 => Ok(n as usize),
-            Some(n) => Err(mistake.help(format!("here it is {n:?}"))),
-            None => Err(mistake
-                .help(message!("it may use numbers and {}, but not the data", OptionName::Param))),
-        }
+        value: Typed,
+        read_as: ReadAs,
+        scalar_type: ScalarType,
+    ) -> Option<Typed> {
+        let slot = InputSlot::Column(self.as_column(value)?.clone(), read_as);
+        Some(Typed::new(self.input(slot), scalar_type))
     }
 }
 
-/// The value of a number that the lexer accepted.
+/// The value of a number or a duration that the lexer accepted.
 pub fn number(text: &str, precision: Precision) -> f64 {
-    let value = match precision {
-        Precision::F64 => text.parse(),
-        Precision::F32 => text.parse::<f32>().map(f64::from),
-    };
-    value.expect("the lexer checks numbers")
+    let single = text.parse::<f32>().ok().filter(|_| precision == Precision::F32);
+    single.map(f64::from).or_else(|| number_or_duration(text)).expect("the lexer checks numbers")
 }

@@ -16,8 +16,8 @@ const SIGNATURE: &str = "real evaluate(uint formula, __global const real *block,
 impl Program {
     /// The operations that the program uses, then `evaluate`, which computes a formula for row `i`
     /// of a block and gives NaN if the filter drops it. Column `c` is at `block[c * rows]`, input
-    /// slot `s` is column `inputs[s]`, and `each` is a column. `terms` lists the file's whole-file
-    /// terms, and `member` is that of the strip. The last pass must have no series.
+    /// slot `s` is column `inputs[s]`, and `each` is a column. `terms` lists the file's constants
+    /// and whole-file terms, and `member` is that of the strip. The program must suit a device.
     pub fn opencl_source(&self, arithmetic: Arithmetic) -> String {
         let nodes = self.graph.within_pass(&self.formulas);
         let ops = nodes.iter().filter_map(|&id| match self.graph.node(id) {
@@ -51,11 +51,14 @@ impl Program {
                 let operands: Vec<_> = operands.iter().map(|id| format!("v{id}")).collect();
                 format!("{}({})", op.opencl_name(), operands.join(", "))
             }
+            Node::Given(index) => format!("listed_real(terms, {index})"),
             Node::Whole(..) => {
                 let TermPlace { first, stride } = self.terms.of(id);
                 format!("listed_real(terms, {first} + member * {stride})")
             }
-            Node::Series { .. } => panic!("series are computed on the host"),
+            Node::Series { .. } | Node::Time(..) => {
+                panic!("series and times are computed on the host")
+            }
         };
         format!("{indent}const real v{id} = {value};\n")
     }

@@ -26,8 +26,24 @@ pub enum SyntaxItem<'a> {
     Name(&'a str),
     /// The argument of `col`.
     Header(&'a str),
+    /// The argument of `meta`.
+    Setting(&'a str),
+    /// Text in quotes, without them.
+    Text(&'a str),
     /// A function or an operator, whose arguments are this many of the values before it.
     Call(Function, usize),
+}
+
+impl SyntaxTree<'_> {
+    /// Whether it has a term that is measured against the axis.
+    pub fn uses_axis(&self) -> bool {
+        self.items.iter().any(|(item, _)| matches!(item, SyntaxItem::Call(it, _) if it.uses_axis()))
+    }
+}
+
+/// What the result of `[NAME =] EXPR` is called.
+pub(crate) fn result_name(text: &str) -> &str {
+    definition(text).ok().and_then(|tree| tree.name).unwrap_or(text.trim())
 }
 
 /// Parses `[NAME =] EXPR`.
@@ -102,6 +118,10 @@ impl<'a> ExpressionParser<'a> {
         &self.text[token.span.clone()]
     }
 
+    fn unquoted(&self, token: &Token) -> &'a str {
+        &self.text[token.span.start + 1..token.span.end - 1]
+    }
+
     fn name(&mut self) -> Result<Option<&'a str>, Mistake> {
         if self.peek().kind != TokenClass::Name || self.tokens[1].kind != TokenClass::Assign {
             return Ok(None);
@@ -156,6 +176,7 @@ impl<'a> ExpressionParser<'a> {
         let token = self.advance();
         let item = match token.kind {
             TokenClass::Number => SyntaxItem::Number(self.spelling(&token)),
+            TokenClass::Quoted => SyntaxItem::Text(self.unquoted(&token)),
             TokenClass::Name if self.peek().kind == TokenClass::Open => return self.call(&token),
             TokenClass::Name => SyntaxItem::Name(self.spelling(&token)),
             TokenClass::Operator(Op::Add) => return self.operations(Precedence::Sign),
@@ -188,11 +209,13 @@ impl<'a> ExpressionParser<'a> {
 
     fn call(&mut self, name: &Token) -> Result<(), Mistake> {
         let open = self.advance();
-        if self.spelling(name) == "col" {
-            return self.header(&open);
+        match self.spelling(name) {
+            "col" => return self.quoted_name("col", &open, SyntaxItem::Header),
+            "meta" => return self.quoted_name("meta", &open, SyntaxItem::Setting),
+            _ => {}
         }
         let signature = FunctionSignature::find(self.spelling(name));
-        let signature = signature.ok_or_else(|| self.unknown_function(name))?;
+        let signature = signature.ok_or_else(|| self.unknown_function(name, &open))?;
         let mut commas = Vec::new();
         let mut count = 0;
         if self.peek().kind != TokenClass::Close {
@@ -204,49 +227,59 @@ impl<'a> ExpressionParser<'a> {
             count = commas.len() + 1;
         }
         let span = name.span.start..self.close(&open)?;
-        self.check_arguments(signature, count, &commas, &span)?;
+        self.check_arguments(&signature, count, &commas, &span)?;
         self.items.push((SyntaxItem::Call(signature.function, count), span));
         Ok(())
     }
 
-    fn header(&mut self, open: &Token) -> Result<(), Mistake> {
+    fn quoted_name(
+        &mut self,
+        function: &str,
+        open: &Token,
+        item: fn(&'a str) -> SyntaxItem<'a>,
+    ) -> Result<(), Mistake> {
         let token = self.advance();
         if token.kind != TokenClass::Quoted {
-            let mistake = Mistake::new(token.span, "`col` takes a name in quotes");
-            let example = OptionName::Expr.with("col(\"Time (s)\")");
+            let mistake = Mistake::new(token.span, format!("`{function}` takes a name in quotes"));
+            let example = OptionName::Expr.with(format!("{function}(\"Time (s)\")"));
             return Err(mistake.help(message!("keep them from the shell, as in {}", example)));
         }
         self.close(open)?;
-        let name = &self.text[token.span.start + 1..token.span.end - 1];
-        self.items.push((SyntaxItem::Header(name), token.span));
+        self.items.push((item(self.unquoted(&token)), token.span));
         Ok(())
     }
 
     fn check_arguments(
         &self,
-        signature: FunctionSignature,
+        signature: &FunctionSignature,
         count: usize,
         commas: &[TextRange],
         call: &TextRange,
     ) -> Result<(), Mistake> {
         let decimal = commas.iter().find(|comma| self.between_digits(comma));
         let spaced = commas.iter().any(|comma| self.text[comma.end..].starts_with(' '));
-        let wanted = match (signature.arity(), decimal) {
-            (Some(arity), _) if arity == count => return Ok(()),
-            (Some(1), _) => "1 argument".to_owned(),
-            (Some(arity), _) => format!("{arity} arguments"),
-            (None, _) if count == 0 => "at least 1 argument".to_owned(),
+        let (fewest, most) = signature.arity();
+        let wanted = match decimal {
             // `max(x, 1,5)` would pass for three arguments.
-            (None, Some(comma)) if spaced => {
+            Some(comma) if most == usize::MAX && spaced => {
                 let mistake = Mistake::new(comma.clone(), "this may be a decimal comma");
                 return Err(mistake.help("write a decimal point, or a space after the comma"));
             }
-            (None, _) => return Ok(()),
+            _ if (fewest..=most).contains(&count) => return Ok(()),
+            _ if most == usize::MAX => "at least 1 argument".to_owned(),
+            _ if most == 1 => "1 argument".to_owned(),
+            _ if most == fewest => format!("{most} arguments"),
+            _ => format!("{fewest} or {most} arguments"),
         };
         let message = format!("`{}` takes {wanted}, not {count}", signature.name());
-        Err(match decimal.filter(|_| Some(count) > signature.arity()) {
+        let typed = &self.text[call.clone()];
+        let help = match typed[signature.name().len()..].starts_with(' ') {
+            true => format!("write {}, or for a column col(\"{typed}\")", signature.usage),
+            false => format!("write {}", signature.usage),
+        };
+        Err(match decimal.filter(|_| count > most) {
             Some(comma) => Mistake::new(comma.clone(), message).help(DECIMAL_HELP),
-            None => Mistake::new(call.clone(), message).help(format!("write {}", signature.usage)),
+            None => Mistake::new(call.clone(), message).help(help),
         })
     }
 
@@ -258,9 +291,10 @@ impl<'a> ExpressionParser<'a> {
             && (before.span.end..after.span.start) == *comma
     }
 
-    fn unknown_function(&self, token: &Token) -> Mistake {
+    fn unknown_function(&self, token: &Token, open: &Token) -> Mistake {
         let name = self.spelling(token);
-        let help = match functions::suggest(name) {
+        // A blank before the parenthesis is how a header sets off a unit.
+        let help = match functions::suggest(name).filter(|_| token.span.end == open.span.start) {
             Some(known) => format!("did you mean `{known}`?"),
             None => {
                 "a product needs `*`, and a column such as Time (s) is col(\"Time (s)\")".into()
@@ -281,7 +315,6 @@ impl<'a> ExpressionParser<'a> {
                 let message = format!("expected a value after `{}`", self.spelling(last));
                 Mistake::new(last.span.clone(), message)
             }
-            TokenClass::Quoted => mistake.help(format!("for a column, write col({found})")),
             TokenClass::Operator(Op::Not) => {
                 mistake.help("put `not` and its operand in parentheses")
             }

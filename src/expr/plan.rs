@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::graph::{Graph, Id, Node};
 use super::series::Series;
+use super::times::TimeOp;
 use crate::math::Op;
 
 /// The size of a list in which an entry that uses `each` has an item for every column, and any
@@ -59,8 +60,9 @@ impl ListPlace {
     }
 }
 
-/// Where a program's whole-file terms are among a file's. Those that do not use `each` come
-/// first. Those that do follow, once for each column, so a place does not depend on the file.
+/// Where a program's whole-file terms are among a file's. The file's constants come first, and then
+/// the terms that do not use `each`. Those that do follow, once for each column, so a place does
+/// not depend on the file.
 #[derive(Debug)]
 pub struct TermPlaces {
     places: HashMap<Id, TermPlace>,
@@ -68,16 +70,16 @@ pub struct TermPlaces {
 }
 
 impl TermPlaces {
-    /// Places the terms among `nodes`.
-    pub fn new(graph: &Graph, nodes: &BTreeSet<Id>) -> Self {
+    /// Places the terms among `nodes`, after so many constants.
+    pub fn new(graph: &Graph, nodes: &BTreeSet<Id>, constants: usize) -> Self {
         let terms = nodes.iter().filter(|&&id| matches!(graph.node(id), Node::Whole(..)));
         let (repeated, single): (Vec<Id>, Vec<Id>) = terms.partition(|&&id| graph.repeats(id));
         let place = |(first, &id)| {
             (id, TermPlace { first, stride: if graph.repeats(id) { repeated.len() } else { 0 } })
         };
         Self {
-            places: single.iter().chain(&repeated).enumerate().map(place).collect(),
-            list: RepeatedList { single: single.len(), repeated: repeated.len() },
+            places: (constants..).zip(single.iter().chain(&repeated)).map(place).collect(),
+            list: RepeatedList { single: constants + single.len(), repeated: repeated.len() },
         }
     }
 
@@ -99,6 +101,10 @@ pub struct TermPlace {
 }
 
 impl TermPlace {
+    pub fn of_constant(index: usize) -> Self {
+        Self { first: index, stride: 0 }
+    }
+
     /// The index of the term's value for one of the columns that `each` stands for.
     pub fn index(self, member: usize) -> usize {
         self.first + member * self.stride
@@ -111,7 +117,7 @@ pub enum StepInput {
     Input(usize),
     Each,
     Register(usize),
-    /// A whole-file term from an earlier pass.
+    /// A constant of the file, or a whole-file term from an earlier pass.
     Term(TermPlace),
 }
 
@@ -120,6 +126,7 @@ pub enum Action {
     Copy,
     Row,
     Apply(Op),
+    Time(TimeOp),
     /// Advances the series whose state is at this place. It reads values and perhaps a condition.
     Series(ListPlace),
 }
@@ -244,12 +251,15 @@ impl PlanBuilder<'_> {
         match *self.graph.node(id) {
             Node::Row => Some(Action::Row),
             Node::Apply(op, _) => Some(Action::Apply(op)),
+            Node::Time(op, _) => Some(Action::Time(op)),
             Node::Series { series, .. } => {
                 let place = self.states.push(self.graph.repeats(id));
                 self.plan.series.push((series, place));
                 Some(Action::Series(place))
             }
-            Node::Constant(_) | Node::Input(_) | Node::Each | Node::Whole(..) => None,
+            Node::Constant(_) | Node::Input(_) | Node::Each | Node::Given(_) | Node::Whole(..) => {
+                None
+            }
         }
     }
 
@@ -259,7 +269,8 @@ impl PlanBuilder<'_> {
             Node::Input(slot) => StepInput::Input(slot),
             Node::Each => StepInput::Each,
             Node::Whole(..) => StepInput::Term(self.terms.of(id)),
-            Node::Row | Node::Apply(..) | Node::Series { .. } => {
+            Node::Given(index) => StepInput::Term(TermPlace::of_constant(index)),
+            Node::Row | Node::Apply(..) | Node::Time(..) | Node::Series { .. } => {
                 StepInput::Register(self.registers[&id])
             }
         }

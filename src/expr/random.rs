@@ -3,6 +3,8 @@
 use fastrand::Rng;
 
 use super::functions::{Function, FunctionSignature};
+use super::parser::SyntaxItem;
+use super::twin::is_numeric;
 
 const OPERATORS: [&str; 20] = [
     "+", "-", "*", "/", "+", "-", "*", "/", "+", "*", "%", "^", "<", "<=", ">", ">=", "==", "!=",
@@ -57,16 +59,25 @@ impl Generator<'_> {
     }
 
     fn call(&mut self, depth: usize) -> String {
-        let allowed = FunctionSignature::all().filter(|signature| {
-            self.whole_file
-                || matches!(signature.function, Function::Rowwise(_) | Function::Extreme(..))
+        let allowed = FunctionSignature::all().filter(|signature| match signature.function {
+            Function::Rowwise(_) | Function::Extreme(..) | Function::Floor => true,
+            function => self.whole_file && is_numeric(&SyntaxItem::Call(function, 1)),
         });
-        let signature = self.pick(&allowed.collect::<Vec<_>>());
-        let fewest = if self.whole_file { 1 } else { 2 };
-        let count = signature.arity().unwrap_or_else(|| self.rng.usize(fewest..=3));
+        let mut allowed: Vec<_> = allowed.collect();
+        let signature = allowed.swap_remove(self.rng.usize(..allowed.len()));
+        let (fewest, most) = signature.arity();
+        let is_extreme = matches!(signature.function, Function::Extreme(..));
+        let count =
+            self.rng.usize(if is_extreme && !self.whole_file { 2 } else { fewest }..=most.min(3));
         let mut arguments: Vec<_> = (0..count).map(|_| self.expression(depth)).collect();
-        if signature.usage.ends_with(" n)") {
-            arguments[1] = self.pick(&[1, 2, 3, 7, 20]).to_string();
+        let constants: &[&[&str]] = match signature.function {
+            Function::Floor => &[&["0.1", "3", "0.25", "1e-30", "(row + 1)"]],
+            Function::Band => &[&["0", "0.1"], &["0.2", "9"]],
+            _ if signature.usage.ends_with(" n)") => &[&["1", "2", "3", "7", "20"]],
+            _ => &[],
+        };
+        for (argument, choices) in arguments[1..].iter_mut().zip(constants) {
+            self.pick(choices).clone_into(argument);
         }
         format!("{}({})", signature.name(), arguments.join(", "))
     }

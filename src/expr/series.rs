@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
+use super::graph::rounded;
 use super::plan::PassPlan;
+use crate::data::Precision;
 use crate::reduce::Wide;
 
 /// A series function, with the length of its lag or window in rows.
@@ -18,6 +20,11 @@ pub enum Series {
 }
 
 impl Series {
+    /// Whether its results are among its values, and so need no rounding and may be of any type.
+    pub fn selects(self) -> bool {
+        matches!(self, Self::Lag(_))
+    }
+
     /// The memory that its window takes, in a file of `rows` rows.
     pub fn bytes(self, rows: u64) -> u64 {
         let (length, sums) = match self {
@@ -82,17 +89,18 @@ impl SeriesState {
 
     /// The result for the next row.
     #[inline(always)]
-    pub fn push(&mut self, value: f64) -> f64 {
-        match self {
+    pub fn push(&mut self, value: f64, precision: Precision) -> f64 {
+        let computed = match self {
+            Self::Lag(delay) => return delay.push(value),
             Self::Cumsum(_) if value.is_nan() => value,
             Self::Cumsum(total) => {
                 *total = *total + Wide::from(value);
                 total.value()
             }
-            Self::Lag(delay) => delay.push(value),
             Self::Mean(window) => window.push(value),
             Self::Sd(window) => window.push(value),
-        }
+        };
+        rounded(computed, precision)
     }
 }
 

@@ -13,7 +13,8 @@ pub(crate) enum Operand<'a> {
 }
 
 impl Operand<'_> {
-    fn at(self, row: usize) -> f64 {
+    #[inline]
+    pub fn at(self, row: usize) -> f64 {
         match self {
             Self::Column(values) => values[row],
             Self::Constant(value) => value,
@@ -33,7 +34,7 @@ pub(crate) fn apply(isa: Isa, op: Op, args: &[Operand], precision: Precision, ou
             *result = definition::settle(op, &values[..args.len()], *result);
         }
     }
-    if precision == Precision::F32 {
+    if precision == Precision::F32 && !op.selects() {
         isa.vectorised(
             #[inline(always)]
             || out.iter_mut().for_each(|result| *result = f64::from(*result as f32)),
@@ -45,8 +46,8 @@ pub(crate) fn apply(isa: Isa, op: Op, args: &[Operand], precision: Precision, ou
 pub(crate) fn apply_one(op: Op, args: &[f64], precision: Precision) -> f64 {
     let result = definition::evaluate(op, args);
     match precision {
-        Precision::F64 => result,
-        Precision::F32 => f64::from(result as f32),
+        Precision::F32 if !op.selects() => f64::from(result as f32),
+        _ => result,
     }
 }
 

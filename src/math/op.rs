@@ -68,6 +68,12 @@ impl Op {
         }
     }
 
+    /// Whether its result is one of its operands, and so needs no rounding. Such an operation also
+    /// serves for packed times.
+    pub fn selects(self) -> bool {
+        matches!(self, Self::If | Self::Min | Self::Max | Self::Clamp)
+    }
+
     /// The function that `opencl_functions` defines for it.
     pub fn opencl_name(self) -> &'static str {
         match self {

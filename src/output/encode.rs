@@ -1,7 +1,8 @@
 //! Blocks of values as the bytes of a text or NumPy format, made on the workers.
 
+use super::Heading;
 use super::lines::{Syntax, push_lead};
-use crate::data::{Columns, Precision};
+use crate::data::{Precision, TextPool, ValueType};
 use crate::spec::Format;
 
 /// The name of the column that says where a row came from.
@@ -19,9 +20,15 @@ pub(crate) struct RowEncoder {
 
 impl RowEncoder {
     /// Whole lines for a text format. For NumPy, little-endian floats row by row.
-    pub fn encode(&self, file: &str, names: &[String], columns: &Columns) -> Vec<u8> {
+    pub fn encode(
+        &self,
+        file: &str,
+        headings: &[Heading],
+        columns: &[&[f64]],
+        texts: &TextPool,
+    ) -> Vec<u8> {
         match (Syntax::of(self.format), self.precision) {
-            (Some(syntax), _) => self.lines(syntax, file, names, columns),
+            (Some(syntax), _) => self.lines(syntax, file, headings, columns, texts),
             (None, Precision::F64) => self.floats(columns, |value| {
                 if value.is_nan() { 0x7ff8_0000_0000_0000 } else { value.to_bits() }.to_le_bytes()
             }),
@@ -33,39 +40,55 @@ impl RowEncoder {
 
     fn floats<const SIZE: usize>(
         &self,
-        columns: &Columns,
+        columns: &[&[f64]],
         bytes_of: impl Fn(f64) -> [u8; SIZE],
     ) -> Vec<u8> {
-        let (values, rows) = (columns.values(), columns.rows());
-        if columns.width() <= 1 {
+        if let [values] = columns {
             return values
                 .iter()
                 .map(|&value| bytes_of(value))
                 .collect::<Vec<_>>()
                 .into_flattened();
         }
-        let mut floats = Vec::with_capacity(values.len());
+        let rows = columns.first().map_or(0, |column| column.len());
+        let mut floats = Vec::with_capacity(rows * columns.len());
         for row in 0..rows {
-            floats.extend((0..columns.width()).map(|column| bytes_of(values[column * rows + row])));
+            floats.extend(columns.iter().map(|column| bytes_of(column[row])));
         }
         floats.into_flattened()
     }
 
-    fn lines(&self, syntax: Syntax, file: &str, names: &[String], columns: &Columns) -> Vec<u8> {
-        let (values, rows) = (columns.values(), columns.rows());
+    fn lines(
+        &self,
+        syntax: Syntax,
+        file: &str,
+        headings: &[Heading],
+        columns: &[&[f64]],
+        texts: &TextPool,
+    ) -> Vec<u8> {
+        let rows = columns.first().map_or(0, |column| column.len());
         if rows == 0 {
             return Vec::new();
         }
-        debug_assert_eq!(names.len(), columns.width());
-        let (start, leads) = (self.line_start(syntax, file), self.leads(syntax, names));
+        debug_assert_eq!(headings.len(), columns.len());
+        let (start, leads) = (self.line_start(syntax, file), self.leads(syntax, headings));
         let cell_bytes: usize = leads.iter().map(|lead| lead.len() + NUMBER_BYTES).sum();
         let mut lines = Vec::with_capacity(rows * (start.len() + cell_bytes + 2));
         for row in 0..rows {
             let line = lines.len();
             push_lead(&mut lines, &start);
-            for (column, lead) in leads.iter().enumerate() {
+            for ((column, lead), &(_, value_type)) in columns.iter().zip(&leads).zip(headings) {
                 push_lead(&mut lines, lead);
-                syntax.push_number(&mut lines, values[column * rows + row], self.precision);
+                match value_type {
+                    ValueType::Number(precision) => {
+                        syntax.push_number(&mut lines, column[row], precision)
+                    }
+                    _ => syntax.push_value(
+                        &mut lines,
+                        texts.value(column[row], value_type.scalar_type()),
+                        value_type,
+                    ),
+                }
             }
             syntax.end_line(&mut lines, line, leads.len() + usize::from(self.with_file));
         }
@@ -84,9 +107,12 @@ impl RowEncoder {
         start
     }
 
-    /// What goes before each number of a line.
-    fn leads(&self, syntax: Syntax, names: &[String]) -> Vec<Vec<u8>> {
-        (usize::from(self.with_file)..).zip(names).map(|(at, name)| syntax.lead(at, name)).collect()
+    /// What goes before each cell of a line.
+    fn leads(&self, syntax: Syntax, headings: &[Heading]) -> Vec<Vec<u8>> {
+        (usize::from(self.with_file)..)
+            .zip(headings)
+            .map(|(at, (name, _))| syntax.lead(at, name))
+            .collect()
     }
 
     /// How to make the rows that were encoded for a file fit an output with other `names`, or with
@@ -94,8 +120,8 @@ impl RowEncoder {
     pub(super) fn rearranging<'a>(
         &self,
         file: &str,
-        own_names: &[String],
-        names: &[String],
+        own_names: &[Heading],
+        names: &[Heading],
         order: &'a [usize],
     ) -> Option<Rearranging<'a>> {
         let syntax = Syntax::of(self.format);
@@ -105,6 +131,7 @@ impl RowEncoder {
         Some(match syntax {
             None => Rearranging::Floats { order, size: self.precision.bytes() },
             Some(syntax) => Rearranging::Lines {
+                syntax,
                 order,
                 start: self.line_start(syntax, file).len(),
                 own_leads: self.leads(syntax, own_names),
@@ -120,8 +147,9 @@ pub(super) enum Rearranging<'a> {
         order: &'a [usize],
         size: usize,
     },
-    /// Each line has `start` bytes that stay, and then a lead and a number for each column.
+    /// Each line has `start` bytes that stay, and then a lead and a cell for each column.
     Lines {
+        syntax: Syntax,
         order: &'a [usize],
         start: usize,
         own_leads: Vec<Vec<u8>>,
@@ -138,20 +166,19 @@ impl Rearranging<'_> {
                     order.iter().for_each(|column| moved.extend(&row[column * size..][..*size]));
                 }
             }
-            Self::Lines { order, start, own_leads, leads } => {
-                let (mut rest, mut numbers) = (rows, Vec::new());
-                // The name of a file may hold a line break, so lines are taken a part at a time.
+            Self::Lines { syntax, order, start, own_leads, leads } => {
+                let (mut rest, mut cells) = (rows, Vec::new());
+                // A text may hold a line break, so lines are taken a part at a time.
                 while !rest.is_empty() {
                     moved.extend(take(&mut rest, *start));
-                    numbers.clear();
+                    cells.clear();
                     for lead in own_leads {
                         take(&mut rest, lead.len());
-                        let length =
-                            rest.iter().take_while(|byte| !b",\t}\n".contains(byte)).count();
-                        numbers.push(take(&mut rest, length));
+                        let length = syntax.cell_length(rest);
+                        cells.push(take(&mut rest, length));
                     }
                     for (lead, &column) in leads.iter().zip(*order) {
-                        moved.extend(lead.iter().chain(numbers[column]));
+                        moved.extend(lead.iter().chain(cells[column]));
                     }
                     let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
                     moved.extend(take(&mut rest, end));

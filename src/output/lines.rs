@@ -8,7 +8,7 @@ use super::aligned::{self, Aligner};
 use super::stream::OutputStream;
 use super::table_file::FormatWriter;
 use super::{Heading, csv, jsonl};
-use crate::data::{ColumnView, Precision, Value};
+use crate::data::{ColumnView, Precision, Value, ValueType};
 use crate::escape::printable;
 use crate::spec::Format;
 
@@ -49,6 +49,30 @@ impl Syntax {
         }
     }
 
+    /// Writes one cell of a column of this type.
+    pub fn push_value(self, line: &mut Vec<u8>, value: Value, value_type: ValueType) {
+        match (value, value_type) {
+            (Value::Text(text), _) => self.push_text(line, text),
+            (Value::Count(count), _) => line.extend(itoa::Buffer::new().format(count).as_bytes()),
+            (Value::Number(number), ValueType::Number(precision)) => {
+                self.push_number(line, number, precision);
+            }
+            // A key is never rounded, or two groups could look alike.
+            (Value::Number(key), _) if key.is_finite() => {
+                line.extend(
+                    zmij::Buffer::new().format_finite(key).trim_end_matches(".0").as_bytes(),
+                );
+            }
+            (Value::Number(key), _) => self.push_unusual_number(line, key),
+            (Value::Time(time, kind), _) => {
+                let quote = if self == Self::Json { "\"" } else { "" };
+                write!(line, "{quote}{}{quote}", time.shown(kind))
+                    .expect("a vector takes any text");
+            }
+            (Value::Missing, _) => self.push_empty(line),
+        }
+    }
+
     #[inline]
     pub fn push_number(self, line: &mut Vec<u8>, value: f64, precision: Precision) {
         let value = if precision == Precision::F32 { f64::from(value as f32) } else { value };
@@ -81,6 +105,22 @@ impl Syntax {
         }
     }
 
+    /// The length of the cell that `rest` starts with, as this syntax wrote it.
+    pub fn cell_length(self, rest: &[u8]) -> usize {
+        let ends = match self {
+            Self::Aligned => [aligned::SEPARATOR, b'\n'],
+            Self::Delimited(delimiter) => [delimiter, b'\n'],
+            Self::Json => [b',', b'}'],
+        };
+        let (mut is_quoted, mut is_escaped) = (false, false);
+        let is_end = |byte: &u8| {
+            is_quoted ^= *byte == b'"' && !is_escaped && self != Self::Aligned;
+            is_escaped = *byte == b'\\' && !is_escaped && self == Self::Json;
+            !is_quoted && ends.contains(byte)
+        };
+        rest.iter().position(is_end).unwrap_or(rest.len())
+    }
+
     /// Ends the line that began at `start`, and that has so many cells.
     #[inline]
     pub fn end_line(self, lines: &mut Vec<u8>, start: usize, cells: usize) {
@@ -102,6 +142,7 @@ pub(super) struct LineWriter {
     stream: OutputStream,
     syntax: Syntax,
     leads: Vec<Vec<u8>>,
+    types: Vec<ValueType>,
     aligner: Option<Aligner>,
 }
 
@@ -109,10 +150,11 @@ impl LineWriter {
     pub fn new(stream: OutputStream, syntax: Syntax, headings: &[Heading]) -> io::Result<Self> {
         let names = || headings.iter().map(|(name, _)| name.as_str());
         let leads = names().enumerate().map(|(at, name)| syntax.lead(at, name)).collect();
-        let types = headings.iter().map(|&(_, value_type)| value_type);
-        let aligner = (syntax == Syntax::Aligned).then(|| Aligner::new(types));
-        let mut writer = Self { stream, syntax, leads, aligner };
-        if syntax != Syntax::Json && !headings.is_empty() {
+        let types: Vec<_> = headings.iter().map(|&(_, value_type)| value_type).collect();
+        let aligner =
+            (syntax == Syntax::Aligned).then(|| Aligner::new(headings, stream.terminal_width()));
+        let mut writer = Self { stream, syntax, leads, types, aligner };
+        if matches!(syntax, Syntax::Delimited(_)) && !headings.is_empty() {
             let mut header = Vec::new();
             writer.push_row(&mut header, names().map(Value::Text));
             writer.lines(&header)?;
@@ -122,14 +164,9 @@ impl LineWriter {
 
     fn push_row<'a>(&self, lines: &mut Vec<u8>, values: impl Iterator<Item = Value<'a>>) {
         let start = lines.len();
-        for (value, lead) in values.zip(&self.leads) {
+        for ((value, lead), &value_type) in values.zip(&self.leads).zip(&self.types) {
             push_lead(lines, lead);
-            match value {
-                Value::Text(text) => self.syntax.push_text(lines, text),
-                Value::Count(count) => lines.extend(itoa::Buffer::new().format(count).as_bytes()),
-                Value::Number(number) => self.syntax.push_number(lines, number, Precision::F64),
-                Value::Missing => self.syntax.push_empty(lines),
-            }
+            self.syntax.push_value(lines, value, value_type);
         }
         self.syntax.end_line(lines, start, self.leads.len());
     }

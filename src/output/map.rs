@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use super::directory::{OutputFolder, mirrored_path};
 use super::encode::{FILE_COLUMN, RowEncoder};
 use super::lines::{LineWriter, Syntax};
-use super::npy::NpyWriter;
+use super::npy::{ArrayForm, NpyWriter};
 use super::npz::{self, NpzWriter};
 use super::stream::{Destination, OutputStream};
 use super::table::first_repeat;
 use super::table_file::FormatWriter;
 use super::{AtomicFile, Heading, TableBuilder, TableFile, TableSink};
-use crate::data::{Precision, ValueType};
+use crate::data::{Precision, TextPool, ValueType};
 use crate::escape::path_text;
 use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
 use crate::spec::Format;
@@ -26,7 +26,7 @@ pub(crate) struct FileRows<'a> {
     pub shown: &'a str,
     /// The path below its root, or the bare name of a file that was named.
     pub relative: &'a Path,
-    pub names: &'a [String],
+    pub headings: &'a [Heading],
     /// For each column of the output, which of the file's it is.
     pub order: &'a [usize],
     pub rows: u64,
@@ -47,6 +47,7 @@ pub(crate) enum Written {
 
 pub(crate) struct MapWriter<'a> {
     encoder: RowEncoder,
+    form: ArrayForm,
     target: MapTarget<'a>,
     /// The paths in a folder, or the keys in an archive, that are in use.
     taken: HashSet<OsString>,
@@ -62,7 +63,7 @@ impl<'a> MapWriter<'a> {
         destination: &Destination,
         format: Format,
         precision: Precision,
-        stack: bool,
+        form: ArrayForm,
     ) -> Result<Self> {
         let with_file = !matches!(destination, Destination::Directory(_));
         let encoder = RowEncoder { format, precision, with_file };
@@ -74,24 +75,34 @@ impl<'a> MapWriter<'a> {
                     body,
                     destination.clone(),
                     encoder,
-                    stack,
+                    form,
                 )))
             }
         };
-        Ok(Self { encoder, target, taken: HashSet::new() })
+        Ok(Self { encoder, form, target, taken: HashSet::new() })
     }
 
     /// A writer of one table, as Arrow would store it.
     pub fn to_sink(sink: Box<dyn TableSink + 'a>, precision: Precision) -> Self {
         let encoder = RowEncoder { format: Format::Arrow, precision, with_file: true };
+        let form = ArrayForm::Rows;
         let output =
-            MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, false);
-        Self { encoder, target: MapTarget::Single(Box::new(output)), taken: HashSet::new() }
+            MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, form);
+        Self { encoder, form, target: MapTarget::Single(Box::new(output)), taken: HashSet::new() }
     }
 
     /// How the workers are to encode rows. `None` if the format is built from their values.
     pub fn encoder(&self) -> Option<RowEncoder> {
         Some(self.encoder).filter(|it| it.format.is_text() || it.format.is_array())
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.encoder.precision
+    }
+
+    /// Whether it can write nothing but numbers.
+    pub fn writes_arrays(&self) -> bool {
+        self.encoder.format.is_array()
     }
 
     /// Whether all files must have the same columns.
@@ -119,7 +130,7 @@ impl<'a> MapWriter<'a> {
                 }
                 Ok(output.add(file)?.map_or(Written::Together, Written::Refused))
             }
-            MapTarget::Folder(folder) => add_to_folder(folder, self.encoder, file),
+            MapTarget::Folder(folder) => add_to_folder(folder, self.encoder, self.form, file),
         }
     }
 
@@ -167,6 +178,7 @@ fn claim_key(taken: &mut HashSet<OsString>, shown: &str) -> Result<()> {
 fn add_to_folder(
     folder: &mut OutputFolder,
     encoder: RowEncoder,
+    form: ArrayForm,
     file: FileRows,
 ) -> Result<Written> {
     let path = mirrored_path(folder.root(), file.relative, encoder.format);
@@ -179,7 +191,7 @@ fn add_to_folder(
         created => OutputStream::File(created?),
     };
     let mut output =
-        MapOutput::new(MapBody::Unopened(stream), Destination::File(path), encoder, false);
+        MapOutput::new(MapBody::Unopened(stream), Destination::File(path), encoder, form);
     if let Some(refusal) = output.add(file)? {
         return Ok(Written::Refused(refusal));
     }
@@ -191,11 +203,11 @@ fn add_to_folder(
 struct MapOutput<'a> {
     destination: Destination,
     encoder: RowEncoder,
-    stack: bool,
+    form: ArrayForm,
     /// `None` only after a failure.
     body: Option<MapBody<'a>>,
     /// The columns written. Files without rows set them only until one with rows comes.
-    names: Vec<String>,
+    columns: Vec<Heading>,
     /// The first file with rows, and how many it has.
     first: Option<(String, u64)>,
 }
@@ -211,8 +223,13 @@ enum MapBody<'a> {
 }
 
 impl<'a> MapOutput<'a> {
-    fn new(body: MapBody<'a>, destination: Destination, encoder: RowEncoder, stack: bool) -> Self {
-        Self { destination, encoder, stack, body: Some(body), names: Vec::new(), first: None }
+    fn new(
+        body: MapBody<'a>,
+        destination: Destination,
+        encoder: RowEncoder,
+        form: ArrayForm,
+    ) -> Self {
+        Self { destination, encoder, form, body: Some(body), columns: Vec::new(), first: None }
     }
 
     /// Writes a file's rows, or writes nothing and says why they do not fit.
@@ -231,11 +248,12 @@ impl<'a> MapOutput<'a> {
 
     fn admit(&mut self, file: &FileRows) -> Result<(), Problem> {
         let other_length = |cause| Err(Problem::error(ProblemKind::OtherLength, cause));
+        let is_stacked = self.form == ArrayForm::Stacked;
         match &self.first {
-            _ if self.stack && file.rows == 0 => {
+            _ if is_stacked && file.rows == 0 => {
                 other_length(message!("has no rows for {}", OptionName::Stack))
             }
-            Some((first, rows)) if self.stack && *rows != file.rows => other_length(message!(
+            Some((first, rows)) if is_stacked && *rows != file.rows => other_length(message!(
                 "has {} rows, but {} needs the {rows} of {first}; \
                  cut files to one length with {}, or write .npz",
                 file.rows,
@@ -244,23 +262,24 @@ impl<'a> MapOutput<'a> {
             )),
             Some(_) => Ok(()),
             None if file.rows == 0 => {
-                if self.names.is_empty() && self.check_names(file.names).is_ok() {
-                    self.names = file.names.to_vec();
+                if self.columns.is_empty() && self.check_names(file.headings).is_ok() {
+                    self.columns = file.headings.to_vec();
                 }
                 Ok(())
             }
             None => {
-                self.check_names(file.names)?;
-                self.names = file.names.to_vec();
+                self.check_names(file.headings)?;
+                self.columns = file.headings.to_vec();
                 self.first = Some((file.shown.to_owned(), file.rows));
                 Ok(())
             }
         }
     }
 
-    fn check_names(&self, names: &[String]) -> Result<(), Problem> {
+    fn check_names(&self, headings: &[Heading]) -> Result<(), Problem> {
         let first = self.encoder.with_file.then_some(FILE_COLUMN);
-        match first_repeat(first.into_iter().chain(names.iter().map(String::as_str))) {
+        match first_repeat(first.into_iter().chain(headings.iter().map(|(name, _)| name.as_str())))
+        {
             Some(name) if !self.encoder.format.is_array() => {
                 let rename = OptionName::Expr.with("NAME = cN");
                 let cause = message!(
@@ -275,8 +294,7 @@ impl<'a> MapOutput<'a> {
 
     fn headings(&self) -> Vec<Heading> {
         let first = self.encoder.with_file.then(|| (FILE_COLUMN.to_owned(), ValueType::Text));
-        let number = ValueType::Number(self.encoder.precision);
-        first.into_iter().chain(self.names.iter().map(|name| (name.clone(), number))).collect()
+        first.into_iter().chain(self.columns.iter().cloned()).collect()
     }
 
     /// The body, opened if it has not been yet.
@@ -294,7 +312,7 @@ impl<'a> MapOutput<'a> {
                 LineWriter::new(stream, syntax, &self.headings()).map(Box::new).map(MapBody::Lines)
             }
             (Format::Npy, _) => {
-                NpyWriter::new(stream, precision, self.names.len(), self.stack).map(MapBody::Npy)
+                NpyWriter::new(stream, precision, self.columns.len(), self.form).map(MapBody::Npy)
             }
             (Format::Npz, _) => NpzWriter::new(stream, precision).map(Box::new).map(MapBody::Npz),
             _ => {
@@ -306,10 +324,10 @@ impl<'a> MapOutput<'a> {
     }
 
     fn write(&self, body: &mut MapBody, file: FileRows) -> Result<()> {
-        let FileRows { shown, names, order, rows, encoded, values, .. } = file;
+        let FileRows { shown, headings, order, rows, encoded, values, .. } = file;
         let failed = |cause| self.destination.failed(cause);
         // A worker knows only its file's names and their order, and not those of the output.
-        let rearranging = self.encoder.rearranging(shown, names, &self.names, order);
+        let rearranging = self.encoder.rearranging(shown, headings, &self.columns, order);
         let copy = |write: &mut dyn FnMut(&[u8]) -> io::Result<()>| {
             encoded.drain(|chunk| match &rearranging {
                 Some(rearranging) => write(&rearranging.apply(chunk)).map_err(failed),
@@ -323,14 +341,22 @@ impl<'a> MapOutput<'a> {
                 copy(&mut |chunk| array.write_all(chunk))
             }
             MapBody::Npz(writer) => {
-                let array = writer.start_file(shown, rows, names.len()).map_err(failed)?;
+                let shape = self.form.shape(1, rows, headings.len());
+                let array = writer.start_file(shown, &shape).map_err(failed)?;
                 copy(&mut |chunk| array.write_all(chunk))
             }
             MapBody::Table(table) => values.drain(|chunk| {
-                let rows = chunk.len() / names.len();
+                let has_text =
+                    headings.iter().any(|&(_, value_type)| value_type == ValueType::Text);
+                let (chunk, texts) = if has_text {
+                    TextPool::split_from(chunk)
+                } else {
+                    (chunk, TextPool::default())
+                };
+                let rows = chunk.len() / headings.len();
                 let columns: Vec<_> =
                     order.iter().map(|column| &chunk[column * rows..][..rows]).collect();
-                table.numbers(self.encoder.with_file.then_some(shown), &columns)
+                table.columns(self.encoder.with_file.then_some(shown), &columns, &texts)
             }),
             MapBody::Unopened(_) | MapBody::UnopenedTable(_) => unreachable!("it has been opened"),
         }

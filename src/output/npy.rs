@@ -9,10 +9,30 @@ const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// Room for any shape whose size fits 64 bits, so the header can be rewritten in place.
 const HEADER_BYTES: usize = 128;
 
-/// The header of an array with the axes `leading`, and one more unless there is a single column.
-pub(super) fn header(precision: Precision, leading: &[u64], columns: usize) -> Vec<u8> {
-    let last = (columns > 1).then_some(columns as u64);
-    let axes: Vec<_> = leading.iter().chain(&last).map(u64::to_string).collect();
+/// How rows are laid out in an array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ArrayForm {
+    Rows,
+    /// Files of one length have a first axis.
+    Stacked,
+    /// Segments of this length have a first axis.
+    Segments(usize),
+}
+
+impl ArrayForm {
+    pub(super) fn shape(self, files: u64, rows: u64, columns: usize) -> Vec<u64> {
+        // A single column has no axis, except in segments, whose readers expect three.
+        let last = (columns > 1).then_some(columns as u64);
+        match self {
+            Self::Rows => [rows].into_iter().chain(last).collect(),
+            Self::Stacked => [files, rows / files.max(1)].into_iter().chain(last).collect(),
+            Self::Segments(length) => vec![rows / length as u64, length as u64, columns as u64],
+        }
+    }
+}
+
+pub(super) fn header(precision: Precision, shape: &[u64]) -> Vec<u8> {
+    let axes: Vec<_> = shape.iter().map(u64::to_string).collect();
     let shape = axes.join(", ") + if axes.len() == 1 { "," } else { "" };
     let kind = if precision == Precision::F32 { "<f4" } else { "<f8" };
 
@@ -30,7 +50,7 @@ pub(super) struct NpyWriter {
     stream: OutputStream,
     precision: Precision,
     columns: usize,
-    stack: bool,
+    form: ArrayForm,
     files: u64,
     rows: u64,
 }
@@ -40,9 +60,9 @@ impl NpyWriter {
         stream: OutputStream,
         precision: Precision,
         columns: usize,
-        stack: bool,
+        form: ArrayForm,
     ) -> io::Result<Self> {
-        Ok(Self { stream: stream.seekable()?, precision, columns, stack, files: 0, rows: 0 })
+        Ok(Self { stream: stream.seekable()?, precision, columns, form, files: 0, rows: 0 })
     }
 
     /// Announces a file's rows, and gives the place to write them.
@@ -65,8 +85,9 @@ impl NpyWriter {
     }
 
     fn write_header(&mut self) -> io::Result<()> {
-        let stacked = [self.files, self.rows / self.files.max(1)];
-        let leading = if self.stack { &stacked[..] } else { &[self.rows] };
-        self.stream.write_all(&header(self.precision, leading, self.columns))
+        self.stream.write_all(&header(
+            self.precision,
+            &self.form.shape(self.files, self.rows, self.columns),
+        ))
     }
 }

@@ -38,15 +38,14 @@ impl NpzWriter {
     pub fn start_file(
         &mut self,
         shown: &str,
-        rows: u64,
-        columns: usize,
-    ) -> io::Result<&mut impl Write> {
+        shape: &[u64],
+    ) -> io::Result<&mut (impl Write + use<>)> {
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Stored)
             .last_modified_time(DateTime::default())
             .large_file(true);
         self.archive.start_file(key(shown) + ".npy", options).map_err(io_error)?;
-        self.archive.write_all(&npy::header(self.precision, &[rows], columns))?;
+        self.archive.write_all(&npy::header(self.precision, shape))?;
         Ok(&mut self.archive)
     }
 

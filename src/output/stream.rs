@@ -1,7 +1,7 @@
 //! The byte stream under every format.
 
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Stdout, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Seek, SeekFrom, Stdout, Write};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{self, AtomicFile, BUFFER_BYTES};
@@ -53,6 +53,14 @@ impl OutputStream {
     pub fn folder(&self) -> Option<&Path> {
         match self {
             Self::File(file) => file.folder(),
+            _ => None,
+        }
+    }
+
+    /// The width of the terminal that the bytes are going to, if they go to one.
+    pub fn terminal_width(&self) -> Option<usize> {
+        match self {
+            Self::Stdout(_) => terminal_width(),
             _ => None,
         }
     }
@@ -112,6 +120,17 @@ impl Seek for OutputStream {
             Self::Spooled(spool, _) => spool.seek(to).map_err(spool_failed),
         }
     }
+}
+
+/// The characters in a line of standard output, if that is a terminal. `COLUMNS` overrides what
+/// the terminal says.
+pub(crate) fn terminal_width() -> Option<usize> {
+    if !io::stdout().is_terminal() {
+        return None;
+    }
+    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.trim().parse().ok());
+    let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
+    stated.filter(|&columns| columns > 0).or_else(measured).map(usize::from)
 }
 
 /// Says that it was the temporary folder that failed, not the destination.

@@ -10,7 +10,7 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 
 use super::AtomicFile;
-use crate::data::{ColumnBuilder, Value, ValueType};
+use crate::data::{ColumnBuilder, ScalarType, TextPool, Value, ValueType};
 use crate::problem::{Failure, Result, message};
 
 /// A batch is held whole, and again while it is encoded, whatever the job's memory limit is.
@@ -31,7 +31,7 @@ pub(crate) trait TableSink {
     /// Whether it wants rows soon, in small batches, rather than in large ones that store well.
     fn streams(&self) -> bool;
 
-    fn write(&mut self, batch: RecordBatch) -> Result<()>;
+    fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()>;
 
     /// Returns the file that was written, if there is one, for the caller to publish.
     fn finish(self: Box<Self>) -> Result<Option<AtomicFile>>;
@@ -39,6 +39,7 @@ pub(crate) trait TableSink {
 
 pub(crate) struct TableBuilder<'a> {
     sink: Box<dyn TableSink + 'a>,
+    headings: Vec<Heading>,
     schema: SchemaRef,
     columns: Vec<ColumnBuilder>,
     rows: usize,
@@ -49,9 +50,7 @@ pub(crate) struct TableBuilder<'a> {
 
 impl<'a> TableBuilder<'a> {
     pub fn new(headings: &[Heading], sink: Box<dyn TableSink + 'a>) -> Result<Self> {
-        if let Some(name) = first_repeat(headings.iter().map(|(name, _)| name.as_str())) {
-            return Err(Failure::Usage(message!("two output columns would be named `{name}`")));
-        }
+        check_names(headings.iter().map(|(name, _)| name.as_str()))?;
         let fields =
             headings.iter().map(|(name, value_type)| Field::new(name, value_type.arrow(), true));
         let width = headings.len().max(1);
@@ -61,6 +60,7 @@ impl<'a> TableBuilder<'a> {
         };
         Ok(Self {
             sink,
+            headings: headings.to_vec(),
             schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
             columns: headings
                 .iter()
@@ -84,10 +84,27 @@ impl<'a> TableBuilder<'a> {
         self.advance(1)
     }
 
-    /// Takes rows as equally long columns of numbers. A `label` fills a first column of text.
-    pub fn numbers(&mut self, label: Option<&str>, columns: &[&[f64]]) -> Result<()> {
+    /// Takes rows as equally long columns of a block, whose texts are in `texts`. A `label` fills a
+    /// first column of text.
+    pub fn columns(
+        &mut self,
+        label: Option<&str>,
+        columns: &[&[f64]],
+        texts: &TextPool,
+    ) -> Result<()> {
         let (rows, label_bytes) =
             (columns.first().map_or(0, |it| it.len()), label.map_or(0, str::len));
+        let headings = &self.headings[usize::from(label.is_some())..];
+        let types: Vec<_> =
+            headings.iter().map(|(_, value_type)| value_type.scalar_type()).collect();
+        // Text decides where a batch ends, so it is taken a row at a time.
+        if types.contains(&ScalarType::Text) {
+            return (0..rows).try_for_each(|row| {
+                let values =
+                    columns.iter().zip(&types).map(|(column, &it)| texts.value(column[row], it));
+                self.row(label.map(Value::Text).into_iter().chain(values))
+            });
+        }
         let mut done = 0;
         while done < rows {
             let text_room = (BATCH_TEXT_BYTES - self.text_bytes).div_ceil(label_bytes.max(1));
@@ -95,10 +112,15 @@ impl<'a> TableBuilder<'a> {
             if let Some(label) = label {
                 (0..taken).for_each(|_| self.columns[0].push(Value::Text(label)));
             }
-            for (builder, column) in
-                self.columns[usize::from(label.is_some())..].iter_mut().zip(columns)
-            {
-                builder.push_numbers(&column[done..][..taken]);
+            let builders = &mut self.columns[usize::from(label.is_some())..];
+            for ((builder, column), &scalar_type) in builders.iter_mut().zip(columns).zip(&types) {
+                let cells = &column[done..][..taken];
+                match scalar_type {
+                    ScalarType::Number => builder.push_numbers(cells),
+                    _ => {
+                        cells.iter().for_each(|&cell| builder.push(texts.value(cell, scalar_type)))
+                    }
+                }
             }
             done += taken;
             self.text_bytes += taken * label_bytes;
@@ -122,7 +144,7 @@ impl<'a> TableBuilder<'a> {
         let batch = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options);
         self.text_bytes = 0;
         self.has_written = true;
-        self.sink.write(batch.expect("every row has a value for each column"))
+        self.sink.write(&self.headings, batch.expect("every row has a value for each column"))
     }
 
     /// Hands on the rows so far, if the sink takes rows as they come.
@@ -136,6 +158,11 @@ impl<'a> TableBuilder<'a> {
         }
         self.sink.finish()
     }
+}
+
+pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let twice = |name| Failure::Usage(message!("two output columns would be named `{name}`"));
+    first_repeat(names).map(twice).map_or(Ok(()), Err)
 }
 
 pub(super) fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
@@ -153,7 +180,7 @@ mod tests {
             false
         }
 
-        fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        fn write(&mut self, _: &[Heading], batch: RecordBatch) -> Result<()> {
             self.push(batch.num_rows());
             Ok(())
         }
@@ -168,7 +195,7 @@ mod tests {
         let headings: Vec<_> = (0..64).map(|at| (format!("c{at}"), ValueType::FLOAT)).collect();
         let (mut batches, column) = (Vec::new(), vec![0.0; 20_000]);
         let mut table = TableBuilder::new(&headings, Box::new(&mut batches)).unwrap();
-        table.numbers(None, &[column.as_slice(); 64]).unwrap();
+        table.columns(None, &[column.as_slice(); 64], &TextPool::default()).unwrap();
         table.finish().unwrap();
         assert_eq!(batches, [16_384, 3616]);
     }

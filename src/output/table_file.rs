@@ -7,8 +7,7 @@ use arrow_array::RecordBatch;
 use super::arrow::ArrowFile;
 use super::lines::{LineWriter, Syntax};
 use super::stream::{Destination, OutputStream};
-use super::{AtomicFile, TableSink};
-use crate::data::ColumnView;
+use super::{AtomicFile, Heading, TableSink};
 use crate::problem::{Failure, Result, message};
 use crate::spec::Format;
 
@@ -43,14 +42,15 @@ impl TableFile {
         Self { destination, format, stream: Some(stream), writer: None }
     }
 
-    fn open(&self, stream: OutputStream, first: &RecordBatch) -> io::Result<Box<dyn FormatWriter>> {
+    fn open(
+        &self,
+        stream: OutputStream,
+        headings: &[Heading],
+        first: &RecordBatch,
+    ) -> io::Result<Box<dyn FormatWriter>> {
         let schema = first.schema();
         Ok(match (self.format, Syntax::of(self.format)) {
-            (_, Some(syntax)) => {
-                let names = schema.fields().iter().map(|field| field.name().clone());
-                let types = first.columns().iter().map(|array| ColumnView::new(array).value_type());
-                Box::new(LineWriter::new(stream, syntax, &names.zip(types).collect::<Vec<_>>())?)
-            }
+            (_, Some(syntax)) => Box::new(LineWriter::new(stream, syntax, headings)?),
             (Format::Arrow, _) => Box::new(ArrowFile::new(stream, &schema)?),
             #[cfg(feature = "parquet")]
             (Format::Parquet, _) => Box::new(super::parquet::ParquetFile::new(stream, schema)?),
@@ -64,9 +64,9 @@ impl TableSink for TableFile {
         self.format.is_text()
     }
 
-    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+    fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()> {
         if let Some(stream) = self.stream.take() {
-            let opened = self.open(stream, &batch);
+            let opened = self.open(stream, headings, &batch);
             self.writer = Some(opened.map_err(|cause| self.destination.failed(cause))?);
         }
         match &mut self.writer {

@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 
 use super::*;
-use crate::data::{Columns, Precision, Value, ValueType};
+use crate::data::{Columns, Precision, TextPool, Value, ValueType};
 use crate::problem::{Failure, Result};
 use crate::spec::Format;
 use crate::spool::Spool;
@@ -35,19 +35,28 @@ fn add_in_order(
     order: &[usize],
     step: usize,
 ) -> Result<Option<String>> {
-    let names: Vec<_> = names.split_terminator(',').map(String::from).collect();
+    let names: Vec<_> = names
+        .split_terminator(',')
+        .map(|name| (name.into(), ValueType::Number(writer.precision())))
+        .collect();
     let (width, rows) = (names.len().max(1), (values.len() / names.len().max(1)) as u64);
     let (mut encoded, mut unencoded) = (Spool::new(1 << 20), Spool::new(1 << 20));
     for block in values.chunks(step * width) {
         let by_column = (0..width).flat_map(|column| block.iter().skip(column).step_by(width));
         let columns = Columns::from_values(width, by_column.copied().collect());
         match writer.encoder() {
-            Some(encoder) => encoded.push(encoder.encode(shown, &names, &columns)),
+            Some(encoder) => encoded.push(encoder.encode(
+                shown,
+                &names,
+                &columns.iter().collect::<Vec<_>>(),
+                &TextPool::default(),
+            )),
             None => unencoded.push(columns.into_values()),
         }?;
     }
     let relative = Path::new(shown);
-    let file = FileRows { shown, relative, names: &names, order, rows, encoded, values: unencoded };
+    let file =
+        FileRows { shown, relative, headings: &names, order, rows, encoded, values: unencoded };
     Ok(match writer.add(file)? {
         Written::Refused(problem) => Some(problem.cause.text()),
         Written::Together | Written::Apart(_) => None,
@@ -72,7 +81,8 @@ fn map(format: Format) -> MapCase {
 
 impl MapCase {
     fn writer(self, destination: &Destination) -> Result<MapWriter<'static>> {
-        MapWriter::create(destination, self.format, self.precision, self.stack)
+        let form = if self.stack { ArrayForm::Stacked } else { ArrayForm::Rows };
+        MapWriter::create(destination, self.format, self.precision, form)
     }
 
     /// The bytes written, and the refusals.
@@ -160,10 +170,11 @@ fn tables_in_each_text_format() {
 fn a_row_with_no_value_says_nan_so_that_no_reader_drops_it() {
     let text = table(Format::Csv, &[("sd", ValueType::FLOAT)], &[&[Value::Number(NAN)]]);
     assert_eq!(text.unwrap(), "sd\nNaN\n");
-    let columns = Columns::from_values(2, vec![1.5, NAN, NAN, NAN]);
+    let (columns, headings) =
+        ([&[1.5, NAN][..], &[NAN, NAN]], ["x", "y"].map(|name| (name.into(), ValueType::FLOAT)));
     for (format, text) in [(Format::Csv, "1.5,\nNaN,NaN\n"), (Format::Tsv, "1.5\t\nNaN\tNaN\n")] {
         let encoder = RowEncoder { format, precision: Precision::F64, with_file: false };
-        assert_eq!(encoder.encode("a", &["x".into(), "y".into()], &columns), text.as_bytes());
+        assert_eq!(encoder.encode("a", &headings, &columns, &TextPool::default()), text.as_bytes());
     }
 }
 

@@ -6,7 +6,7 @@ use super::event::Event;
 use super::outbox::Outbox;
 use super::pass::Pass;
 use crate::engine::cpu::{CpuExecutor, Parser};
-use crate::engine::{Block, FileContext, Returned, Ticket, Values, Wanted};
+use crate::engine::{Block, FileContext, Returned, Ticket};
 use crate::problem::Result;
 use crate::timeline::Clock;
 
@@ -111,9 +111,10 @@ impl<'a> Collector<'a> {
         self.pass.offload.as_ref().map_or(Ok(()), |offload| offload.check())?;
         let values = match block {
             Block::Text { text, first_row } => {
+                self.parser.start_pool(file);
                 let notes = self.parser.parse(&file.layout, text, clock);
                 self.push(Event::Parsed(notes), clock)?;
-                Values { columns: &self.parser.columns, first_row, terms: &[], wanted: Wanted::All }
+                self.parser.values(file, first_row)
             }
             Block::Values(values) => values,
             Block::EndOfFile => return Ok(0),

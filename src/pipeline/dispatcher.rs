@@ -11,7 +11,6 @@ use super::event::{Event, Events};
 use super::offload::Offload;
 use super::pass::Pass;
 use super::reorder::{Producer, Reservation};
-use crate::data::Columns;
 use crate::engine::cpu::CpuExecutor;
 use crate::engine::policy::Route;
 use crate::engine::{Block, Executor, FileContext, Intake, Values, Wanted};
@@ -86,20 +85,17 @@ impl<'a> Dispatcher<'a> {
         })
     }
 
-    pub fn add_values(
-        &mut self,
-        file: &FileContext,
-        columns: &Columns,
-        first_row: u64,
-        terms: &[f64],
-    ) -> Result<()> {
+    pub fn add_values(&mut self, file: &FileContext, mut values: Values) -> Result<()> {
+        let Values { columns, first_row, .. } = values;
         let (computation, rows) = (&self.pass.computation, columns.rows());
-        let mut values = Values { columns, first_row, terms, wanted: Wanted::All };
+        let has_result_a_row =
+            computation.outputs.row_form().is_some() || computation.groups_rows();
         let rows_at_once =
-            computation.outputs.row_form().and(computation.rows_at_once(&file.layout, rows));
+            computation.rows_at_once(&file.layout, rows).filter(|_| has_result_a_row);
         let Some(rows_at_once) = rows_at_once else { return self.add(file, Block::Values(values)) };
         // The bits of a sum depend on its block, so only the rows themselves can go in slices.
-        if computation.outputs.has_totals() {
+        // Those of groups are the same slices in every run.
+        if computation.outputs.has_totals() && !computation.groups_rows() {
             self.add(file, Block::Values(Values { wanted: Wanted::Totals, ..values }))?;
             values.wanted = Wanted::Rows;
         }

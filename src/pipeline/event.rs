@@ -23,6 +23,8 @@ pub(super) enum Event {
 
 pub(super) struct FileStart {
     pub file: FileContext,
+    /// The keys that all of its rows share, if the job has only such.
+    pub keys: Vec<f64>,
     /// The lines above its data.
     pub lines_before: u64,
     pub problems: Vec<Problem>,
@@ -36,7 +38,7 @@ impl Event {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Done(result) => size_of_val(&**result) + size_of_val(&*result.partials),
+                Self::Done(result) => result.bytes(),
                 Self::Parsed(notes) => size_of_val(&*notes.extents),
                 Self::Computed(result) => result.bytes(),
                 Self::Start(_) | Self::Stopped(_) | Self::End => 0,

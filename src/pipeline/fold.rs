@@ -9,30 +9,33 @@ use std::sync::Arc;
 use super::event::{Event, FileStart};
 use super::pass::Pass;
 use super::result::{FileDescription, FileResult, Outcome, Rows};
+use super::totals::FileTotals;
 use crate::engine::{BlockResult, Layout, ParseNotes};
-use crate::problem::{Problem, ProblemKind, Result};
-use crate::reduce::{Counts, Partial, SeriesStore};
+use crate::problem::{OptionName, Problem, ProblemKind, Result, message};
+use crate::reduce::SeriesStore;
 use crate::source::Stop;
 use crate::spool::Spool;
 use crate::text::{Extent, Judge, sentinel_warning};
-
-/// Spooled counts are written in chunks of this many pairs.
-const PAIRS_A_CHUNK: usize = 1 << 14;
 
 pub(super) struct FileFold<'a> {
     pass: &'a Pass<'a>,
     /// The memory for one file's rows.
     budget: usize,
-    open: Option<OpenFile>,
+    open: Option<OpenFile<'a>>,
 }
 
-struct OpenFile {
+struct OpenFile<'a> {
     result: FileResult,
     rows: Rows,
     layout: Arc<Layout>,
     judge: Judge,
+    totals: FileTotals<'a>,
     lines: u64,
+    has_rows: bool,
     extents: Vec<Extent>,
+    rounding: Option<Box<Problem>>,
+    /// The computed results that have had no value yet. It is `None` before the first block.
+    absent: Option<Vec<usize>>,
 }
 
 impl<'a> FileFold<'a> {
@@ -44,6 +47,11 @@ impl<'a> FileFold<'a> {
         self.open.is_some()
     }
 
+    /// The memory that the groups of the open file hold.
+    pub fn group_bytes(&self) -> usize {
+        self.open.as_ref().map_or(0, |file| file.totals.bytes(&file.rows))
+    }
+
     /// Returns a file once it is complete.
     pub fn take(&mut self, event: Event) -> Result<Option<(FileResult, Rows)>> {
         match (event, &mut self.open) {
@@ -52,98 +60,80 @@ impl<'a> FileFold<'a> {
             (Event::End, open) => return Ok(open.take().map(|file| file.finish(self.pass))),
             (Event::Stopped(stop), Some(file)) => file.stop(stop),
             (Event::Parsed(notes), Some(file)) if file.result.is_ok() => file.judge(notes),
-            (Event::Computed(block), Some(file)) if file.result.is_ok() => {
-                file.add(block, self.budget)?;
-            }
+            (Event::Computed(block), Some(file)) if file.result.is_ok() => file.add(block)?,
             // The rest of a failed file is passed over.
             (Event::Stopped(_) | Event::Parsed(_) | Event::Computed(_), _) => {}
         }
         Ok(None)
     }
 
-    fn start(&self, start: FileStart) -> OpenFile {
-        let FileStart { file, lines_before, problems, settings, .. } = start;
+    fn start(&self, start: FileStart) -> OpenFile<'a> {
+        let FileStart { file, keys, lines_before, problems, settings, .. } = start;
         let Pass { computation, cancel, read, .. } = self.pass;
-        let dialect = file.layout.dialect.clone();
+        let totals = FileTotals::new(computation, &file, &keys, self.budget);
         let result = FileResult {
             columns: file.layout.columns.clone(),
-            description: Some(FileDescription { dialect, lines_before, settings }),
+            axis_type: file.layout.binding.program.axis_type().unwrap_or_default(),
+            description: computation.outputs.describes.then(|| FileDescription {
+                layout: file.layout.clone(),
+                lines_before,
+                settings,
+            }),
             ..FileResult::new(file.source, Outcome::Ok, problems)
         };
         let (outputs, mut rows) = (&computation.outputs, Rows::none());
         if outputs.rows.is_some() {
             let folder = || outputs.spool_folder.clone();
             rows.values = Spool::new(self.budget).cancelled_by(cancel).in_folder(folder());
+            rows.values_have_groups = computation.groups_rows();
             rows.encoded = Spool::new(self.budget).cancelled_by(cancel).in_folder(folder());
         }
-        rows.series = outputs.measures.as_ref().map(|_| SeriesStore::new(self.budget, cancel));
-        let judge = Judge::new(lines_before, read.skip_bad_lines);
+        if !outputs.measures.is_empty() && !computation.measures_segments() {
+            rows.series = Some(SeriesStore::new(self.budget, cancel));
+        }
         OpenFile {
             result,
             rows,
             layout: file.layout,
-            judge,
+            judge: Judge::new(lines_before, read.skip_bad_lines),
+            totals,
             lines: lines_before,
+            has_rows: false,
             extents: Vec::new(),
+            rounding: None,
+            absent: None,
         }
     }
 }
 
-/// Merges the items of two lists pairwise. `ours` is empty until the first block has come.
-fn merge_each<T>(ours: &mut Vec<T>, theirs: Vec<T>, merge: impl Fn(&mut T, &T)) {
-    if ours.is_empty() {
-        *ours = theirs;
-    } else {
-        ours.iter_mut().zip(&theirs).for_each(|(ours, theirs)| merge(ours, theirs));
-    }
-}
-
-impl OpenFile {
+impl OpenFile<'_> {
     fn judge(&mut self, notes: ParseNotes) {
         self.lines += notes.lines.lines;
-        merge_each(&mut self.extents, notes.extents, Extent::merge);
+        self.has_rows |= notes.rows > 0;
+        self.rounding = self.rounding.take().or(notes.rounding);
+        if self.extents.is_empty() {
+            self.extents = notes.extents;
+        } else {
+            self.extents
+                .iter_mut()
+                .zip(&notes.extents)
+                .for_each(|(ours, theirs)| ours.merge(theirs));
+        }
         if let Err(problem) = self.judge.block(notes.lines) {
             self.result.fail(problem);
         }
     }
 
-    fn add(&mut self, block: BlockResult, budget: usize) -> Result<()> {
-        let BlockResult { kept_rows, partials, counts, values, encoded } = block;
-        self.result.rows += kept_rows;
-        merge_each(&mut self.result.partials, partials, Partial::merge);
-        if !self.layout.bins.is_empty() {
-            self.add_counts(counts, budget)?;
+    fn add(&mut self, mut block: BlockResult) -> Result<()> {
+        self.result.rows += block.kept_rows;
+        match &mut self.absent {
+            Some(absent) => absent.retain(|result| block.absent.binary_search(result).is_ok()),
+            none => *none = Some(take(&mut block.absent)),
         }
-        if !encoded.is_empty() {
-            self.rows.encoded.push(encoded)?;
+        if !block.encoded.is_empty() {
+            self.rows.encoded.push(take(&mut block.encoded))?;
         }
-        match &mut self.rows.series {
-            _ if values.is_empty() => Ok(()),
-            Some(series) => (values.chunks(kept_rows as usize).enumerate())
-                .try_for_each(|(column, values)| series.push(column, values)),
-            None => self.rows.values.push(values),
-        }
-    }
-
-    /// Hits that outgrow the budget go to disk, if a count for every bin would outgrow it too.
-    fn add_counts(&mut self, more: Counts, budget: usize) -> Result<()> {
-        let (counts, bins) = (&mut self.result.counts, self.layout.bin_count());
-        counts.merge(more);
-        if bins * size_of::<u64>() <= budget {
-            counts.compact(bins);
-        } else if matches!(counts, Counts::Hits(_)) && counts.bytes() > budget / 2 {
-            let mut pairs = Vec::new();
-            take(counts).try_for_each(|bin, count| {
-                pairs.push([bin, count]);
-                if pairs.len() < PAIRS_A_CHUNK {
-                    Ok(())
-                } else {
-                    self.rows.counts.push(take(&mut pairs))
-                }
-            })?;
-            self.rows.counts.push(pairs)?;
-        }
-        Ok(())
+        self.totals.add(block, &mut self.rows)
     }
 
     fn stop(&mut self, stop: Stop) {
@@ -159,21 +149,38 @@ impl OpenFile {
         }
     }
 
-    fn finish(self, pass: &Pass) -> (FileResult, Rows) {
-        let Self { mut result, rows, layout, judge, extents, .. } = self;
-        if result.is_ok() {
-            match judge.finish() {
-                Ok(problems) => {
-                    result.problems.extend(problems);
-                    result.problems.extend(sentinel_warning(&layout.dialect, &extents));
-                }
-                Err(problem) => result.fail(problem),
+    fn finish(mut self, pass: &Pass) -> (FileResult, Rows) {
+        if self.result.is_ok() {
+            let warnings = self.warnings(pass);
+            match self.judge.finish() {
+                Ok(problems) => self
+                    .result
+                    .problems
+                    .extend(problems.into_iter().chain(warnings.into_iter().flatten())),
+                Err(problem) => self.result.fail(problem),
             }
         }
-        // A file with no rows has had no block.
-        if pass.computation.outputs.needs.is_some() {
-            result.partials.resize(result.columns.len(), Partial::default());
-        }
-        (result, rows)
+        self.totals.finish(&mut self.result);
+        (self.result, self.rows)
+    }
+
+    /// What the file's values, and what became of them, give reason to say.
+    fn warnings(&mut self, pass: &Pass) -> [Option<Problem>; 4] {
+        let Layout { dialect, binding, .. } = &*self.layout;
+        let absent = self.absent.iter().flatten().next().filter(|_| self.result.rows > 0);
+        let all_missing = absent.map(|&result| {
+            let cause = message!("`{}` is missing in every row", binding.outputs[result].name);
+            Problem::warning(ProblemKind::AllMissing, cause)
+        });
+        let too_short =
+            pass.plan.segments.filter(|_| self.has_rows && self.result.rows == 0).map(|segments| {
+                let cause = message!(
+                    "has too few kept rows for {}, so it adds nothing",
+                    OptionName::Segment.with(segments.length)
+                );
+                Problem::warning(ProblemKind::NoSegment, cause)
+            });
+        let sentinel = sentinel_warning(dialect, &binding.projection, &self.extents);
+        [sentinel, self.rounding.take().map(|problem| *problem), all_missing, too_short]
     }
 }

@@ -7,16 +7,20 @@
 //!                   reorder queue -> merge, on the caller's thread -> consumer
 //! ```
 //! The `lister` finds the files, and the `planner` makes assignments of them. A `worker` reads an
-//! assignment's blocks. Its `dispatcher` gives them to an engine, its `collector` takes the results
+//! assignment's blocks, once its `opener` has found each file's table. If a file must be seen whole,
+//! they are `held`. Its `dispatcher` gives them to an engine, its `collector` takes the results
 //! back, and its `outbox` sends them to the `reorder` queue as events. `fold` turns a file's events
-//! into its result. `pass` starts all these threads, and joins them on every way out.
+//! into its result, with the `totals` of each group. `pass` starts all these threads, and joins them
+//! on every way out.
 
 mod collector;
 mod dispatcher;
 mod event;
 mod fold;
+mod held;
 mod lister;
 mod offload;
+mod opener;
 mod outbox;
 mod pass;
 mod plan;
@@ -26,6 +30,7 @@ mod report;
 mod result;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod worker;
 
 use std::sync::Arc;

@@ -12,10 +12,10 @@ use crate::engine::opencl::{
 use crate::engine::policy::{
     self, Costs, DeviceUse, IN_FLIGHT, JobFacts, Readiness, Route, Routing, START_TIME, Workload,
 };
-use crate::engine::{Computation, Executor, Outputs, Transform};
-use crate::expr::Program;
+use crate::engine::{Computation, Executor, Transform};
 use crate::math::Arithmetic;
 use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
+use crate::reduce::Needs;
 use crate::source::SPAN;
 use crate::spec::{Engine, Parse};
 
@@ -47,19 +47,14 @@ pub(super) struct Offload {
 
 impl Offload {
     /// `None` if the job runs on the CPU alone.
-    pub fn new(
-        plan: &Plan,
-        outputs: &Outputs,
-        program: &Program,
-        run: &mut Run,
-    ) -> Result<Option<Self>> {
-        let is_required = match device_use(plan, outputs, program, run)? {
+    pub fn new(plan: &Plan, computation: &Computation, run: &mut Run) -> Result<Option<Self>> {
+        let is_required = match device_use(plan, computation, run)? {
             DeviceUse::Never | DeviceUse::Pointless => return Ok(None),
             device_use => device_use == DeviceUse::Required,
         };
         let (settings, threads, batch_bytes) =
             (&plan.engine, plan.budget.threads, plan.batch_bytes);
-        let (kernels, recipe) = kernels(plan, outputs, program);
+        let (kernels, recipe) = kernels(plan, computation);
         let run_ahead_bytes = MOST_RUN_AHEAD_BYTES.min(plan.budget.total / 4);
         let run_ahead = (run_ahead_bytes / batch_bytes / threads).clamp(1, 64);
         let starts_now = is_required || settings.eager;
@@ -76,7 +71,7 @@ impl Offload {
                 parse: if is_fixed { Parse::Host } else { settings.parse },
             },
             is_eager: settings.eager,
-            share: costs(plan, outputs, program).device_share(),
+            share: costs(plan, computation).device_share(),
             run_ahead,
             batch_bytes,
             threads,
@@ -213,17 +208,13 @@ impl Drop for Offload {
 }
 
 /// Asks the policy, and then looks for a device where that is cheap and tells the user something.
-fn device_use(
-    plan: &Plan,
-    outputs: &Outputs,
-    program: &Program,
-    run: &mut Run,
-) -> Result<DeviceUse> {
+fn device_use(plan: &Plan, computation: &Computation, run: &mut Run) -> Result<DeviceUse> {
+    let (program, outputs) = (computation.program(), &computation.outputs);
     let workload = match &plan.transform {
         Some(Transform::Kernel(_)) => Workload::Kernel,
         Some(Transform::Closure { .. }) => Workload::CpuOnly,
-        None if program.has_series() => Workload::CpuOnly,
-        None if program.needs_whole_file() || outputs.measures.is_some() => Workload::WholeFiles,
+        None if !program.suits_device() || plan.segments.is_some() => Workload::CpuOnly,
+        None if program.needs_whole_file() || !outputs.measures.is_empty() => Workload::WholeFiles,
         None => Workload::RowWise,
     };
     let (engine, choice) = (plan.settled_engine(), &plan.engine.device.choice);
@@ -249,23 +240,29 @@ fn device_use(
     Ok(facts.device_use())
 }
 
-fn kernels(plan: &Plan, outputs: &Outputs, program: &Program) -> (Kernels, Option<Recipe>) {
+fn kernels(plan: &Plan, computation: &Computation) -> (Kernels, Option<Recipe>) {
     let fast_math = plan.engine.fast_math;
     if let Some(Transform::Kernel(source)) = &plan.transform {
         let params = plan.expressions.params.clone();
         return (Kernels::User { source: source.clone(), params, fast_math }, None);
     }
+    let (outputs, reduces) = (&computation.outputs, !computation.groups_rows());
+    let returns_rows = outputs.row_form().is_some() || !reduces;
+    // Without the rows, only a count shows that an expression has no value.
+    let counts = (!returns_rows && !plan.expressions.expressions.is_empty()).then(Needs::default);
     let recipe = Recipe {
         arithmetic: Arithmetic { precision: plan.read.precision, fast_math },
-        needs: outputs.needs,
-        histogram: outputs.bins.is_some(),
-        outputs: outputs.row_form().is_some(),
+        needs: outputs.needs.or(counts).filter(|_| reduces),
+        histogram: outputs.bins.is_some() && reduces,
+        outputs: returns_rows,
     };
-    (Kernels::Builtin { recipe, evaluate: program.opencl_source(recipe.arithmetic) }, Some(recipe))
+    let evaluate = computation.program().opencl_source(recipe.arithmetic);
+    (Kernels::Builtin { recipe, evaluate }, Some(recipe))
 }
 
-fn costs(plan: &Plan, outputs: &Outputs, program: &Program) -> Costs {
-    let measuring = if outputs.measures.is_some() { MEASURE_COST } else { 0.0 };
+fn costs(plan: &Plan, computation: &Computation) -> Costs {
+    let (program, outputs) = (computation.program(), &computation.outputs);
+    let measuring = if outputs.measures.is_empty() { 0.0 } else { MEASURE_COST };
     Costs {
         movable: program.last_pass_cost(),
         fixed: program.cost() - program.last_pass_cost() + measuring,
@@ -273,7 +270,7 @@ fn costs(plan: &Plan, outputs: &Outputs, program: &Program) -> Costs {
         host_parses: program.uses_row()
             || program.needs_whole_file()
             || plan.engine.parse == Parse::Host,
-        delivers_rows: outputs.delivers_rows(),
+        delivers_rows: outputs.delivers_rows() || computation.groups_rows(),
     }
 }
 

@@ -11,9 +11,8 @@ use super::event::{Event, Events};
 use super::fold::FileFold;
 use super::pass::Pass;
 use super::reorder::{Producer, Reservation};
-use crate::engine::cpu::Measurer;
 use crate::problem::Result;
-use crate::reduce::SeriesStore;
+use crate::reduce::{Measurer, SeriesStore};
 use crate::timeline::{Clock, Stage};
 
 pub(super) struct Outbox<'a> {
@@ -24,7 +23,9 @@ pub(super) struct Outbox<'a> {
     event_bytes: usize,
     /// `None` where results hold rows or bins, which only the merge has the memory for.
     fold: Option<FileFold<'a>>,
-    measurer: Option<Measurer<'a>>,
+    /// It is held while the groups of the file in `fold` outgrow the worker's share.
+    reservation: Option<Reservation<'a, Events>>,
+    measurer: Measurer,
 }
 
 impl<'a> Outbox<'a> {
@@ -37,7 +38,8 @@ impl<'a> Outbox<'a> {
             events: Vec::new(),
             event_bytes: 0,
             fold: has_small_results.then(|| FileFold::new(pass, pass.plan.budget.worker())),
-            measurer: outputs.measures.as_ref().map(Measurer::new),
+            reservation: None,
+            measurer: pass.computation.measurer(),
         }
     }
 
@@ -62,10 +64,17 @@ impl<'a> Outbox<'a> {
         let event = match self.fold.as_mut().filter(|fold| starts_own_file || fold.is_open()) {
             None => event,
             Some(fold) => {
-                let Some((mut result, rows)) = fold.take(event)? else { return Ok(()) };
+                let Some((mut result, rows)) = fold.take(event)? else {
+                    let budget = self.pass.plan.budget;
+                    if fold.group_bytes() > budget.worker() / 2 && self.reservation.is_none() {
+                        self.reservation = Some(self.reserve(budget.large_work(), clock)?);
+                    }
+                    return Ok(());
+                };
                 if let Some(series) = rows.series.filter(|_| result.is_ok()) {
                     result.measured = self.measure(&result, series, clock)?;
                 }
+                self.reservation = None;
                 Event::Done(Box::new(result))
             }
         };
@@ -83,18 +92,21 @@ impl<'a> Outbox<'a> {
         mut series: SeriesStore,
         clock: &mut Clock,
     ) -> Result<Vec<f64>> {
-        let Some(measurer) = &mut self.measurer else { return Ok(Vec::new()) };
-        let (budget, bytes) = (self.pass.plan.budget, measurer.bytes_needed(&series));
-        if bytes <= budget.worker().min(budget.total) as u64 {
-            return measurer.measure(&mut series, result.columns.len());
+        let (budget, bytes) = (self.pass.plan.budget, self.measurer.bytes_needed(series.longest()));
+        let mut reservation = None;
+        if bytes > budget.worker().min(budget.total) as u64 {
+            budget.require(bytes, &result.source.shown(), "a spectrum")?;
+            clock.lap(Stage::Reduce);
+            reservation = Some(self.reserve(bytes as usize, clock)?);
         }
-        budget.require(bytes, &result.source.shown(), "a spectrum")?;
-        clock.lap(Stage::Reduce);
-        let _reservation = self.producers[0].reserve(bytes as usize)?;
-        clock.skip();
-        let measured = measurer.measure(&mut series, result.columns.len());
-        measurer.shrink();
-        measured
+        let mut measured = Vec::new();
+        for index in 0..result.groups.len() * result.columns.len() {
+            self.measurer.measure_stored(&mut series, index, &mut measured)?;
+        }
+        if reservation.is_some() {
+            self.measurer.shrink();
+        }
+        Ok(measured)
     }
 
     /// Sends the events so far, which belong to the earliest assignment.

@@ -76,20 +76,22 @@ enum MergeEnd {
 impl<'a> Pass<'a> {
     fn new(plan: &'a Plan, outputs: Outputs, run: &mut Run) -> Result<Self> {
         let budget = plan.budget;
-        let program = plan.program(outputs.needs.is_some_and(Needs::axis))?;
-        let offload = Offload::new(plan, &outputs, &program, run)?;
-        let computation = Computation {
+        let compiler = plan.compiler(outputs.needs.is_some_and(Needs::axis))?;
+        let mut computation = Computation {
             // The kernels know only the usual comments. An inexact job must not have its rows
             // numbered again on the CPU, since where that happens depends on the thread count.
             device_may_parse: plan.read.comments.is_empty()
-                && !(plan.is_inexact() && program.uses_row()),
+                && !(plan.is_inexact() && compiler.generic.uses_row()),
             transform: plan.transform.clone(),
-            kernel: offload.as_ref().and_then(Offload::kernel),
+            kernel: None,
+            segments: plan.segments,
             isa: plan.isa,
-            program,
+            compiler,
             outputs,
             budget,
         };
+        let offload = Offload::new(plan, &computation, run)?;
+        computation.kernel = offload.as_ref().and_then(Offload::kernel);
         let skip_bad_lines = plan.on_error == OnError::SkipLine;
         Ok(Self {
             plan,

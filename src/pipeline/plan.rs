@@ -2,18 +2,18 @@
 
 use super::{Consumer, Inputs, Run, pass};
 use crate::budget::Budget;
-use crate::data::Precision;
+use crate::data::{Decimal, Precision};
+use crate::engine::cpu::Segments;
 use crate::engine::opencl::{Choice, DeviceSettings};
 use crate::engine::{Outputs, Transform, policy};
-use crate::expr::{Expressions, Program};
+use crate::expr::{Compiler, Expressions};
 use crate::isa::Isa;
 use crate::problem::{Failure, OptionName, Result, message};
-use crate::source::{Decoding, ReadMethod, Selection, Selector};
+use crate::source::{Decoding, PathPattern, ReadMethod, Selection, Selector};
 use crate::spec::{Engine, Io, OnError, Parse};
 use crate::text::ReadOptions;
+use crate::text::time::TimeOptions;
 
-/// The axis where none is named.
-const DEFAULT_AXIS: &str = "row";
 /// Under `Io::Auto`, files from this size on are mapped. docs/performance.md has the measurement.
 const MAP_FROM: u64 = 4 << 20;
 
@@ -22,8 +22,13 @@ pub(crate) struct Plan {
     pub selection: Selection,
     pub decoding: Decoding,
     pub read: ReadOptions,
-    /// Their precision is taken from `read`.
+    pub times: TimeOptions,
+    pub path_pattern: Option<PathPattern>,
+    /// Their precision is taken from `read`, and whether they resample from `grid`.
     pub expressions: Expressions,
+    /// The step that files are resampled to.
+    pub grid: Option<Decimal>,
+    pub segments: Option<Segments>,
     pub transform: Option<Transform>,
     pub on_error: OnError,
     pub engine: EngineSettings,
@@ -52,7 +57,11 @@ impl Default for Plan {
             selection: Selection::default(),
             decoding: Decoding::default(),
             read: ReadOptions::default(),
+            times: TimeOptions::default(),
+            path_pattern: None,
             expressions: Expressions::default(),
+            grid: None,
+            segments: None,
             transform: None,
             on_error: OnError::default(),
             engine: EngineSettings::default(),
@@ -97,17 +106,14 @@ impl Plan {
         Err(Failure::Usage(cause))
     }
 
-    /// Compiles the expressions. A named axis is checked even where no statistic uses it.
-    pub fn program(&self, with_axis: bool) -> Result<Program> {
-        let precision = self.read.precision;
-        let mut expressions = Expressions { precision, ..self.expressions.clone() };
-        if with_axis {
-            expressions.axis.get_or_insert_with(|| DEFAULT_AXIS.into());
-        } else if expressions.axis.is_some() {
-            Program::compile(&expressions)?;
-            expressions.axis = None;
-        }
-        Program::compile(&expressions)
+    pub fn compiler(&self, carries_axis: bool) -> Result<Compiler> {
+        let (precision, resamples) = (self.read.precision, self.grid.is_some());
+        Compiler::new(Expressions {
+            precision,
+            resamples,
+            carries_axis,
+            ..self.expressions.clone()
+        })
     }
 
     pub fn has_kernel(&self) -> bool {

@@ -11,12 +11,11 @@ use super::FileResult;
 use super::event::Events;
 use super::lister::{Listed, PendingChunk};
 use super::offload::{MOST_CPU_BYTES, Offload};
+use super::opener::FileHead;
 use super::pass::Pass;
 use super::reorder::{Places, Producer};
-use crate::data::Setting;
 use crate::problem::{Failure, Result};
 use crate::source::{SPAN, Source};
-use crate::text::Head;
 
 const MOST_FILES: usize = 256;
 /// A device wants more, to spread the cost of a launch.
@@ -48,12 +47,6 @@ pub(super) struct SharedFile {
     pub source: Arc<Source>,
     /// Whichever worker comes first finds it. It is `None` if the file has no table.
     pub head: OnceLock<Option<FileHead>>,
-}
-
-/// What the start of a file says about the rest.
-pub(super) struct FileHead {
-    pub head: Head,
-    pub settings: Vec<Setting>,
 }
 
 pub(super) fn run<'a>(
@@ -126,7 +119,7 @@ impl Planner<'_> {
     fn can_split(&self, source: &Source) -> bool {
         let Pass { plan, computation, cancel, .. } = self.pass;
         !computation.holds_whole_files()
-            && computation.outputs.measures.is_none()
+            && computation.outputs.measures.is_empty()
             && source.can_split(&plan.decoding, cancel)
     }
 
@@ -136,7 +129,7 @@ impl Planner<'_> {
         let (mut start, mut rows_before) = (0, None);
         while start < size {
             let end = size.min(start + (self.most_bytes() / span).max(1) * span);
-            let numbers_rows = self.pass.computation.program.uses_row();
+            let numbers_rows = self.pass.computation.program().uses_row();
             let (rows_after, next) = numbers_rows.then(|| bounded(1)).unzip();
             let part = Part { file: file.clone(), bytes: start..end, rows_before, rows_after };
             self.items.push(Item::Part(part));

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use strum::{EnumString, IntoStaticStr};
 
-use crate::data::Setting;
+use crate::data::{ScalarType, Setting};
+use crate::engine::Layout;
 use crate::expr::ResultColumn;
 use crate::problem::{Problem, ProblemKind, Severity, message};
-use crate::reduce::{Counts, Partial, SeriesStore};
+use crate::reduce::{Counts, GroupList, PartialList, SeriesStore};
 use crate::source::{Source, Stamp, Stop};
 use crate::spool::Spool;
-use crate::text::Dialect;
 
 /// What became of a file. States store these by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
@@ -36,12 +36,15 @@ pub(crate) struct FileResult {
     pub columns: Arc<[ResultColumn]>,
     /// How many rows the filter kept.
     pub rows: u64,
-    /// One for each column, if the job asks for them.
-    pub partials: Vec<Partial>,
-    /// The whole-file measures, column by column.
+    /// If the job takes totals, the groups that the rows fall into. They have all of the job's keys
+    /// but the file and its folder.
+    pub groups: GroupList,
+    pub axis_type: ScalarType,
+    /// These three run through the columns of one group after another.
+    pub partials: PartialList,
     pub measured: Vec<f64>,
     pub counts: Counts,
-    /// How the file was read. `None` if it was not.
+    /// How the file was read, if it was and the job asks.
     pub description: Option<FileDescription>,
     /// The stamp of the file that the consumer wrote for this one, if it did.
     pub output: Option<Stamp>,
@@ -49,7 +52,7 @@ pub(crate) struct FileResult {
 
 #[derive(Clone)]
 pub(crate) struct FileDescription {
-    pub dialect: Arc<Dialect>,
+    pub layout: Arc<Layout>,
     /// The lines above its data.
     pub lines_before: u64,
     /// Empty unless the job asks for them.
@@ -60,10 +63,12 @@ pub(crate) struct FileDescription {
 pub(crate) struct Rows {
     /// A chunk for each block, column by column.
     pub values: Spool<f64>,
+    /// Whether each chunk has one more column, with the number of each row's group.
+    pub values_have_groups: bool,
     pub encoded: Spool<u8>,
     /// Pairs of a bin and a count, to add to the result's own counts.
     pub counts: Spool<[u64; 2]>,
-    /// A series for each column, from which the measures are taken.
+    /// A series for each group and column, from which the measures are taken.
     pub(super) series: Option<SeriesStore>,
 }
 
@@ -73,7 +78,13 @@ impl Rows {
     }
 
     pub fn none() -> Self {
-        Self { values: Spool::new(0), encoded: Spool::new(0), counts: Spool::new(0), series: None }
+        Self {
+            values: Spool::new(0),
+            values_have_groups: false,
+            encoded: Spool::new(0),
+            counts: Spool::new(0),
+            series: None,
+        }
     }
 }
 
@@ -86,7 +97,9 @@ impl FileResult {
             cached: false,
             columns: Arc::default(),
             rows: 0,
-            partials: Vec::new(),
+            groups: GroupList::default(),
+            axis_type: ScalarType::Number,
+            partials: PartialList::default(),
             measured: Vec::new(),
             counts: Counts::default(),
             description: None,
@@ -105,6 +118,20 @@ impl FileResult {
             Stop::Failed(problem) | Stop::FailedAtNextLine(problem) => (Outcome::Failed, problem),
         };
         Self::new(source, outcome, vec![problem])
+    }
+
+    /// The measures of one group and column. `pair` counts as the partials do.
+    pub fn measured_of(&self, pair: usize) -> &[f64] {
+        let count = self.measured.len() / self.partials.len();
+        &self.measured[pair * count..][..count]
+    }
+
+    /// Roughly the memory that it holds.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.groups.bytes()
+            + self.partials.bytes()
+            + size_of_val(&*self.measured)
     }
 
     pub fn is_ok(&self) -> bool {

@@ -12,20 +12,16 @@ use crate::api::as_flag;
 use crate::budget::Budget;
 use crate::data::Precision;
 use crate::engine::opencl::{Choice, discover};
-use crate::engine::{Measures, Outputs, RowForm};
+use crate::engine::{Outputs, RowForm};
 use crate::expr::random_expression;
 use crate::isa::Isa;
 use crate::math::awkward_values;
 use crate::problem::{Failure, ProblemKind, Severity};
-use crate::reduce::spectrum::Window;
 use crate::reduce::{Bins, Measure, Needs, Spectral};
 use crate::source::SPAN;
 use crate::spec::{Engine, Io, Parse, Transfer};
 use crate::testing::{has_device, say_skipped};
 use crate::text::samples::{awkward_number, damage, random_file};
-
-const EVERYTHING: Needs =
-    Needs { spread: true, shape: true, ends: true, places: true, curve: true };
 
 /// All that a file yields. NaNs differ in their payload, which no output shows.
 #[derive(Debug, Default, PartialEq)]
@@ -46,8 +42,12 @@ fn try_run(plan: &Plan, outputs: &Outputs) -> Result<(Vec<Yield>, Report)> {
         let problems = result.problems.iter().map(|problem| problem.to_message().text()).collect();
         let mut found = Yield { problems, ..Yield::default() };
         if result.is_ok() {
-            found.partials =
-                format!("{:?} {:?} of {}", result.partials, result.measured, result.rows);
+            found.partials = format!(
+                "{:?} {:?} of {}",
+                result.partials.iter().collect::<Vec<_>>(),
+                result.measured,
+                result.rows
+            );
             let mut add = |bin, count| *found.counts.entry(bin).or_default() += count;
             result.counts.try_for_each(|bin, count| {
                 add(bin, count);
@@ -121,13 +121,12 @@ fn histograms(bins: usize) -> Outputs {
 }
 
 fn all_outputs() -> Outputs {
-    Outputs { needs: Some(EVERYTHING), rows: Some(RowForm::Values), ..histograms(7) }
+    Outputs { needs: Some(Needs::ALL), rows: Some(RowForm::Values), ..histograms(7) }
 }
 
 fn measures() -> Outputs {
-    let each = vec![Measure::Quantile(30.0), Measure::Spectral(Spectral::Centroid)];
-    let measures = Some(Measures { each, rate: 1.0, window: Window::None });
-    Outputs { needs: Some(EVERYTHING), measures, ..Outputs::default() }
+    let measures = vec![Measure::Quantile(30.0), Measure::Spectral(Spectral::Centroid)];
+    Outputs { needs: Some(Needs::ALL), measures, ..Outputs::default() }
 }
 
 fn folder_of(files: impl IntoIterator<Item = impl AsRef<[u8]>>) -> TempDir {
@@ -367,7 +366,7 @@ fn a_device_that_is_missing_or_still_starting_costs_auto_nothing() {
 #[test]
 fn a_tight_budget_changes_no_result_of_many_expressions_or_many_bins() {
     let folder = assorted_files();
-    let sums = Outputs { needs: Some(EVERYTHING), ..histograms(7) };
+    let sums = Outputs { needs: Some(Needs::ALL), ..histograms(7) };
     for last in ["a", "a - mean(b)", "cumsum(a) + rolling_mean(b, 50)"] {
         let mut plan = filtered_plan(&folder);
         let many = (0..60).map(|number| format!("e{number} = a * {number} + row"));

@@ -8,17 +8,18 @@ use crossbeam_channel::Receiver;
 
 use super::FileResult;
 use super::dispatcher::Dispatcher;
-use super::event::{Event, FileStart};
+use super::event::{Event, Events, FileStart};
+use super::held::HeldBlocks;
+use super::opener::Opener;
 use super::pass::Pass;
-use super::planner::{Assignment, FileHead, Item, Part, SharedFile};
+use super::planner::{Assignment, Item, Part, SharedFile};
+use super::reorder::Reservation;
+use crate::engine::FileContext;
 use crate::engine::cpu::Parser;
-use crate::engine::opencl::COPIES_OF_A_FILE;
-use crate::engine::{FileContext, Layout};
 use crate::expr::Evaluator;
-use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
+use crate::problem::{Failure, Result};
 use crate::source::{Content, ReadMethod, Source, Stop, Text, changed};
 use crate::spool::Spool;
-use crate::text::{Detector, Head, settings};
 use crate::timeline::{Stage, Thread};
 
 pub(super) struct WorkerFailure {
@@ -34,8 +35,7 @@ pub(super) fn run<'a>(
 ) -> Result<(), WorkerFailure> {
     let mut worker = Worker {
         pass,
-        detector: Detector::new(pass.read.clone()),
-        layout: None,
+        opener: Opener::new(pass),
         parser: Parser::new(pass.plan.isa),
         evaluator: Evaluator::new(pass.plan.isa),
         dispatcher: Dispatcher::new(pass, pass.timeline.clock(Thread::Worker, number)),
@@ -46,9 +46,7 @@ pub(super) fn run<'a>(
 
 struct Worker<'a> {
     pass: &'a Pass<'a>,
-    detector: Detector,
-    /// The layout of the last file, which the next one usually shares.
-    layout: Option<Arc<Layout>>,
+    opener: Opener<'a>,
     parser: Parser,
     /// Takes the whole-file terms.
     evaluator: Evaluator,
@@ -59,13 +57,14 @@ struct Worker<'a> {
 type Buffers = [Vec<u8>; 2];
 
 /// A file, or a part of one, that is being read.
-struct Reading {
+struct Reading<'a> {
     file: FileContext,
     rows: u64,
     /// Whether `rows` counts lines that a device has yet to parse.
     rows_are_estimated: bool,
     /// The parsed blocks, if they cannot be computed yet.
     held: Option<Spool<f64>>,
+    reservation: Option<Reservation<'a, Events>>,
     has_failed: bool,
     /// The stored bytes that have not been counted as progress.
     uncounted_bytes: u64,
@@ -108,20 +107,10 @@ impl<'a> Worker<'a> {
         Ok(assignment)
     }
 
-    fn layout_for(&mut self, head: &Head) -> Result<Arc<Layout>, Stop> {
-        let dialect = &head.dialect;
-        let fits =
-            |last: &&Arc<Layout>| Arc::ptr_eq(&last.dialect, dialect) || last.dialect == *dialect;
-        if let Some(layout) = self.layout.as_ref().filter(fits) {
-            return Ok(layout.clone());
+    fn reading(&mut self, file: &FileContext, stored_bytes: u64, is_held: bool) -> Reading<'a> {
+        if is_held {
+            self.parser.start_pool(file);
         }
-        match self.pass.computation.layout(dialect.clone()) {
-            Ok(layout) => Ok(self.layout.insert(Arc::new(layout)).clone()),
-            Err(cause) => Err(Stop::Failed(Problem::error(ProblemKind::Column, cause))),
-        }
-    }
-
-    fn reading(&self, file: &FileContext, stored_bytes: u64, is_held: bool) -> Reading {
         let spool =
             || Spool::new(self.pass.plan.budget.worker() / 2).cancelled_by(&self.pass.cancel);
         Reading {
@@ -129,6 +118,7 @@ impl<'a> Worker<'a> {
             rows: 0,
             rows_are_estimated: false,
             held: is_held.then(spool),
+            reservation: None,
             has_failed: false,
             uncounted_bytes: stored_bytes,
         }
@@ -162,9 +152,9 @@ impl<'a> Worker<'a> {
             self.dispatcher.bytes_read += reading.uncounted_bytes;
         }
         self.dispatcher.clock.lap(Stage::Read);
-        if let Some(held) = reading.held.take().filter(|held| held.len() > 0 && !reading.has_failed)
-        {
-            self.compute_whole_file(&reading, held)?;
+        if let Some(blocks) = reading.held.filter(|held| held.len() > 0 && !reading.has_failed) {
+            let held = HeldBlocks { file: &reading.file, blocks, texts: &self.parser.texts };
+            held.compute_file(self.pass, &mut self.evaluator, &mut self.dispatcher)?;
         }
         self.dispatcher.push(Event::End);
         Ok(())
@@ -180,25 +170,11 @@ impl<'a> Worker<'a> {
     ) -> Result<(Text<'t>, FileStart, u64), Stop> {
         let mut text = content.bytes(0, buffer)?.decoded(&self.pass.plan.decoding, spare)?;
         self.dispatcher.clock.lap(Stage::Read);
-        let FileHead { head, settings } = self.detect(&mut text)?;
-        let file = FileContext { source: source.clone(), layout: self.layout_for(&head)? };
+        let head = self.opener.detect(&mut text)?;
+        let data_start = head.head.data_start as u64;
+        let start = self.opener.start(source, head)?;
         self.dispatcher.clock.lap(Stage::Parse);
-        let Head { data_start, lines_before, problems, .. } = head;
-        Ok((
-            text,
-            FileStart { file, lines_before, problems, settings, is_shared: false },
-            data_start as u64,
-        ))
-    }
-
-    /// Finds the dialect, and the settings above the table if the job asks for them.
-    fn detect(&mut self, text: &mut Text) -> Result<FileHead, Stop> {
-        let head = text.head(&mut self.detector)?;
-        let settings = match self.pass.computation.outputs.settings {
-            true => settings(text.preamble(&head)?, &head.dialect),
-            false => Vec::new(),
-        };
-        Ok(FileHead { head, settings })
+        Ok((text, start, data_start))
     }
 
     fn fail_file(&mut self, source: Arc<Source>, stop: Stop) -> Result<()> {
@@ -210,14 +186,17 @@ impl<'a> Worker<'a> {
     fn read_part(&mut self, part: Part, buffers: &mut Buffers) -> Result<()> {
         let Part { file: shared, bytes, rows_before, rows_after } = part;
         let source = &shared.source;
-        let Some((head, layout)) = self.shared_table(&shared, &mut buffers[0]) else {
+        let Some((start, data_start)) = self.shared_table(&shared, &mut buffers[0]) else {
             // The first part meets the same fault, and reports it.
             return if bytes.start == 0 { self.read_file(source.clone(), buffers) } else { Ok(()) };
         };
-        let file = FileContext { source: source.clone(), layout };
+        let file = start.file.clone();
         let mut reading = self.reading(&file, bytes.end - bytes.start, rows_before.is_some());
+        if bytes.start == 0 {
+            self.dispatcher.push(Event::Start(FileStart { is_shared: true, ..start }));
+        }
         if !source.is_abandoned() || bytes.start == 0 {
-            self.read_range(&mut reading, head, bytes.clone(), &mut buffers[0])?;
+            self.read_range(&mut reading, data_start, bytes.clone(), &mut buffers[0])?;
         }
         self.dispatcher.clock.lap(Stage::Read);
         self.dispatcher.bytes_read += reading.uncounted_bytes;
@@ -233,8 +212,9 @@ impl<'a> Worker<'a> {
             self.settle_rows(&mut reading)?;
             let _ = next.send(first_row + reading.rows);
         }
-        if let Some(held) = reading.held.take() {
-            self.compute_held(&file, held, first_row, &[])?;
+        if let Some(blocks) = reading.held {
+            let held = HeldBlocks { file: &file, blocks, texts: &self.parser.texts };
+            held.compute(&mut self.dispatcher, first_row, &file.constants.values)?;
         }
         if bytes.end == source.size() {
             self.dispatcher.push(Event::End);
@@ -242,38 +222,30 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// The head and the layout of a file that is read in parts, unless it has a fault there.
-    fn shared_table<'s>(
+    /// The first event of a file that is read in parts and the offset of its data, unless it has a
+    /// fault there.
+    fn shared_table(
         &mut self,
-        shared: &'s SharedFile,
+        shared: &SharedFile,
         buffer: &mut Vec<u8>,
-    ) -> Option<(&'s FileHead, Arc<Layout>)> {
+    ) -> Option<(FileStart, u64)> {
         let head = shared.head.get_or_init(|| {
             let content = shared.source.open(ReadMethod::Read, &self.pass.cancel).ok()?;
-            self.detect(&mut content.bytes(0, buffer).ok()?).ok()
+            self.opener.detect(&mut content.bytes(0, buffer).ok()?).ok()
         });
         let head = head.as_ref()?;
-        Some((head, self.layout_for(&head.head).ok()?))
+        Some((self.opener.start(&shared.source, head.clone()).ok()?, head.head.data_start as u64))
     }
 
-    /// Reads the lines that start in `bytes`. The first part also starts the file.
+    /// Reads the lines that start in `bytes`.
     fn read_range(
         &mut self,
-        reading: &mut Reading,
-        FileHead { head, settings }: &FileHead,
+        reading: &mut Reading<'a>,
+        data_start: u64,
         bytes: Range<u64>,
         buffer: &mut Vec<u8>,
     ) -> Result<()> {
-        let (file, data_start) = (reading.file.clone(), head.data_start as u64);
-        if bytes.start == 0 {
-            self.dispatcher.push(Event::Start(FileStart {
-                file: file.clone(),
-                lines_before: head.lines_before,
-                problems: head.problems.clone(),
-                settings: settings.clone(),
-                is_shared: true,
-            }));
-        }
+        let file = reading.file.clone();
         let method = self.pass.plan.read_method(file.source.size(), true);
         let content = match file.source.open(method, &self.pass.cancel) {
             Ok(content) => content,
@@ -285,7 +257,7 @@ impl<'a> Worker<'a> {
                 return Ok((content.bytes(data_start, buffer)?, data_start));
             }
             let mut text = content.bytes(bytes.start - 1, buffer)?;
-            let start = text.first_line_in(bytes.clone(), head.dialect.line_end)?;
+            let start = text.first_line_in(bytes.clone(), file.layout.dialect.line_end)?;
             io::Result::Ok((text, start))
         };
         match first_line(buffer) {
@@ -296,7 +268,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn stop(&mut self, reading: &mut Reading, stop: Stop) -> Result<()> {
+    fn stop(&mut self, reading: &mut Reading<'a>, stop: Stop) -> Result<()> {
         reading.has_failed = true;
         self.dispatcher.push(Event::Stopped(stop));
         Ok(())
@@ -305,7 +277,7 @@ impl<'a> Worker<'a> {
     /// Reads the blocks that start in `range`.
     fn read_blocks(
         &mut self,
-        reading: &mut Reading,
+        reading: &mut Reading<'a>,
         text: &mut Text,
         content: &(dyn Content + 'static),
         range: Range<u64>,
@@ -337,15 +309,18 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn read_block(&mut self, reading: &mut Reading, text: &[u8]) -> Result<()> {
+    fn read_block(&mut self, reading: &mut Reading<'a>, text: &[u8]) -> Result<()> {
         if reading.held.is_none()
             && let Some(rows) = self.dispatcher.offer_text(&reading.file, text, reading.rows)?
         {
             reading.rows += rows;
-            reading.rows_are_estimated = self.pass.computation.program.uses_row();
+            reading.rows_are_estimated = self.pass.computation.program().uses_row();
             return Ok(());
         }
         self.settle_rows(reading)?;
+        if reading.held.is_none() {
+            self.parser.start_pool(&reading.file);
+        }
         let notes = self.parser.parse(&reading.file.layout, text, &mut self.dispatcher.clock);
         let (first_row, columns) = (reading.rows, &self.parser.columns);
         reading.rows += notes.rows;
@@ -353,67 +328,34 @@ impl<'a> Worker<'a> {
         self.dispatcher.push(Event::Parsed(notes));
         match &mut reading.held {
             _ if columns.rows() == 0 => Ok(()),
-            Some(held) => held.push(columns.values().to_vec()),
-            None => self.dispatcher.add_values(&reading.file, columns, first_row, &[]),
+            Some(held) => {
+                held.push(columns.values().to_vec())?;
+                self.make_room_for_texts(reading)
+            }
+            None => self
+                .dispatcher
+                .add_values(&reading.file, self.parser.values(&reading.file, first_row)),
         }
     }
 
     /// Waits for the device to say how many of the lines that it was given are rows.
-    fn settle_rows(&mut self, reading: &mut Reading) -> Result<()> {
+    fn settle_rows(&mut self, reading: &mut Reading<'a>) -> Result<()> {
         if std::mem::take(&mut reading.rows_are_estimated) {
             reading.rows = self.dispatcher.rows_of_file()?;
         }
         Ok(())
     }
 
-    /// Takes a file's terms, and then computes its rows.
-    fn compute_whole_file(&mut self, reading: &Reading, mut held: Spool<f64>) -> Result<()> {
-        let Pass { computation, plan, .. } = self.pass;
-        let Reading { file, rows, .. } = reading;
-        let (program, layout, share) =
-            (&computation.program, &file.layout, plan.budget.worker() / 2);
-        let bytes = self.unspoolable_bytes(layout, *rows)?;
-        let reservation = (bytes > share).then(|| self.dispatcher.reserve(bytes)).transpose()?;
-        let width = layout.dialect.width();
-        let terms = self.evaluator.terms(program, &layout.binding, &mut held, width, share)?;
-        self.evaluator.end_file();
-        self.dispatcher.clock.lap(Stage::Compute);
-        self.compute_held(file, held, 0, &terms)?;
-        self.dispatcher.end_file(file)?;
-        // What was reserved for a kernel is in use until the device has run it.
-        reservation.map_or(Ok(()), |_reservation| self.dispatcher.flush_and_drain())
-    }
-
-    /// What a file's windows and a kernel's copies of it take. Windows past the limit are refused.
-    fn unspoolable_bytes(&self, layout: &Layout, rows: u64) -> Result<usize> {
-        let (computation, total) = (&self.pass.computation, self.pass.plan.budget.total as u64);
-        let (windows, allowed) =
-            (computation.program.window_bytes(&layout.binding, rows), total / 2);
-        if windows > allowed {
-            return Err(Failure::Memory(message!(
-                "the lags and rolling windows of one file need {windows} bytes, and {allowed} are \
-                 allowed; raise {}, or use shorter windows or fewer columns",
-                OptionName::Memory
-            )));
+    /// The texts of a file that is held cannot be spooled. Once they outgrow the worker's share, it
+    /// waits for its turn at the memory for large work.
+    fn make_room_for_texts(&mut self, reading: &mut Reading<'a>) -> Result<()> {
+        let (budget, bytes) = (self.pass.plan.budget, self.parser.texts.bytes());
+        if bytes > budget.worker() / 2 {
+            budget.require(2 * bytes as u64, &reading.file.source.shown(), "this job's text")?;
+            if reading.reservation.is_none() {
+                reading.reservation = Some(self.dispatcher.reserve(budget.large_work())?);
+            }
         }
-        let copies = if computation.kernel_takes_whole_files() { COPIES_OF_A_FILE } else { 0 };
-        let copy_bytes = rows * (layout.binding.strips.len() * size_of::<f64>()) as u64;
-        Ok(total.min(windows + copies * copy_bytes) as usize)
-    }
-
-    fn compute_held(
-        &mut self,
-        file: &FileContext,
-        held: Spool<f64>,
-        mut first_row: u64,
-        terms: &[f64],
-    ) -> Result<()> {
-        let columns = &mut self.parser.columns;
-        held.drain(|values| {
-            columns.copy_from(file.layout.dialect.width(), values);
-            self.dispatcher.add_values(file, columns, first_row, terms)?;
-            first_row += columns.rows() as u64;
-            self.dispatcher.flush_if_full()
-        })
+        Ok(())
     }
 }

@@ -53,6 +53,8 @@ pub(crate) enum ProblemKind {
     PreambleOrRow,
     #[strum(serialize = "repeated header")]
     RepeatedHeader,
+    #[strum(serialize = "rounded integers")]
+    RoundedIntegers,
     #[strum(serialize = "sentinel")]
     Sentinel,
     #[strum(serialize = "skipped lines")]
@@ -71,6 +73,18 @@ pub(crate) enum ProblemKind {
     // Finding its columns, and matching them with those of other files.
     #[strum(serialize = "column")]
     Column,
+    #[strum(serialize = "setting")]
+    Setting,
+    #[strum(serialize = "path")]
+    Path,
+    #[strum(serialize = "axis")]
+    Axis,
+    #[strum(serialize = "no segment")]
+    NoSegment,
+    #[strum(serialize = "all missing")]
+    AllMissing,
+    #[strum(serialize = "other type")]
+    OtherType,
     #[strum(serialize = "mixed headers")]
     MixedHeaders,
     #[strum(serialize = "split by name")]

@@ -76,6 +76,15 @@ pub(crate) enum OptionName {
     WorkGroup,
     Hidden,
     Window,
+    DateOrder,
+    TimeFormat,
+    Fields,
+    Across,
+    AllColumns,
+    Grid,
+    Log,
+    Segment,
+    Step,
 }
 
 impl OptionName {

@@ -10,7 +10,7 @@ use super::Bins;
 /// Up to this many bins cost too little to be worth listing hits for.
 const FEW_BINS: usize = 4096;
 
-/// Bins are numbered through all columns, one column after another.
+/// Bins are numbered through all columns, one after another, and so through all groups.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Counts {
     /// A count for every bin.
@@ -37,6 +37,32 @@ impl Counts {
             Self::Dense(counts) => bins.tally(values, &mut counts[first..][..bins.count()]),
             Self::Hits(hits) => bins.locate(values, |bin| hits.push((first + bin) as u64)),
         }
+    }
+
+    pub fn add(&mut self, bin: u64, count: u64) {
+        match self {
+            Self::Dense(counts) => counts[bin as usize] += count,
+            Self::Hits(hits) => hits.extend(std::iter::repeat_n(bin, count as usize)),
+        }
+    }
+
+    /// Makes room for `bins` bins in all, as groups are added.
+    pub fn grow(&mut self, bins: usize) {
+        if let Self::Dense(counts) = self {
+            counts.resize(bins, 0);
+        }
+    }
+
+    /// As `grow`, but dense counts become hits once they outnumber the values.
+    pub fn grow_for(&mut self, bins: usize, values: usize) {
+        if let Self::Dense(counts) = self
+            && bins > values.max(FEW_BINS)
+        {
+            let counts = std::mem::take(counts);
+            *self = Self::default();
+            (0..).zip(counts).for_each(|(bin, count)| self.add(bin, count));
+        }
+        self.grow(bins);
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -4,15 +4,18 @@
 //! turns those into a [`Partial`], and merges partials from block to file to group. A [`Statistic`]
 //! then reads its value from the result. Histograms merge too, as counts in fixed [`Bins`].
 //!
-//! Quantiles and spectra need all the values at once, so `quantile` and `spectrum` work on whole
-//! series.
+//! Quantiles and spectra need all the values at once, so a [`Measurer`] takes them from whole
+//! series. Where rows fall into groups, a [`GroupList`] has their keys.
 
 pub(crate) mod quantile;
 pub(crate) mod spectrum;
 
 mod counts;
 mod histogram;
+mod keys;
+mod measure;
 mod partial;
+mod partial_list;
 mod statistic;
 mod store;
 mod sums;
@@ -20,7 +23,10 @@ mod wide;
 
 pub(crate) use counts::Counts;
 pub(crate) use histogram::{Bins, MOST_BINS};
+pub(crate) use keys::{GroupIndex, GroupList};
+pub(crate) use measure::{Measurer, Sampling};
 pub(crate) use partial::Partial;
+pub(crate) use partial_list::PartialList;
 pub(crate) use statistic::{DEFAULT_STATISTICS, Measure, Merged, Spectral, Statistic};
 pub(crate) use store::SeriesStore;
 pub(crate) use sums::{LANES, Needs, Sums, count_present, extremes};

@@ -3,10 +3,13 @@
 //! The merges are the pairwise updates of Chan, Golub and LeVeque, extended to higher moments
 //! by Pébay. They are not associative, so they always run in file order.
 
+use std::mem::offset_of;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::sums::{Moments, Needs, Sums, widen};
 use super::wide::Wide;
+use crate::data::{NANOS_A_SECOND, ScalarType, Time};
 use crate::isa::Isa;
 
 /// The mergeable statistics of one series. State files store this as its 64-bit words, so its
@@ -41,6 +44,9 @@ struct PointSums {
     twice_area: Wide,
     first: [f64; 2],
     last: [f64; 2],
+    /// What rounding took from the first and the last `t`, where those are times. In seconds since
+    /// 1970 a float is good to only a quarter of a microsecond.
+    end_errors: [f32; 2],
 }
 
 fn mean(sum: Wide, count: u64) -> Wide {
@@ -74,8 +80,72 @@ impl Moments {
 }
 
 impl Partial {
+    pub const WORDS: usize = size_of::<Self>() / size_of::<u64>();
+
+    /// How many leading words hold what `needs` asks for.
+    pub fn words_needed(needs: Needs) -> usize {
+        let ends = [
+            (needs.curve, size_of::<Self>()),
+            (needs.places, offset_of!(Self, curve)),
+            (needs.ends, offset_of!(Self, axis_at_min)),
+            (needs.shape, offset_of!(Self, first)),
+            (needs.spread, offset_of!(Self, central) + size_of::<Wide>()),
+        ];
+        let end = ends.into_iter().find_map(|(is_needed, end)| is_needed.then_some(end));
+        end.unwrap_or(offset_of!(Self, central)) / size_of::<u64>()
+    }
+
+    /// The partial of a series for which `needs` asks nothing of an axis.
     pub fn of(isa: Isa, needs: Needs, values: &[f64]) -> Self {
-        Self::from_sums(&Sums::of(isa, needs, values, &[]))
+        Self::against(isa, needs, values, &[], ScalarType::Number)
+    }
+
+    /// The partial of a series against an axis, which may be empty unless `needs` uses it.
+    pub fn against(
+        isa: Isa,
+        needs: Needs,
+        values: &[f64],
+        axis: &[f64],
+        axis_type: ScalarType,
+    ) -> Self {
+        match (values, axis_type) {
+            (&[value], _) if value.is_finite() && !needs.curve => {
+                Self::of_one(needs, value, axis.first().copied().unwrap_or(0.0))
+            }
+            (_, ScalarType::Time(_)) if needs.curve => Self::against_time(isa, needs, values, axis),
+            _ => Self::from_sums(&Sums::of(isa, needs, values, axis)),
+        }
+    }
+
+    /// What summing would give for one finite value. Scattered keys make many such series.
+    fn of_one(needs: Needs, value: f64, axis: f64) -> Self {
+        let end = if needs.ends { value } else { 0.0 };
+        let place = if needs.places { axis } else { 0.0 };
+        Self {
+            count: 1,
+            min: value,
+            max: value,
+            sum: Wide::from(value + 0.0),
+            first: end,
+            last: end,
+            axis_at_min: place,
+            axis_at_max: place,
+            ..Self::default()
+        }
+    }
+
+    /// Sums the points in seconds from the first of them, where a float is fine enough, and then
+    /// moves the sums to seconds since 1970.
+    fn against_time(isa: Isa, needs: Needs, values: &[f64], axis: &[f64]) -> Self {
+        let times = || axis.iter().map(|&packed| Time::unpack(packed));
+        let origin = times().flatten().next().unwrap_or(Time::EPOCH);
+        let seconds = times().map(|time| time.map_or(f64::NAN, |time| time.seconds_since(origin)));
+        let mut sums = Sums::of(isa, Needs { curve: false, ..needs }, values, axis);
+        sums.add_curve(isa, values, &seconds.collect::<Vec<_>>());
+        let mut partial = Self::from_sums(&sums);
+        let (whole, nanos) = (origin.nanos() / NANOS_A_SECOND, origin.nanos() % NANOS_A_SECOND);
+        partial.curve.shift(Wide::new(whole as f64, nanos as f64 / 1e9));
+        partial
     }
 
     pub fn from_sums(sums: &Sums) -> Self {
@@ -187,6 +257,11 @@ impl Partial {
         self.variance().sqrt()
     }
 
+    /// The standard error of the mean.
+    pub fn sem(&self) -> f64 {
+        self.sd() / (self.count as f64).sqrt()
+    }
+
     pub fn min(&self) -> f64 {
         self.unless_empty(self.min)
     }
@@ -277,6 +352,18 @@ impl PointSums {
             twice_area: widen(sums.area),
             first: sums.first_point,
             last: sums.last_point,
+            end_errors: [0.0; 2],
+        }
+    }
+
+    /// Adds `origin` to every `t`.
+    fn shift(&mut self, origin: Wide) {
+        self.sum_t = self.sum_t + origin * Wide::from(self.count as f64);
+        for (end, error) in [&mut self.first, &mut self.last].into_iter().zip(&mut self.end_errors)
+        {
+            let shifted = origin + Wide::from(end[0]);
+            end[0] = shifted.value();
+            *error = (shifted - Wide::from(end[0])).value() as f32;
         }
     }
 
@@ -292,7 +379,8 @@ impl PointSums {
         let weight = a * b / (a + b);
         let gap = |ours, theirs| (mean(theirs, next.count) - mean(ours, self.count)).value();
         let (dt, dy) = (gap(self.sum_t, next.sum_t), gap(self.sum_y, next.sum_y));
-        let bridge = (next.first[0] - self.last[0]) * (next.first[1] + self.last[1]);
+        let lost = f64::from(self.end_errors[1]) - f64::from(next.end_errors[0]);
+        let bridge = (next.first[0] - self.last[0] - lost) * (next.first[1] + self.last[1]);
         *self = Self {
             count: self.count + next.count,
             sum_t: self.sum_t + next.sum_t,
@@ -303,6 +391,7 @@ impl PointSums {
             twice_area: self.twice_area + next.twice_area + Wide::from(bridge),
             first: self.first,
             last: next.last,
+            end_errors: [self.end_errors[0], next.end_errors[1]],
         };
     }
 
@@ -314,6 +403,42 @@ impl PointSums {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::data::TimeKind;
+    use crate::math::awkward_values;
+
+    #[test]
+    fn one_value_gives_the_bits_that_summing_it_gives() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for value in awkward_values(&mut rng, 500) {
+            let [spread, shape, ends, places] = [(); 4].map(|()| rng.bool());
+            let needs = Needs { spread, shape, ends, places, curve: false };
+            let summed = Partial::from_sums(&Sums::of(Isa::best(), needs, &[value], &[7.0]));
+            let found = Partial::against(Isa::best(), needs, &[value], &[7.0], ScalarType::Number);
+            assert_eq!(bytemuck::bytes_of(&found), bytemuck::bytes_of(&summed), "{value:?}");
+        }
+    }
+
+    #[test]
+    fn an_integral_over_nanoseconds_loses_nothing_to_the_size_of_the_times() {
+        let needs = Needs { curve: true, ..Needs::default() };
+        let axis = [0_i64, 3, 10, 14]
+            .map(|it| Time::pack(Time::from_nanos(1_700_000_000_123_456_789 + it)));
+        for cut in 0..4 {
+            let of = |axis: &[f64]| {
+                let values = &[1e9; 4][..axis.len()];
+                Partial::against(
+                    Isa::best(),
+                    needs,
+                    values,
+                    axis,
+                    ScalarType::Time(TimeKind::Local),
+                )
+            };
+            let mut merged = of(&axis[..cut]);
+            merged.merge(&of(&axis[cut..]));
+            assert!((merged.integral() - 14.0).abs() < 1e-4, "{} at {cut}", merged.integral());
+        }
+    }
 
     #[test]
     fn the_first_of_equal_extremes_gives_the_place_wherever_the_series_is_cut() {

@@ -3,7 +3,11 @@
 //! A new statistic gets a variant and a name in `NAMED`. If it merges, `Merged::add_to` says which
 //! sums it needs and `Merged::of` reads it from them.
 
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
 use super::{Needs, Partial};
+use crate::data::ScalarType;
 use crate::problem::{Failure, Result, message};
 
 /// What a statistic measures, grouped by how it is computed.
@@ -23,6 +27,7 @@ pub(crate) enum Merged {
     Sum,
     Mean,
     Sd,
+    Sem,
     Var,
     Min,
     Max,
@@ -58,12 +63,13 @@ pub(crate) struct Statistic {
 
 pub(crate) const DEFAULT_STATISTICS: [&str; 6] = ["count", "missing", "mean", "sd", "min", "max"];
 
-const NAMED: [(&str, Measure); 24] = [
+const NAMED: [(&str, Measure); 25] = [
     ("count", Measure::Count),
     ("missing", Measure::Missing),
     ("sum", Measure::Merged(Merged::Sum)),
     ("mean", Measure::Merged(Merged::Mean)),
     ("sd", Measure::Merged(Merged::Sd)),
+    ("sem", Measure::Merged(Merged::Sem)),
     ("var", Measure::Merged(Merged::Var)),
     ("min", Measure::Merged(Merged::Min)),
     ("max", Measure::Merged(Merged::Max)),
@@ -85,7 +91,51 @@ const NAMED: [(&str, Measure); 24] = [
     ("centroid", Measure::Spectral(Spectral::Centroid)),
 ];
 
+/// No measure holds a NaN.
+impl Eq for Measure {}
+
+impl Hash for Measure {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        discriminant(self).hash(state);
+    }
+}
+
 impl Measure {
+    pub fn needs_every_value(self) -> bool {
+        match self {
+            Self::Count | Self::Missing | Self::Merged(_) => false,
+            Self::Quantile(_) | Self::Spectral(_) => true,
+        }
+    }
+
+    /// Whether its result is one of the values, or the axis at one, and so needs no rounding.
+    pub fn selects(self) -> bool {
+        use Merged::*;
+        matches!(self, Self::Merged(Min | Max | First | Last | Argmin | Argmax))
+    }
+
+    /// The type of its result, for a column and an axis of these types. `None` if it means nothing
+    /// for such a column.
+    pub fn result_type(self, column: ScalarType, axis: ScalarType) -> Option<ScalarType> {
+        match self {
+            Self::Count | Self::Missing => Some(ScalarType::Count),
+            Self::Merged(Merged::Min | Merged::Max | Merged::First | Merged::Last) => Some(column),
+            _ if !matches!(column, ScalarType::Number | ScalarType::Count) => None,
+            Self::Merged(Merged::Argmin | Merged::Argmax) => Some(axis),
+            _ => Some(ScalarType::Number),
+        }
+    }
+
+    /// Its value for a series of so many rows. `measured` gives those that need every value.
+    pub fn of(self, partial: &Partial, rows: u64, measured: &mut impl Iterator<Item = f64>) -> f64 {
+        match self {
+            Self::Count => partial.count() as f64,
+            Self::Missing => (rows - partial.count()) as f64,
+            Self::Merged(merged) => merged.of(partial),
+            Self::Quantile(_) | Self::Spectral(_) => measured.next().unwrap_or(f64::NAN),
+        }
+    }
+
     /// The percentile, if this is one.
     pub fn percent(self) -> Option<f64> {
         match self {
@@ -96,6 +146,11 @@ impl Measure {
 }
 
 impl Statistic {
+    /// Every statistic whose name has no number in it.
+    pub fn named() -> impl Iterator<Item = Self> {
+        NAMED.into_iter().map(|(name, measure)| Self { name: name.to_owned(), measure })
+    }
+
     pub fn parse(name: &str) -> Result<Self> {
         let name = name.trim();
         let measure = if let Some(&(_, measure)) = NAMED.iter().find(|(known, _)| *known == name) {
@@ -138,11 +193,24 @@ fn unknown(name: &str) -> Failure {
     ))
 }
 
+impl Needs {
+    /// The sums that these measures take.
+    pub fn of(measures: impl IntoIterator<Item = Measure>) -> Self {
+        let mut needs = Self::default();
+        for measure in measures {
+            if let Measure::Merged(merged) = measure {
+                merged.add_to(&mut needs);
+            }
+        }
+        needs
+    }
+}
+
 impl Merged {
-    pub fn add_to(self, needs: &mut Needs) {
+    fn add_to(self, needs: &mut Needs) {
         match self {
             Self::Sum | Self::Mean | Self::Min | Self::Max | Self::Ptp => {}
-            Self::Sd | Self::Var | Self::Rms | Self::Crest => needs.spread = true,
+            Self::Sd | Self::Sem | Self::Var | Self::Rms | Self::Crest => needs.spread = true,
             Self::Skew | Self::Kurtosis => {
                 needs.spread = true;
                 needs.shape = true;
@@ -158,6 +226,7 @@ impl Merged {
             Self::Sum => partial.sum(),
             Self::Mean => partial.mean(),
             Self::Sd => partial.sd(),
+            Self::Sem => partial.sem(),
             Self::Var => partial.variance(),
             Self::Min => partial.min(),
             Self::Max => partial.max(),

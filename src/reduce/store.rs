@@ -98,6 +98,11 @@ impl<T: Pod> SeriesStore<T> {
         self.series.get(series).map_or(0, |series| series.len)
     }
 
+    /// The memory that it holds beside its budget, which grows with the number of series.
+    pub fn index_bytes(&self) -> usize {
+        size_of_val(self.series.as_slice())
+    }
+
     pub fn longest(&self) -> u64 {
         self.series.iter().map(|series| series.len).max().unwrap_or(0)
     }
@@ -139,6 +144,9 @@ impl<T: Pod> SeriesStore<T> {
 impl SeriesStore {
     /// One result for each of `percents`, or NaN if the series has no value.
     pub fn quantiles(&mut self, series: usize, percents: &[f64]) -> Result<Vec<f64>> {
+        if percents.is_empty() {
+            return Ok(Vec::new());
+        }
         let (len, budget) = (self.len(series), self.budget / 2);
         let replay: &mut Replay = &mut |visit| self.visit(series, visit);
         quantile::quantiles(replay, len, percents, budget)

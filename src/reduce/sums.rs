@@ -30,6 +30,9 @@ impl Needs {
     pub const SPREAD: Self =
         Self { spread: true, shape: false, ends: true, places: false, curve: false };
 
+    #[cfg(test)]
+    pub const ALL: Self = Self { spread: true, shape: true, ends: true, places: true, curve: true };
+
     pub fn axis(self) -> bool {
         self.places || self.curve
     }
@@ -103,7 +106,7 @@ impl Sums {
         sums
     }
 
-    fn add_curve(&mut self, isa: Isa, values: &[f64], axis: &[f64]) {
+    pub(super) fn add_curve(&mut self, isa: Isa, values: &[f64], axis: &[f64]) {
         let masked = |series: &[f64], other: &[f64]| -> Vec<f64> {
             let pairs = series.iter().zip(other);
             pairs.map(|(&value, other)| if other.is_nan() { f64::NAN } else { value }).collect()

@@ -97,6 +97,17 @@ impl<'a> Text<'a> {
         Ok(&self.view(0, head.data_start)?.0[..head.data_start])
     }
 
+    /// The whole lines among the first `length` bytes of data, and whether there are no more. Call
+    /// it before any block is taken.
+    pub fn first_rows(&mut self, head: &Head, length: usize) -> io::Result<(&[u8], bool)> {
+        let rows = &self.view(0, head.data_start + length + 1)?.0[head.data_start..];
+        if rows.len() <= length {
+            return Ok((rows, true));
+        }
+        let end = memchr::memrchr(head.dialect.line_end, &rows[..length]);
+        Ok((&rows[..end.unwrap_or(length)], false))
+    }
+
     /// Where the first line that starts within `range` starts, or the range's end if none does.
     pub fn first_line_in(&mut self, range: Range<u64>, line_end: u8) -> io::Result<u64> {
         let mut from = range.start - 1;

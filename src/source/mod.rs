@@ -7,6 +7,7 @@ mod blocks;
 mod codec;
 mod decode;
 mod order;
+mod pattern;
 mod select;
 mod store;
 
@@ -21,6 +22,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub(crate) use self::blocks::{CACHE_LINE, SPAN, Stop, Text};
 pub(crate) use self::decode::{Decoding, path_from_bytes, read_list, read_text};
 pub(crate) use self::order::natural_key;
+pub(crate) use self::pattern::PathPattern;
 pub(crate) use self::select::{Selection, Selector};
 use self::store::Store;
 pub(crate) use self::store::{Content, ReadMethod, changed, walk};

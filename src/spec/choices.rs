@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What the values of a statistic are gathered from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "kebab-case")]
+/// The commonest ways to group rows. [`Job::keys`](crate::Job::keys) has all others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GroupBy {
     /// Each file by itself.
@@ -17,6 +15,42 @@ pub enum GroupBy {
     All,
     /// The first row of every file, then the second, and so on.
     Row,
+}
+
+impl GroupBy {
+    /// The list of keys that it stands for.
+    pub(crate) fn keys(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Dir => "dir",
+            Self::All => "all",
+            Self::Row => "row",
+        }
+    }
+}
+
+/// The axes of a plot that are logarithmic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum LogAxes {
+    /// The horizontal one.
+    X,
+    /// The vertical one.
+    Y,
+    /// Both.
+    Xy,
+}
+
+impl LogAxes {
+    pub(crate) fn has_x(self) -> bool {
+        self != Self::Y
+    }
+
+    pub(crate) fn has_y(self) -> bool {
+        self != Self::X
+    }
 }
 
 /// Where a job computes. The results are the same bits either way.

@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FilePath, GroupBy};
+use super::{FilePath, LogAxes};
 use crate::reduce::DEFAULT_STATISTICS;
-use crate::reduce::spectrum::Window;
 
-const DEFAULT_RATE: f64 = 1.0;
 const DEFAULT_BINS: usize = 10;
 
 /// A command, with the options that are its own.
@@ -31,6 +29,15 @@ impl CommandOptions {
             Self::Map(_) | Self::Inspect => None,
         }
     }
+
+    pub fn log(&self) -> Option<LogAxes> {
+        match self {
+            Self::Stats(StatsOptions { log, .. })
+            | Self::Hist(HistOptions { log, .. })
+            | Self::Merge(MergeOptions { log, .. }) => *log,
+            Self::Map(_) | Self::Inspect => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,7 +46,7 @@ impl CommandOptions {
 pub(crate) struct StatsOptions {
     /// Statistics, with commas between; the long help lists them
     ///
-    /// count missing sum mean sd var min max rms ptp crest skew kurtosis first last median pNN
+    /// count missing sum mean sd sem var min max rms ptp crest skew kurtosis first last median pNN
     ///
     /// Against the axis: argmin argmax integral slope intercept corr
     ///
@@ -47,36 +54,33 @@ pub(crate) struct StatsOptions {
     #[cfg_attr(feature = "cli", arg(short, long, value_name = "LIST", value_delimiter = ','))]
     #[cfg_attr(feature = "cli", arg(default_values = DEFAULT_STATISTICS))]
     pub stats: Vec<String>,
-    /// What a row of the result covers
-    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
-    pub by: GroupBy,
-    /// One row for each file, with a column for each column and statistic
+    /// The keys of the result's rows: file, dir, row, segment, axis or [NAME =] EXPR, with commas
+    /// between; or all [default: file]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KEYS", allow_hyphen_values = true))]
+    pub by: Option<String>,
+    /// Take the statistics of each file in a group, and then these of the results, as in mean,sem
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LIST", value_delimiter = ','))]
+    pub across: Vec<String>,
+    /// One row for each group, with a column for each column and statistic
     #[cfg_attr(feature = "cli", arg(long))]
     pub wide: bool,
-    /// Draw the statistics over files, or the mean curve over rows with its band
+    /// Draw the statistics against the last key, with a line for each of the others
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.svg"))]
     pub plot: Option<FilePath>,
-    /// What argmin, argmax, integral and the fit measure against [default: row]
-    #[cfg_attr(feature = "cli", arg(long, value_name = "EXPR", allow_hyphen_values = true))]
-    pub axis: Option<String>,
-    /// Samples a second, for spectral statistics
-    #[cfg_attr(feature = "cli", arg(long, value_name = "HZ", default_value_t = DEFAULT_RATE))]
-    pub rate: f64,
-    /// The window for spectral statistics
-    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
-    pub window: Window,
+    /// Which axes of the plot are logarithmic
+    #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "AXES"))]
+    pub log: Option<LogAxes>,
 }
 
 impl Default for StatsOptions {
     fn default() -> Self {
         Self {
             stats: DEFAULT_STATISTICS.map(String::from).into(),
-            by: GroupBy::default(),
+            by: None,
+            across: Vec::new(),
             wide: false,
             plot: None,
-            axis: None,
-            rate: DEFAULT_RATE,
-            window: Window::default(),
+            log: None,
         }
     }
 }
@@ -88,6 +92,9 @@ pub(crate) struct MapOptions {
     /// Give files of equal length a first axis in one .npy
     #[cfg_attr(feature = "cli", arg(long))]
     pub stack: bool,
+    /// Write the columns of times and text too
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub all_columns: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,18 +108,20 @@ pub(crate) struct HistOptions {
     #[cfg_attr(feature = "cli", arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true))]
     #[cfg_attr(feature = "cli", arg(value_parser = super::parse::range))]
     pub range: Option<(f64, f64)>,
-    /// What one histogram covers: all, dir or file
-    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t = GroupBy::All))]
-    #[cfg_attr(feature = "cli", arg(hide_possible_values = true))]
-    pub by: GroupBy,
+    /// The keys of the histograms, as for stats [default: all]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KEYS", allow_hyphen_values = true))]
+    pub by: Option<String>,
     /// Draw the histograms
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.svg"))]
     pub plot: Option<FilePath>,
+    /// Which axes of the plot are logarithmic
+    #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "AXES"))]
+    pub log: Option<LogAxes>,
 }
 
 impl Default for HistOptions {
     fn default() -> Self {
-        Self { bins: DEFAULT_BINS, range: None, by: GroupBy::All, plot: None }
+        Self { bins: DEFAULT_BINS, range: None, by: None, plot: None, log: None }
     }
 }
 
@@ -120,10 +129,13 @@ impl Default for HistOptions {
 #[serde(default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub(crate) struct MergeOptions {
-    /// For stats: one row for each file, with a column for each column and statistic
+    /// For stats: one row for each group, with a column for each column and statistic
     #[cfg_attr(feature = "cli", arg(long))]
     pub wide: bool,
     /// Draw the statistics or the histograms
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.svg"))]
     pub plot: Option<FilePath>,
+    /// Which axes of the plot are logarithmic
+    #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "AXES"))]
+    pub log: Option<LogAxes>,
 }

@@ -18,7 +18,7 @@ mod values;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::choices::{Engine, GroupBy, Io, OnError, Parse, Transfer};
+pub use self::choices::{Engine, GroupBy, Io, LogAxes, OnError, Parse, Transfer};
 pub(crate) use self::commands::{
     CommandOptions, HistOptions, MapOptions, MergeOptions, StatsOptions,
 };

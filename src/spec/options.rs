@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::parse;
 use super::{Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard, Transfer};
 use crate::data::Precision;
+use crate::reduce::Sampling;
+use crate::reduce::spectrum::Window;
+use crate::text::time::DateOrder;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -77,12 +80,18 @@ pub(crate) struct DialectOptions {
     /// The encoding of files that have no byte order mark
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,
+    /// The order in dates such as 01/02/2024, where the file does not show it
+    #[cfg_attr(feature = "cli", arg(long, value_name = "ORDER", value_enum))]
+    pub date_order: Option<DateOrder>,
+    /// How times are written, as a strftime pattern such as '%Y%m%d:%H%M'; repeatable
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PATTERN"))]
+    pub time_format: Vec<String>,
     /// What a bad line does: fail its file, get dropped with a warning, or end the job
     #[cfg_attr(feature = "cli", arg(long, value_name = "MODE", value_enum, default_value_t))]
     pub on_error: OnError,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Work"))]
 pub(crate) struct ComputeOptions {
@@ -98,6 +107,28 @@ pub(crate) struct ComputeOptions {
     /// Keep only the rows where this holds
     #[cfg_attr(feature = "cli", arg(long, value_name = "COND", allow_hyphen_values = true))]
     pub r#where: Vec<String>,
+    /// Name parts of each path, as in 'T{T}/{site:text}_{day:%Y%m%d}_*.csv'
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PATTERN"))]
+    pub fields: Option<String>,
+    /// What slope, integral, argmax and their like measure against, and the grid lies along
+    /// [default: row]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "EXPR", allow_hyphen_values = true))]
+    pub axis: Option<String>,
+    /// Resample each file onto the multiples of this step along the axis, such as 0.1 or 10s
+    #[cfg_attr(feature = "cli", arg(long, value_name = "STEP", value_parser = parse::step))]
+    pub grid: Option<f64>,
+    /// Cut each file's kept rows into runs of N
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub segment: Option<usize>,
+    /// Start a segment every M rows [default: N]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "M"))]
+    pub step: Option<usize>,
+    /// Samples a second, for spectral statistics
+    #[cfg_attr(feature = "cli", arg(long, value_name = "HZ", default_value_t = Sampling::default().rate))]
+    pub rate: f64,
+    /// The window for spectral statistics
+    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
+    pub window: Window,
     /// A value for expressions or the kernel; NAME=@FILE gives the kernel an array; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE", value_parser = parse::param))]
     pub param: Vec<Param>,
@@ -110,6 +141,30 @@ pub(crate) struct ComputeOptions {
     /// Let the device use its own, less exact functions
     #[cfg_attr(feature = "cli", arg(long))]
     pub fast_math: bool,
+}
+
+impl Default for ComputeOptions {
+    fn default() -> Self {
+        let Sampling { rate, window } = Sampling::default();
+        let (expr, columns, r#where, param, precision) = Default::default();
+        let (fields, axis, grid, segment, step, kernel) = Default::default();
+        Self {
+            expr,
+            columns,
+            r#where,
+            fields,
+            axis,
+            grid,
+            segment,
+            step,
+            rate,
+            window,
+            param,
+            kernel,
+            precision,
+            fast_math: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 use clap::builder::{PathBufValueParser, TypedValueParser, ValueParser, ValueParserFactory};
 
 use super::{FilePath, Format, KernelInput, Param, ParamValue, Shard};
+use crate::data::number_or_duration;
 
 /// Cuts `1.5 G` into its number and its unit, in lower case.
 fn number_and_unit(text: &str) -> Option<(f64, String)> {
@@ -35,6 +36,11 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
         Duration::try_from_secs_f64(number * unit.as_secs_f64()).ok()
     });
     duration.ok_or("expected a time such as 500ms, 30s, 5m or 2h")
+}
+
+pub(crate) fn step(text: &str) -> Result<f64, &'static str> {
+    number_or_duration(&text.replace(' ', ""))
+        .ok_or("expected a number such as 0.1, or a duration such as 500ms, 10s, 15min, 1h or 1d")
 }
 
 pub(crate) fn shard(text: &str) -> Result<Shard, &'static str> {

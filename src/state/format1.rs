@@ -6,12 +6,15 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use crate::data::ScalarType;
 use crate::expr::ResultColumn;
 use crate::pipeline::FileResult;
 use crate::problem::{Problem, ProblemKind, Severity};
-use crate::reduce::{Counts, Measure, Merged, Spectral, Statistic};
+use crate::reduce::{Counts, Measure, Merged, PartialList, Spectral, Statistic};
 use crate::spec::CommandOptions;
 
+/// They are the first words of today's partial.
+const PARTIAL_WORDS: usize = 32;
 const SEVERITIES: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
 
 /// One half of a signature, with today's names for the options and with floats as numbers.
@@ -62,14 +65,12 @@ pub(super) fn decode(bytes: &[u8], result: &mut FileResult) -> Option<()> {
     if result.is_ok() {
         result.rows = input.number()?;
         result.columns = Arc::from(input.list(|input| {
-            Some(ResultColumn {
-                name: input.text()?,
-                position: input.optional()?.map(|position| position as u32),
-                named: input.number()? != 0,
-                chosen_as: None,
-            })
+            let column = ResultColumn::computed(input.text()?, ScalarType::Number);
+            let position = input.optional()?.map(|position| position as u32);
+            Some(ResultColumn { position, named: input.number()? != 0, ..column })
         })?);
-        result.partials = bytemuck::try_cast_slice(&input.words()?).ok()?.to_vec();
+        result.groups.push([], result.rows);
+        result.partials = PartialList::from_words(PARTIAL_WORDS, &input.words()?)?;
         result.measured = bytemuck::cast_vec(input.words()?);
         result.counts = Counts::Dense(input.words()?);
     }

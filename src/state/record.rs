@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use flate2::Crc;
 use serde::{Deserialize, Serialize};
 
+use crate::data::ScalarType;
 use crate::expr::ResultColumn;
 use crate::pipeline::{FileResult, Outcome};
 use crate::problem::{Message, Problem, Severity};
-use crate::reduce::Counts;
+use crate::reduce::{Counts, GroupList, PartialList};
 use crate::source::{Source, Stamp, path_from_bytes};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,8 +73,11 @@ struct StoredResult<'a> {
     problems: Vec<StoredProblem<'a>>,
     rows: u64,
     columns: Cow<'a, [ResultColumn]>,
-    /// Most words of a partial are zero, and take one byte each.
-    partials: Cow<'a, [u64]>,
+    groups: Cow<'a, GroupList>,
+    axis_type: ScalarType,
+    /// How many words of each partial follow. One that is zero takes one byte.
+    stride: usize,
+    partials: Vec<u64>,
     measured: Cow<'a, [f64]>,
     counts: Cow<'a, Counts>,
 }
@@ -98,7 +102,8 @@ pub(super) fn encode(result: &FileResult) -> Vec<u8> {
     if result.is_ok() {
         stored.rows = result.rows;
         stored.columns = Cow::Borrowed(&result.columns);
-        stored.partials = Cow::Borrowed(bytemuck::cast_slice(&result.partials));
+        (stored.groups, stored.axis_type) = (Cow::Borrowed(&result.groups), result.axis_type);
+        (stored.stride, stored.partials) = (result.partials.stride(), result.partials.words());
         stored.measured = Cow::Borrowed(&result.measured);
         stored.counts = Cow::Borrowed(&result.counts);
     }
@@ -114,19 +119,21 @@ pub(super) fn decode(bytes: &[u8], result: &mut FileResult) -> Option<()> {
     result.problems = stored.problems.into_iter().map(problem).collect::<Option<_>>()?;
     result.rows = stored.rows;
     result.columns = stored.columns.into();
-    result.partials = bytemuck::try_cast_slice(&stored.partials).ok()?.to_vec();
+    (result.groups, result.axis_type) = (stored.groups.into_owned(), stored.axis_type);
+    result.partials = PartialList::from_words(stored.stride, &stored.partials)?;
     result.measured = stored.measured.into_owned();
     result.counts = stored.counts.into_owned();
-    Some(())
+    result.groups.is_consistent().then_some(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::data::{TimeKind, Value};
     use crate::problem::{OptionName, ProblemKind, message};
     use crate::reduce::Partial;
 
-    const PARTIAL_WORDS: usize = 32;
+    const PARTIAL_WORDS: usize = 33;
 
     fn empty_result() -> FileResult {
         let source = Source::new("a".into(), 0, 0, true);
@@ -150,7 +157,12 @@ mod tests {
                 position: (at > 1).then_some(9),
                 named: at > 2,
                 chosen_as: (at > 3).then(|| "c9".into()),
+                scalar_type: ScalarType::Time(TimeKind::Instant),
+                is_key: at > 3,
             };
+            let mut groups = GroupList::new(vec![ScalarType::Text, ScalarType::Number]);
+            groups.push([Value::Text("µ"), Value::Missing], 7);
+            groups.push([Value::Missing, Value::Number(0.1)], 1 << 40);
             let written = FileResult {
                 problems: vec![
                     Problem::warning(
@@ -162,7 +174,10 @@ mod tests {
                 ],
                 rows: u64::MAX >> columns,
                 columns: (0..columns).map(column).collect(),
-                partials: bytemuck::pod_collect_to_vec(&words(columns * PARTIAL_WORDS)),
+                groups,
+                axis_type: ScalarType::Time(TimeKind::Local),
+                partials: PartialList::from_words(PARTIAL_WORDS, &words(columns * PARTIAL_WORDS))
+                    .unwrap(),
                 measured: bytemuck::cast_vec(words(columns * 3)),
                 counts: Counts::Dense(words(columns * 10)),
                 ..empty_result()
@@ -170,9 +185,9 @@ mod tests {
             let (bytes, mut read) = (encode(&written), empty_result());
             decode(&bytes, &mut read).unwrap();
             let fields = |result: FileResult| {
-                let partials: Vec<u64> = bytemuck::pod_collect_to_vec(&result.partials);
-                let words = [partials, bytemuck::cast_vec(result.measured)];
-                (result.problems, result.rows, result.columns, result.counts, words)
+                let words = [result.partials.words(), bytemuck::cast_vec(result.measured)];
+                let groups = format!("{:?} {:?}", result.groups, result.axis_type);
+                (result.problems, result.rows, result.columns, result.counts, words, groups)
             };
             assert_eq!(fields(read), fields(written));
             assert!(

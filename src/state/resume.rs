@@ -188,7 +188,8 @@ impl Recorder<'_> {
         let Some(bins_of) = self.outputs.bins.as_ref().filter(|_| has_spooled) else {
             return Ok(());
         };
-        let bins = bins_of(&result.columns).iter().map(Bins::count).sum();
+        let bins =
+            result.groups.len() * bins_of(&result.columns).iter().map(Bins::count).sum::<usize>();
         std::mem::replace(&mut rows.counts, Spool::new(0)).drain(|pairs| {
             let hits = pairs.iter().flat_map(|&[bin, count]| repeat_n(bin, count as usize));
             result.counts.merge(Counts::Hits(hits.collect()));

@@ -14,7 +14,7 @@ use crate::engine::{Transform, opencl};
 use crate::escape::path_text;
 use crate::pipeline::Plan;
 use crate::problem::{Failure, Message, OptionName, Result, message};
-use crate::spec::{CommandOptions, Engine, Format, Shard, Spec};
+use crate::spec::{CommandOptions, ComputeOptions, Engine, Format, Shard, Spec};
 
 /// It is raised by any change, between releases, to the result or the problems that some file gets.
 const READING_RULES: u32 = 1;
@@ -23,8 +23,18 @@ const VERSION: &str = "floatmill version";
 const COMMAND: &str = "command";
 const FOUND_NOTHING: &str = "found nothing";
 
-/// The options of a command that lay its result out, and change no file's own.
-const LAYOUT_OPTIONS: [OptionName; 2] = [OptionName::By, OptionName::Wide];
+/// The options of a command that lay its result out, and change no file's own. The keys
+/// that the engine computes do change it, and are listed apart.
+const LAYOUT_OPTIONS: [OptionName; 3] = [OptionName::By, OptionName::Across, OptionName::Wide];
+
+/// The options of the work that a merge needs, to name and check the fields of its result.
+const MERGED_OPTIONS: [OptionName; 5] = [
+    OptionName::Precision,
+    OptionName::Rate,
+    OptionName::Fields,
+    OptionName::Segment,
+    OptionName::Axis,
+];
 
 type Options = Map<String, Value>;
 
@@ -47,7 +57,7 @@ pub(crate) struct MirrorFolder {
 /// As much of a job as the merge of its shards needs.
 pub(crate) struct StoredJob {
     pub command: CommandOptions,
-    pub precision: Precision,
+    pub compute: ComputeOptions,
     pub output: Option<String>,
 }
 
@@ -55,7 +65,9 @@ impl Signature {
     /// Leaves the device open, since only the machine that runs the job can know it.
     pub fn new(spec: &Spec, plan: &Plan, folder: Option<&MirrorFolder>) -> Result<Self> {
         let mut work = options(&spec.command);
-        work.remove(key(OptionName::Plot));
+        work.retain(|name, _| {
+            ![OptionName::Plot, OptionName::Log].map(key).contains(&name.as_str())
+        });
         let mut scope = options(&spec.input);
         scope.remove("paths");
         scope
@@ -72,6 +84,7 @@ impl Signature {
         work.extend(options(&json!({
             VERSION: env!("CARGO_PKG_VERSION"),
             "reading rules": READING_RULES,
+            "keys": plan.expressions.keys,
             key(OptionName::Engine): engine,
             key(OptionName::WorkGroup): spec.engine.work_group.filter(|_| depends_on_device(plan)),
             key(OptionName::Device): null,
@@ -131,8 +144,12 @@ impl Signature {
     pub(super) fn job(&self) -> Option<StoredJob> {
         let all = self.work.clone().into_iter().chain(self.scope.clone());
         let all = Value::Object(all.filter(|(_, value)| !value.is_null()).collect());
+        let merged = MERGED_OPTIONS
+            .map(key)
+            .into_iter()
+            .filter_map(|key| Some((key.to_owned(), all.get(key)?.clone())));
         Some(StoredJob {
-            precision: serde_json::from_value(all[key(OptionName::Precision)].clone()).ok()?,
+            compute: serde_json::from_value(merged.collect()).ok()?,
             output: all[key(OptionName::Output)].as_str().map(str::to_owned),
             command: serde_json::from_value(all).ok()?,
         })

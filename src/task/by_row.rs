@@ -4,27 +4,37 @@
 //! ended. The time then follows the number of values, and not the longest file times the files.
 
 use super::StatsRequest;
-use super::matching::ColumnIndex;
-use super::stats::{Emitter, Gathered};
+use super::emitter::{Emitter, StatsColumn};
 use crate::budget::Budget;
 use crate::cancel::Cancel;
-use crate::data::Key;
+use crate::data::Value;
 use crate::isa::Isa;
-use crate::problem::{Failure, OptionName, Result, message};
+use crate::pipeline::FileResult;
+use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
 use crate::reduce::quantile::quantiles_in_place;
-use crate::reduce::{Needs, Partial};
+use crate::reduce::{Measure, Needs, Partial};
 use crate::spool::Spool;
 
 /// This many files are summed together and then merged, which is far cheaper than a merge a value.
 const FILES_A_ROUND: usize = 32;
 
 pub(super) struct ByRow {
+    measures: Vec<Measure>,
     needs: Needs,
     percents: Vec<f64>,
     budget: Budget,
     cancel: Cancel,
     columns: Vec<RowWiseColumn>,
     bytes: usize,
+    axis: AxisCheck,
+}
+
+/// Rows are lined up by their number, which misleads if the files differ on the axis there.
+enum AxisCheck {
+    NoAxis,
+    /// The axis of the files so far, as far as the longest reaches.
+    Same(Vec<f64>),
+    Warned,
 }
 
 #[derive(Default)]
@@ -40,19 +50,41 @@ struct RowWiseColumn {
 impl ByRow {
     pub fn new(request: &StatsRequest, budget: Budget, cancel: &Cancel) -> Self {
         let (needs, percents, cancel) = (request.needs(), request.percents(), cancel.clone());
-        Self { needs, percents, budget, cancel, columns: Vec::new(), bytes: 0 }
+        let axis =
+            if request.axis.is_some() { AxisCheck::Same(Vec::new()) } else { AxisCheck::NoAxis };
+        Self {
+            measures: request.measures().collect(),
+            needs,
+            percents,
+            budget,
+            cancel,
+            columns: Vec::new(),
+            bytes: 0,
+            axis,
+        }
     }
 
-    /// Takes a file's values. `numbers` says which column each of the file's is.
-    pub fn add(&mut self, numbers: &[usize], rows: usize, chunks: Spool<f64>) -> Result<()> {
+    /// Takes a file's values, which follow its axis if the job names one. `numbers` says which
+    /// column each of the file's is.
+    pub fn add(
+        &mut self,
+        result: &mut FileResult,
+        numbers: &[usize],
+        chunks: Spool<f64>,
+    ) -> Result<()> {
+        let (rows, has_axis) = (result.rows as usize, !matches!(self.axis, AxisCheck::NoAxis));
         self.make_room(numbers, rows)?;
-        let mut values: Vec<Vec<f64>> = numbers.iter().map(|_| Vec::with_capacity(rows)).collect();
+        let width = numbers.len() + usize::from(has_axis);
+        let mut values: Vec<Vec<f64>> = (0..width).map(|_| Vec::with_capacity(rows)).collect();
         chunks.drain(|chunk| {
-            for (all, more) in values.iter_mut().zip(chunk.chunks(chunk.len() / numbers.len())) {
+            for (all, more) in values.iter_mut().zip(chunk.chunks(chunk.len() / width)) {
                 all.extend_from_slice(more);
             }
             Ok(())
         })?;
+        if has_axis {
+            result.problems.extend(self.axis.compare(&values.remove(0)));
+        }
         for (&number, values) in numbers.iter().zip(values) {
             let column = &mut self.columns[number];
             column.files.push(values);
@@ -91,7 +123,11 @@ impl ByRow {
         )))
     }
 
-    pub fn finish(mut self, index: &ColumnIndex, emitter: &mut Emitter) -> Result<()> {
+    pub fn finish<'c>(
+        mut self,
+        column_of: &dyn Fn(usize) -> StatsColumn<'c>,
+        emitter: &mut Emitter,
+    ) -> Result<()> {
         for column in &mut self.columns {
             column.merge(self.needs, &self.cancel)?;
         }
@@ -103,21 +139,38 @@ impl ByRow {
             if reaching.is_empty() {
                 break;
             }
-            let keys = [Key::Row(row as u64)];
+            let keys = [Value::Count(row as u64)];
             for (number, column) in &mut reaching {
                 if !self.percents.is_empty() {
                     take_row(&mut column.files, row, &mut values);
                     measured = quantiles_in_place(&mut values, &self.percents);
                 }
                 let (rows, partial) = &column.merged[row];
-                let (column, column_number) = (index.name(*number), *number);
-                let gathered =
-                    Gathered { column, column_number, rows: *rows, partial, measured: &measured };
-                emitter.column(&keys, &gathered)?;
+                let mut measured = measured.iter().copied();
+                let values = self.measures.iter().map(|it| it.of(partial, *rows, &mut measured));
+                emitter.column(&keys, column_of(*number), values)?;
             }
             emitter.end_group(&keys)?;
         }
         Ok(())
+    }
+}
+
+impl AxisCheck {
+    fn compare(&mut self, axis: &[f64]) -> Option<Problem> {
+        let Self::Same(known) = self else { return None };
+        let differs = |(a, b): (&f64, &f64)| a != b && !(a.is_nan() && b.is_nan());
+        let Some(row) = axis.iter().zip(&*known).position(differs) else {
+            known.extend(axis.iter().skip(known.len()));
+            return None;
+        };
+        *self = Self::Warned;
+        let cause = message!(
+            "its axis differs from that of earlier files at row {row}, so unlike points are pooled; {} with {} lines files up",
+            OptionName::Grid.with("STEP"),
+            OptionName::By.with("axis")
+        );
+        Some(Problem::warning(ProblemKind::Axis, cause))
     }
 }
 

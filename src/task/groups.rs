@@ -1,72 +1,182 @@
-//! The groups that files fall into, and the columns that each group has.
+//! The groups that the rows of all files fall into, and the columns that each group has.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 
-use crate::data::{Key, ValueType};
-use crate::escape::path_text;
-use crate::output::Heading;
-use crate::source::Source;
-use crate::spec::GroupBy;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 
-/// The first fields of a result: one for each key.
-pub(super) fn key_headings(by: GroupBy) -> Vec<Heading> {
-    match by {
-        GroupBy::File => vec![("file".into(), ValueType::Text)],
-        GroupBy::Dir => vec![("dir".into(), ValueType::Text)],
-        GroupBy::Row => vec![("row".into(), ValueType::Count)],
-        GroupBy::All => Vec::new(),
-    }
-}
+use super::keys::{KeyKind, Keys};
+use crate::budget::Budget;
+use crate::data::{ScalarType, Value};
+use crate::pipeline::FileResult;
+use crate::problem::Result;
+use crate::reduce::{GroupIndex, GroupList};
+use crate::source::natural_key;
 
-/// The keys that all rows of a file share.
-pub(super) fn keys_of(by: GroupBy, source: &Source) -> Vec<Key> {
-    let path = match by {
-        GroupBy::File => &source.path,
-        GroupBy::Dir => {
-            let parent = source.path.parent().filter(|parent| !parent.as_os_str().is_empty());
-            parent.unwrap_or(Path::new("."))
-        }
-        GroupBy::Row | GroupBy::All => return Vec::new(),
-    };
-    vec![Key::Path(path_text(path).into_owned())]
-}
+/// Roughly what a map spends on an entry.
+const BYTES_AN_ENTRY: usize = 48;
 
 /// Numbers each pair of a group and a column that has been met, from 0. A task keeps what it
 /// gathers under those numbers, so a group costs nothing for the columns of other groups.
-#[derive(Default)]
 pub(super) struct Groups {
-    /// In the order of their first files: the keys, and the pair's number by column number.
-    groups: Vec<(Vec<Key>, BTreeMap<usize, usize>)>,
-    places: HashMap<Vec<Key>, usize>,
+    keys: Keys,
+    /// A file or a folder is held as its number, so that those sort in the order of the job.
+    index: GroupIndex,
+    files: Vec<String>,
+    dirs: IndexSet<String, RandomState>,
+    /// The lists of columns that files have had, and the place of a column in a list, by both.
+    column_lists: IndexSet<Box<[usize]>, RandomState>,
+    places: HashMap<(usize, usize), usize>,
+    firsts: Vec<FirstPairs>,
+    /// The pairs of the columns that a group got from later files, by group and column.
+    later_pairs: BTreeMap<(usize, usize), usize>,
     pairs: usize,
+    files_added: usize,
+}
+
+/// The columns of a group's first file, whose pairs are numbered in a row.
+#[derive(Clone, Copy)]
+struct FirstPairs {
+    column_list: usize,
+    start: usize,
 }
 
 impl Groups {
-    /// The number of the pair that each of these columns makes with the group.
-    pub fn pairs(&mut self, keys: Vec<Key>, columns: &[usize]) -> Vec<usize> {
-        let place = *self.places.entry(keys).or_insert_with_key(|keys| {
-            self.groups.push((keys.clone(), BTreeMap::new()));
-            self.groups.len() - 1
-        });
-        let known = &mut self.groups[place].1;
-        let number = |&column| {
-            *known.entry(column).or_insert_with(|| {
+    pub fn new(keys: &Keys) -> Self {
+        let (index, files, dirs, column_lists, places, firsts, later_pairs) = Default::default();
+        Self {
+            keys: keys.clone(),
+            index,
+            files,
+            dirs,
+            column_lists,
+            places,
+            firsts,
+            later_pairs,
+            pairs: 0,
+            files_added: 0,
+        }
+    }
+
+    /// The pair of each of a file's groups and columns, group by group. `columns` has the number of
+    /// each column. The file's keys must be of the types that earlier files had.
+    pub fn pairs(&mut self, result: &FileResult, columns: &[usize]) -> Vec<usize> {
+        if self.firsts.is_empty() {
+            let mut types = self.keys.types(&result.groups.types);
+            let paths = types
+                .iter_mut()
+                .zip(&self.keys.0)
+                .filter(|(_, key)| !matches!(key.kind, KeyKind::Value(_)));
+            paths.for_each(|(scalar_type, _)| *scalar_type = ScalarType::Count);
+            self.index = GroupIndex::new(types);
+        }
+        let (file, dir) =
+            (self.files.len(), self.dirs.insert_full(self.keys.dir(&result.source).into_owned()).0);
+        self.files.extend(self.keys.has_file().then(|| result.source.shown().into_owned()));
+        self.files_added += 1;
+        let paths = [file, dir].map(|number| Value::Count(number as u64));
+        let column_list = self
+            .column_lists
+            .get_index_of(columns)
+            .unwrap_or_else(|| self.column_lists.insert_full(columns.into()).0);
+        let mut pairs = Vec::with_capacity(result.groups.len() * columns.len());
+        for own in 0..result.groups.len() {
+            let group = self.index.number(self.keys.values(paths, &result.groups, own));
+            if group == self.firsts.len() {
+                self.firsts.push(FirstPairs { column_list, start: self.pairs });
+                self.pairs += columns.len();
+            }
+            let first = self.firsts[group];
+            match first.column_list == column_list {
+                true => pairs.extend(first.start..first.start + columns.len()),
+                false => pairs.extend(columns.iter().map(|&column| self.pair(group, column))),
+            }
+        }
+        pairs
+    }
+
+    fn pair(&mut self, group: usize, column: usize) -> usize {
+        let FirstPairs { column_list, start } = self.firsts[group];
+        let list = &self.column_lists[column_list];
+        // Few lists ever meet another in one group, so only those are indexed.
+        if list.first().is_some_and(|&first| !self.places.contains_key(&(column_list, first))) {
+            self.places.extend(
+                list.iter().enumerate().map(|(place, &column)| ((column_list, column), place)),
+            );
+        }
+        let place = self.places.get(&(column_list, column));
+        place.map(|place| start + place).unwrap_or_else(|| {
+            *self.later_pairs.entry((group, column)).or_insert_with(|| {
                 self.pairs += 1;
                 self.pairs - 1
             })
-        };
-        columns.iter().map(number).collect()
+        })
     }
 
     pub fn pair_count(&self) -> usize {
         self.pairs
     }
 
-    /// Each group's keys, with the number of each of its columns and of their pair.
-    pub fn iter(&self) -> impl Iterator<Item = (&[Key], impl Iterator<Item = (usize, usize)>)> {
-        self.groups.iter().map(|(keys, columns)| {
-            (keys.as_slice(), columns.iter().map(|(&column, &pair)| (column, pair)))
+    /// Refuses the job if its groups, with the `bytes` that the task holds for them, are too many.
+    /// Groups of whole files are never refused, since they are no more than the files.
+    pub fn require(&self, bytes: usize, budget: Budget) -> Result<()> {
+        if self.firsts.len() <= self.files_added {
+            return Ok(());
+        }
+        let own = self.index.bytes()
+            + size_of_val(&*self.firsts)
+            + BYTES_AN_ENTRY * self.later_pairs.len();
+        budget.require_for_groups(own + bytes, self.firsts.len())
+    }
+
+    pub fn key_types(&self) -> Vec<ScalarType> {
+        let types = self.keys.0.iter().zip(&self.index.list.types);
+        let computed =
+            types.filter(|(key, _)| matches!(key.kind, KeyKind::Value(_))).map(|(_, &it)| it);
+        self.keys.types(&computed.collect::<Vec<_>>())
+    }
+
+    /// Each group's keys, with the number of each of its columns and of their pair, all in order.
+    pub fn iter(&self) -> impl Iterator<Item = (Vec<Value<'_>>, Vec<(usize, usize)>)> {
+        sorted(&self.index.list).into_iter().map(|group| {
+            let keys = self.keys.0.iter().zip(self.index.list.values(group)).map(|(key, value)| {
+                match (&key.kind, value) {
+                    (KeyKind::File, Value::Count(file)) => Value::Text(&self.files[file as usize]),
+                    (KeyKind::Dir, Value::Count(dir)) => Value::Text(&self.dirs[dir as usize]),
+                    _ => value,
+                }
+            });
+            let FirstPairs { column_list, start } = self.firsts[group];
+            let later = self
+                .later_pairs
+                .range((group, 0)..(group + 1, 0))
+                .map(|(&(_, column), &pair)| (column, pair));
+            let mut columns: Vec<_> =
+                self.column_lists[column_list].iter().copied().zip(start..).chain(later).collect();
+            columns.sort_unstable();
+            (keys.collect(), columns)
         })
     }
+}
+
+/// The numbers of the groups, sorted by their keys from the left. Numbers and times ascend, text is
+/// in natural order, and a missing key comes last.
+pub(super) fn sorted(groups: &GroupList) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..groups.len()).collect();
+    if order.len() < 2 {
+        return order;
+    }
+    let mut texts: Vec<_> = groups.texts.iter().enumerate().collect();
+    texts.sort_by_cached_key(|(_, text)| natural_key(text.as_ref()));
+    let mut ranks = vec![0.0; texts.len()];
+    texts.iter().enumerate().for_each(|(rank, &(number, _))| ranks[number] = rank as f64);
+    let place = |group: usize, key: usize| match groups.cells(group)[key] {
+        cell if groups.types[key] == ScalarType::Text && !cell.is_nan() => ranks[cell as usize],
+        cell => cell,
+    };
+    order.sort_unstable_by(|&a, &b| {
+        let mut orders = (0..groups.types.len()).map(|key| place(a, key).total_cmp(&place(b, key)));
+        orders.find(|order| order.is_ne()).unwrap_or(a.cmp(&b))
+    });
+    order
 }

@@ -2,42 +2,56 @@
 
 use std::sync::Arc;
 
-use super::groups::{Groups, key_headings, keys_of};
+use super::groups::Groups;
+use super::keys::Keys;
 use super::matching::ColumnIndex;
+use super::types::KnownTypes;
 use crate::budget::Budget;
 use crate::cancel::Cancel;
-use crate::data::{Key, Precision, Value, ValueType};
+use crate::data::{Precision, Value, ValueType};
 use crate::engine::Outputs;
 use crate::output::plot::{Histogram, MAX_PANELS};
-use crate::output::{AtomicFile, TableBuilder, TableSink};
+use crate::output::{AtomicFile, TableBuilder, TableSink, check_names};
 use crate::pipeline::{Consumer, FileResult, Inputs, Plan, Rows, Run};
 use crate::problem::{Failure, Message, OptionName, Result, message};
 use crate::reduce::{Bins, MOST_BINS, Needs, Partial, SeriesStore};
 use crate::source::Selector;
-use crate::spec::{GroupBy, HistOptions};
+use crate::spec::{ComputeOptions, HistOptions, LogAxes};
 
 /// NumPy's range for no data.
 const EMPTY_RANGE: (f64, f64) = (0.0, 1.0);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The fields of the result that follow the keys.
+const FIELDS: [(&str, ValueType); 4] = [
+    ("column", ValueType::Text),
+    ("low", ValueType::FLOAT),
+    ("high", ValueType::FLOAT),
+    ("count", ValueType::Count),
+];
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct HistRequest {
     /// The bins of every column whose range is not found from the files.
     bins: Bins,
     pub has_range: bool,
     /// Groups share their edges.
-    by: GroupBy,
+    pub keys: Keys,
+    log: Option<LogAxes>,
 }
 
 impl HistRequest {
-    pub fn new(options: &HistOptions, precision: Precision) -> Result<Self> {
-        let HistOptions { bins, range, by, plot: _ } = *options;
+    pub fn new(options: &HistOptions, compute: &ComputeOptions) -> Result<Self> {
+        let HistOptions { bins, range, ref by, log, plot: _ } = *options;
+        let (keys, precision) =
+            (Keys::new(by.as_deref().unwrap_or("all"), compute)?, compute.precision);
+        check_names(keys.names().chain(FIELDS.map(|(name, _)| name)))?;
         if !(1..=MOST_BINS).contains(&bins) {
             return Err(Failure::Usage(message!(
                 "{} must be from 1 to {MOST_BINS}",
                 OptionName::Bins
             )));
         }
-        if by == GroupBy::Row {
+        if keys.is_only_row() {
             let by = OptionName::By.with("all");
             return Err(Failure::Usage(message!(
                 "a histogram covers files: use {}, dir or file",
@@ -52,7 +66,7 @@ impl HistRequest {
             return Err(Failure::Usage(message!("{} needs its low end first", OptionName::Range)));
         }
         let bins = cut(bins, (rounded(low), rounded(high)), OptionName::Range.into())?;
-        Ok(Self { bins, has_range: range.is_some(), by })
+        Ok(Self { bins, has_range: range.is_some(), keys, log })
     }
 }
 
@@ -72,7 +86,9 @@ pub(crate) struct Hist {
     index: ColumnIndex,
     /// The bins that the first pass found, by column number.
     found_bins: Vec<Bins>,
+    types: KnownTypes,
     groups: Groups,
+    budget: Budget,
     totals: HistTotals,
 }
 
@@ -112,7 +128,7 @@ impl HistTotals {
 
 /// The histogram of one column of one group.
 struct Counted<'a> {
-    keys: &'a [Key],
+    keys: &'a [Value<'a>],
     column: &'a str,
     bins: Bins,
     counts: Vec<u64>,
@@ -127,8 +143,16 @@ impl Hist {
             most_held_pairs: budget.task() / 2 / (bins * size_of::<u64>()),
             spilled: SeriesStore::new(budget.task() / 2, cancel),
         };
-        let (index, found_bins, groups) = Default::default();
-        Self { request, index, found_bins, groups, totals }
+        let (index, found_bins, types) = Default::default();
+        Self {
+            groups: Groups::new(&request.keys),
+            request,
+            index,
+            found_bins,
+            types,
+            budget,
+            totals,
+        }
     }
 
     pub fn outputs(&self) -> Outputs {
@@ -149,9 +173,16 @@ impl Hist {
                 // The second pass meets the file's own problems again.
                 result.problems.clear();
                 let numbers = self.index.numbers(&result.columns, &mut result.problems);
-                for (&number, partial) in numbers.iter().zip(&result.partials) {
-                    extremes.resize(extremes.len().max(number + 1), Partial::default());
-                    extremes[number].merge(partial);
+                extremes.resize(
+                    numbers.iter().fold(extremes.len(), |count, number| count.max(number + 1)),
+                    Partial::default(),
+                );
+                if let Err(problem) = self.types.admit(result, &self.request.keys, numbers, false) {
+                    result.fail(problem);
+                    return Ok(());
+                }
+                for (&number, partial) in numbers.iter().cycle().zip(result.partials.iter()) {
+                    extremes[number].merge(&partial);
                 }
                 sources.push(result.source.clone());
             }
@@ -177,15 +208,21 @@ impl Hist {
         most: usize,
         mut visit: impl FnMut(Counted) -> Result<()>,
     ) -> Result<()> {
-        let all = self.groups.iter().flat_map(|(keys, columns)| columns.map(move |it| (keys, it)));
-        for (keys, (number, pair)) in all.take(most) {
-            let bins = self.found_bins.get(number).copied().unwrap_or(self.request.bins);
-            visit(Counted {
-                keys,
-                column: self.index.name(number),
-                bins,
-                counts: self.totals.counts(pair)?,
-            })?;
+        let mut left = most;
+        for (keys, columns) in self.groups.iter() {
+            for (number, pair) in columns.into_iter().take(left) {
+                let bins = self.found_bins.get(number).copied().unwrap_or(self.request.bins);
+                visit(Counted {
+                    keys: &keys,
+                    column: self.index.name(number),
+                    bins,
+                    counts: self.totals.counts(pair)?,
+                })?;
+                left -= 1;
+            }
+            if left == 0 {
+                break;
+            }
         }
         Ok(())
     }
@@ -196,12 +233,15 @@ impl Hist {
         most: usize,
         mut draw: impl FnMut(Histogram) -> Result<()>,
     ) -> Result<()> {
+        let request = self.request.clone();
+        let [log_x, log_y] =
+            [LogAxes::has_x, LogAxes::has_y].map(|has| request.log.is_some_and(has));
         self.for_each(most, |Counted { keys, column, bins, counts }| {
             let title = match keys {
                 [] => column.to_owned(),
-                _ => format!("{}: {column}", Key::label(keys)),
+                _ => format!("{}: {column}", request.keys.label(keys)),
             };
-            draw(Histogram { title, edges: bins.edges().collect(), counts })
+            draw(Histogram { title, edges: bins.edges().collect(), counts, log_x, log_y })
         })
     }
 
@@ -220,21 +260,15 @@ impl Hist {
         sink: Box<dyn TableSink + '_>,
         cancel: &Cancel,
     ) -> Result<Option<AtomicFile>> {
-        let mut headings = key_headings(self.request.by);
-        let own = [
-            ("column", ValueType::Text),
-            ("low", ValueType::FLOAT),
-            ("high", ValueType::FLOAT),
-            ("count", ValueType::Count),
-        ];
-        headings.extend(own.map(|(name, value_type)| (name.to_owned(), value_type)));
+        let mut headings = self.request.keys.headings(&self.groups.key_types());
+        headings.extend(FIELDS.map(|(name, value_type)| (name.to_owned(), value_type)));
         let mut table = TableBuilder::new(&headings, sink)?;
         self.for_each(usize::MAX, |Counted { keys, column, bins, counts }| {
             cancel.check()?;
             counts.into_iter().enumerate().try_for_each(|(bin, count)| {
                 let [low, high] = [bin, bin + 1].map(|edge| Value::Number(bins.edge(edge)));
                 let own = [Value::Text(column), low, high, Value::Count(count)];
-                table.row(keys.iter().map(Key::value).chain(own))
+                table.row(keys.iter().copied().chain(own))
             })
         })?;
         table.finish()
@@ -247,7 +281,12 @@ impl Consumer for Hist {
             return Ok(());
         }
         let numbers = self.index.numbers(&result.columns, &mut result.problems);
-        let pairs = self.groups.pairs(keys_of(self.request.by, &result.source), numbers);
+        if let Err(problem) = self.types.admit(result, &self.request.keys, numbers, false) {
+            result.fail(problem);
+            return Ok(());
+        }
+        let pairs = self.groups.pairs(result, numbers);
+        self.groups.require(self.totals.spilled.index_bytes(), self.budget)?;
         let bins = self.totals.bins;
         let mut add = |bin: u64, count| {
             self.totals.add(pairs[bin as usize / bins], bin as usize % bins, count)

@@ -5,13 +5,21 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
 use crate::data::{Field, Setting};
 use crate::engine::{Outputs, RowForm};
 use crate::pipeline::{Consumer, FileResult, Outcome, Rows};
-use crate::problem::{Problem, ProblemKind, Result, Wording};
+use crate::problem::{Message, OptionName, Problem, ProblemKind, Result, Wording, message};
+use crate::text::Temporals;
+use crate::text::time::Temporal;
 
 /// How many of a group's files are named.
 const EXAMPLES: usize = 5;
+/// How many different texts of a setting are kept, and of how many settings beyond the first file's.
+const SETTING_TEXTS: usize = 3;
+const MOST_SETTINGS: usize = 500;
 
 /// How a job's files are read. It displays as `floatmill inspect` prints it.
 #[derive(Clone, Debug)]
@@ -38,7 +46,21 @@ pub struct FileGroup {
     pub(crate) fields: Vec<Field>,
     /// The first value of each numeric field of the first file.
     pub(crate) first_row: Vec<f64>,
+    /// How each field of times or clock readings is written, by its index.
+    pub(crate) times: Vec<(usize, String)>,
     settings: Vec<Setting>,
+    /// What all its files say, by the name of the setting.
+    pub(crate) all_settings: IndexMap<String, SettingTexts, RandomState>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SettingTexts {
+    /// How many files have the setting, and the number among its group of the last that does.
+    pub files: u64,
+    last_file: u64,
+    /// The first few different texts, and whether there are more.
+    pub texts: Vec<String>,
+    pub has_more: bool,
 }
 
 impl FileGroup {
@@ -51,6 +73,27 @@ impl FileGroup {
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         self.settings.iter().map(|setting| (setting.name.as_str(), setting.text.as_str()))
     }
+
+    /// Adds the settings of its latest file. Of two with one name the first counts, as in a job.
+    fn add_settings(&mut self, settings: &[Setting]) {
+        for Setting { name, text } in settings {
+            if !self.all_settings.contains_key(name)
+                && (self.files == 1 || self.all_settings.len() < MOST_SETTINGS)
+            {
+                self.all_settings.insert(name.clone(), SettingTexts::default());
+            }
+            let Some(seen) =
+                self.all_settings.get_mut(name).filter(|seen| seen.last_file < self.files)
+            else {
+                continue;
+            };
+            (seen.files, seen.last_file) = (seen.files + 1, self.files);
+            if !seen.texts.contains(text) {
+                seen.has_more = seen.texts.len() == SETTING_TEXTS;
+                seen.texts.extend((!seen.has_more).then(|| text.clone()));
+            }
+        }
+    }
 }
 
 /// What the files of a group have in common.
@@ -59,6 +102,15 @@ struct GroupTraits {
     description: String,
     problems: Vec<ProblemKind>,
     fields: Vec<Field>,
+    times: Vec<(usize, Message)>,
+}
+
+fn describe_times(temporals: &Temporals) -> Vec<(usize, Message)> {
+    let describe = |(field, temporal): &(usize, Result<Temporal, Message>)| match temporal {
+        Ok(temporal) => (*field, temporal.describe().into()),
+        Err(_) => (*field, message!("dates whose order needs {}", OptionName::DateOrder)),
+    };
+    temporals.iter().map(describe).collect()
 }
 
 pub(crate) struct Inspect {
@@ -73,7 +125,7 @@ impl Inspect {
     }
 
     pub fn outputs(&self) -> Outputs {
-        Outputs { rows: Some(RowForm::Sample), settings: true, ..Outputs::default() }
+        Outputs { rows: Some(RowForm::Sample), describes: true, ..Outputs::default() }
     }
 
     pub fn finish(mut self) -> Inspection {
@@ -86,9 +138,13 @@ impl Consumer for Inspect {
     fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
         let table = result.description.as_ref().filter(|_| result.is_ok());
         let description = match (result.outcome, table) {
-            (_, Some(table)) if table.lines_before == 0 => table.dialect.describe(),
+            (_, Some(table)) if table.lines_before == 0 => table.layout.dialect.describe(),
             (_, Some(table)) => {
-                format!("{}, data from line {}", table.dialect.describe(), table.lines_before + 1)
+                format!(
+                    "{}, data from line {}",
+                    table.layout.dialect.describe(),
+                    table.lines_before + 1
+                )
             }
             (Outcome::Skipped | Outcome::Postponed, _) => "skipped".into(),
             _ => "cannot be read".into(),
@@ -96,7 +152,8 @@ impl Consumer for Inspect {
         let traits = GroupTraits {
             description,
             problems: result.problems.iter().map(|problem| problem.kind).collect(),
-            fields: table.map_or(Vec::new(), |table| table.dialect.fields.clone()),
+            fields: table.map_or(Vec::new(), |table| table.layout.dialect.fields.clone()),
+            times: table.map_or(Vec::new(), |table| describe_times(&table.layout.temporals)),
         };
         let place = self.places.get(&traits).copied().unwrap_or(self.groups.len());
         if place == self.groups.len() {
@@ -112,12 +169,19 @@ impl Consumer for Inspect {
                 problems: result.problems.iter().map(worded).collect(),
                 fields: traits.fields.clone(),
                 first_row,
+                times: traits
+                    .times
+                    .iter()
+                    .map(|(field, how)| (*field, how.worded(self.wording)))
+                    .collect(),
+                all_settings: IndexMap::default(),
                 settings: table.map_or(Vec::new(), |table| table.settings.clone()),
             });
             self.places.insert(traits, place);
         }
         let group = &mut self.groups[place];
         group.files += 1;
+        group.add_settings(table.map_or(&[], |table| &table.settings));
         if group.examples.len() < EXAMPLES {
             group.examples.push(result.source.path.clone());
         }

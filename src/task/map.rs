@@ -7,9 +7,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::matching::ColumnIndex;
-use crate::engine::{Outputs, RowForm};
+use super::types::other_type;
+use crate::engine::{Accepts, Outputs, RowForm};
 use crate::escape::path_text;
-use crate::expr::ResultColumn;
+use crate::expr::{Expressions, KeySource, ResultColumn, result_name};
 use crate::output::{AtomicFile, FileRows, MapWriter, Written, mirrored_path};
 use crate::pipeline::{Consumer, EngineSettings, FileResult, Inputs, Plan, Rows, Run};
 use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
@@ -34,7 +35,9 @@ impl<'a> Map<'a> {
 
     pub fn outputs(&self) -> Outputs {
         let rows = Some(self.writer.encoder().map_or(RowForm::Values, RowForm::Encoded));
-        Outputs { rows, spool_folder: self.writer.folder(), ..Outputs::default() }
+        let accepts =
+            if self.writer.writes_arrays() { Accepts::Numbers } else { Accepts::Anything };
+        Outputs { rows, accepts, spool_folder: self.writer.folder(), ..Outputs::default() }
     }
 
     pub fn finish(self) -> Result<Option<AtomicFile>> {
@@ -128,12 +131,30 @@ impl Consumer for Map<'_> {
                 return Ok(());
             }
         };
+        let mut pairs = result
+            .columns
+            .iter()
+            .zip(places.iter().filter_map(|&place| self.index.columns().get(place)));
+        if let Some((column, known)) =
+            pairs.find(|(column, known)| is_matched && column.scalar_type != known.scalar_type)
+        {
+            result.fail(other_type(
+                &format!("column `{}`", column.name),
+                column.scalar_type,
+                known.scalar_type,
+            ));
+            return Ok(());
+        }
+        let heading = |column: &ResultColumn| {
+            (column.name.clone(), column.value_type(self.writer.precision()))
+        };
+        let headings: Vec<_> = result.columns.iter().map(heading).collect();
         let mut order = vec![0; places.len()];
         places.iter().enumerate().for_each(|(column, &place)| order[place] = column);
         let written = self.writer.add(FileRows {
             shown: &result.source.shown(),
             relative: result.source.relative(),
-            names: &result.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>(),
+            headings: &headings,
             order: &order,
             rows: result.rows,
             encoded: replace(&mut rows.encoded, Spool::new(0)),
@@ -154,6 +175,17 @@ impl Consumer for Map<'_> {
     fn end_of_files(&mut self) -> Result<()> {
         self.writer.publish_finished()
     }
+}
+
+/// The keys that label each row of a table: the fields of the path where the file is named too, and
+/// the segment's number. A field that is asked for as a result is not written twice.
+pub(crate) fn row_labels(plan: &Plan, names_file: bool) -> Vec<KeySource> {
+    let Expressions { path_fields, expressions, .. } = &plan.expressions;
+    let is_label = |&index: &usize| {
+        names_file && expressions.iter().all(|text| result_name(text) != path_fields[index].0)
+    };
+    let fields = (0..path_fields.len()).filter(is_label).map(KeySource::PathField);
+    fields.chain(plan.segments.map(|_| KeySource::Segment)).collect()
 }
 
 /// Refuses inputs whose outputs in a directory would collide, before any output is replaced.
@@ -192,6 +224,9 @@ pub(crate) fn check_mirrored_names(
     };
     let plain = Plan {
         expressions: Default::default(),
+        path_pattern: None,
+        grid: None,
+        segments: None,
         transform: None,
         on_error: OnError::SkipLine,
         engine: EngineSettings { engine: Engine::Cpu, ..EngineSettings::default() },

@@ -151,10 +151,9 @@ mod tests {
     /// A name such as `c2` stands for a column that has none.
     fn columns(names: &str) -> Arc<[ResultColumn]> {
         let column = |(position, name): (u32, &str)| ResultColumn {
-            name: name.to_owned(),
             position: Some(position),
             named: name != format!("c{position}"),
-            chosen_as: None,
+            ..ResultColumn::computed(name.to_owned(), Default::default())
         };
         (1..).zip(names.split(',')).map(column).collect()
     }

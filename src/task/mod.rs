@@ -1,33 +1,54 @@
 //! What each command makes of the files' results.
 //!
-//! A task says which `Outputs` it wants of the pipeline, and consumes them file by file. `matching`
-//! and `groups` decide which files' columns belong together.
+//! A task says which `Outputs` it wants of the pipeline, and consumes them file by file. `keys` are
+//! what it groups by. `matching` and `groups` decide which files' columns belong together, and
+//! `types` whether they can.
 
 mod by_row;
+mod emitter;
 mod groups;
 mod hist;
 mod inspect;
+mod keys;
 mod map;
 mod matching;
+mod pool;
 mod stats;
+mod stats_chart;
 mod stats_matrix;
 mod stats_request;
 mod stats_table;
+mod types;
 
+pub(crate) use self::emitter::ColumnStats;
 pub(crate) use self::hist::{Hist, HistRequest};
 pub(crate) use self::inspect::Inspect;
 pub use self::inspect::{FileGroup, Inspection};
-pub(crate) use self::map::{Map, check_mirrored_names};
-pub(crate) use self::stats::{ColumnStats, Stats};
+pub(crate) use self::map::{Map, check_mirrored_names, row_labels};
+pub(crate) use self::stats::Stats;
+pub(crate) use self::stats_chart::panels;
 pub(crate) use self::stats_matrix::StatsMatrix;
 pub(crate) use self::stats_request::StatsRequest;
 pub(crate) use self::stats_table::StatsTable;
+use crate::expr::KeySource;
+use crate::output::ArrayForm;
 
 /// A command, with its own options checked.
 #[derive(Clone, Debug)]
 pub(crate) enum Task {
     Stats(StatsRequest),
     Hist(HistRequest),
-    Map { stack: bool },
+    Map(ArrayForm),
     Inspect,
+}
+
+impl Task {
+    /// The keys that the engine is to compute for its groups.
+    pub fn key_sources(&self) -> Vec<KeySource> {
+        match self {
+            Self::Stats(request) => request.key_sources(),
+            Self::Hist(request) => request.keys.sources(),
+            Self::Map(_) | Self::Inspect => Vec::new(),
+        }
+    }
 }

@@ -1,99 +1,49 @@
-//! Statistics for each file or group, and each column.
+//! Statistics for each group and column.
+//!
+//! Where `file` is the first key, each file's groups go out as soon as the file is known to be good.
+//! Otherwise they wait in a `Pool`, or in `ByRow`, until all files have come.
 
 use super::StatsRequest;
 use super::by_row::ByRow;
-use super::groups::{Groups, keys_of};
+use super::emitter::{ColumnStats, Emitter, StatsColumn};
+use super::groups::sorted;
 use super::matching::ColumnIndex;
+use super::pool::Pool;
+use super::types::KnownTypes;
 use crate::budget::Budget;
 use crate::cancel::Cancel;
-use crate::data::Key;
+use crate::data::{ScalarType, Value};
 use crate::pipeline::{Consumer, FileResult, Rows};
-use crate::problem::Result;
-use crate::reduce::{Measure, Partial, SeriesStore};
-use crate::spec::GroupBy;
-
-/// The statistics of one column of one group.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ColumnStats<'a> {
-    pub keys: &'a [Key],
-    pub starts_group: bool,
-    pub column: &'a str,
-    /// It is the same for matching columns of different groups, if the request matches columns. A
-    /// group with no columns keeps one row, which has `None`.
-    pub column_number: Option<usize>,
-    /// One for each statistic. An undefined one is NaN.
-    pub values: &'a [f64],
-}
-
-/// What has been gathered of one column of one group.
-pub(super) struct Gathered<'a> {
-    pub column: &'a str,
-    pub column_number: usize,
-    pub rows: u64,
-    pub partial: &'a Partial,
-    /// The quantiles and spectral features, in the order asked for.
-    pub measured: &'a [f64],
-}
-
-/// Turns what has been gathered into statistics, and hands them on.
-pub(super) struct Emitter<'a> {
-    request: &'a StatsRequest,
-    values: Vec<f64>,
-    group_is_empty: bool,
-    sink: &'a mut dyn FnMut(&ColumnStats) -> Result<()>,
-}
-
-impl Emitter<'_> {
-    pub fn column(&mut self, keys: &[Key], gathered: &Gathered) -> Result<()> {
-        self.emit(keys, gathered, Some(gathered.column_number))
-    }
-
-    pub fn end_group(&mut self, keys: &[Key]) -> Result<()> {
-        if self.group_is_empty {
-            let partial = &Partial::default();
-            let nothing =
-                Gathered { column: "", column_number: 0, rows: 0, partial, measured: &[] };
-            self.emit(keys, &nothing, None)?;
-        }
-        self.group_is_empty = true;
-        Ok(())
-    }
-
-    fn emit(
-        &mut self,
-        keys: &[Key],
-        gathered: &Gathered,
-        column_number: Option<usize>,
-    ) -> Result<()> {
-        let Gathered { column, rows, partial, measured, .. } = *gathered;
-        let mut measured = measured.iter().copied();
-        self.values.clear();
-        self.values.extend(self.request.measures().map(|measure| match measure {
-            Measure::Count => partial.count() as f64,
-            Measure::Missing => (rows - partial.count()) as f64,
-            Measure::Merged(merged) => merged.of(partial),
-            Measure::Quantile(_) | Measure::Spectral(_) => measured.next().unwrap_or(f64::NAN),
-        }));
-        let starts_group = std::mem::take(&mut self.group_is_empty);
-        (self.sink)(&ColumnStats {
-            keys,
-            starts_group,
-            column,
-            column_number,
-            values: &self.values,
-        })
-    }
-}
+use crate::problem::{Problem, ProblemKind, Result};
+use crate::reduce::{DEFAULT_STATISTICS, Measure};
 
 pub(crate) struct Stats<'a> {
+    request: &'a StatsRequest,
     emitter: Emitter<'a>,
     index: ColumnIndex,
-    groups: Groups,
-    /// For each pair of a group and a column, its rows and its partial.
-    pooled: Vec<(u64, Partial)>,
-    /// For each such pair, every value, if quantiles span files.
-    store: SeriesStore,
-    by_row: ByRow,
+    types: KnownTypes,
+    gathering: Gathering<'a>,
+    has_warned_of_times: bool,
+}
+
+enum Gathering<'a> {
+    /// Each file's groups are complete.
+    Nothing,
+    Pool(Box<Pool<'a>>),
+    ByRow(ByRow),
+}
+
+/// The statistics of one of a file's groups and columns, in the order asked for. `pair` counts
+/// through the columns of one group after another.
+pub(super) fn own_statistics(
+    request: &StatsRequest,
+    result: &FileResult,
+    pair: usize,
+) -> impl Iterator<Item = f64> {
+    let (partial, rows) =
+        (result.partials.get(pair), result.groups.rows[pair / result.columns.len()]);
+    let mut measured = result.measured_of(pair).iter().copied();
+    request.measures().map(move |measure| measure.of(&partial, rows, &mut measured))
 }
 
 impl<'a> Stats<'a> {
@@ -103,78 +53,121 @@ impl<'a> Stats<'a> {
         cancel: &Cancel,
         sink: &'a mut dyn FnMut(&ColumnStats) -> Result<()>,
     ) -> Self {
+        let gathering = if request.keys.starts_with_file() {
+            Gathering::Nothing
+        } else if request.lines_up_rows {
+            Gathering::ByRow(ByRow::new(request, budget, cancel))
+        } else {
+            Gathering::Pool(Box::new(Pool::new(request, budget, cancel)))
+        };
+        let (index, types) = Default::default();
         Self {
-            emitter: Emitter { request, values: Vec::new(), group_is_empty: true, sink },
-            index: ColumnIndex::default(),
-            groups: Groups::default(),
-            pooled: Vec::new(),
-            store: SeriesStore::new(budget.task(), cancel),
-            by_row: ByRow::new(request, budget, cancel),
+            request,
+            emitter: Emitter::new(request, sink),
+            index,
+            types,
+            gathering,
+            has_warned_of_times: false,
         }
-    }
-
-    fn emit_file(&mut self, result: &mut FileResult) -> Result<()> {
-        let matches_columns = self.emitter.request.matches_columns;
-        let numbers =
-            matches_columns.then(|| self.index.numbers(&result.columns, &mut result.problems));
-        let keys = keys_of(GroupBy::File, &result.source);
-        let measures = result.measured.len() / result.columns.len().max(1);
-        for (place, (column, partial)) in result.columns.iter().zip(&result.partials).enumerate() {
-            let gathered = Gathered {
-                column: &column.name,
-                column_number: numbers.map_or(place, |numbers| numbers[place]),
-                rows: result.rows,
-                partial,
-                measured: &result.measured[place * measures..][..measures],
-            };
-            self.emitter.column(&keys, &gathered)?;
-        }
-        self.emitter.end_group(&keys)
-    }
-
-    fn pool(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
-        let numbers = self.index.numbers(&result.columns, &mut result.problems);
-        let pairs = self.groups.pairs(keys_of(self.emitter.request.by, &result.source), numbers);
-        self.pooled.resize_with(self.groups.pair_count(), Default::default);
-        for (&pair, partial) in pairs.iter().zip(&result.partials) {
-            let (rows, pooled) = &mut self.pooled[pair];
-            *rows += result.rows;
-            pooled.merge_apart(partial);
-        }
-        rows.take_values().drain(|chunk| {
-            let mut columns = pairs.iter().zip(chunk.chunks(chunk.len() / pairs.len()));
-            columns.try_for_each(|(&pair, values)| self.store.push(pair, values))
-        })
     }
 
     /// Emits the groups that span files.
     pub fn finish(mut self) -> Result<()> {
-        self.by_row.finish(&self.index, &mut self.emitter)?;
-        let percents = self.emitter.request.percents();
-        for (keys, columns) in self.groups.iter() {
-            for (column_number, pair) in columns {
-                let (column, (rows, partial)) =
-                    (self.index.name(column_number), &self.pooled[pair]);
-                let measured = &self.store.quantiles(pair, &percents)?;
-                let gathered = Gathered { column, column_number, rows: *rows, partial, measured };
-                self.emitter.column(keys, &gathered)?;
-            }
-            self.emitter.end_group(keys)?;
+        self.emitter.axis_type = self.types.axis();
+        let column = |number| StatsColumn {
+            name: self.index.name(number),
+            number,
+            scalar_type: self.types.column(number),
+        };
+        match self.gathering {
+            Gathering::Nothing => Ok(()),
+            Gathering::Pool(pool) => pool.finish(&column, &mut self.emitter),
+            Gathering::ByRow(by_row) => by_row.finish(&column, &mut self.emitter),
         }
-        Ok(())
     }
+
+    /// Says once that times lack some of the statistics, unless those are merely the default ones.
+    fn warn_of_times(&mut self, result: &mut FileResult) {
+        let mut times =
+            result.columns.iter().filter(|it| matches!(it.scalar_type, ScalarType::Time(_)));
+        let Some(column) = times.next().filter(|_| !self.has_warned_of_times) else { return };
+        let statistics = &self.request.statistics;
+        let lacks =
+            |measure: Measure| measure.result_type(column.scalar_type, result.axis_type).is_none();
+        if self.request.measures().any(lacks)
+            && !statistics.iter().map(|it| &it.name).eq(DEFAULT_STATISTICS)
+        {
+            let cause = format!(
+                "column `{}` holds times, which have only count, missing, min, max, first and last; its other statistics are left empty",
+                column.name
+            );
+            result.problems.push(Problem::warning(ProblemKind::OtherType, cause));
+            self.has_warned_of_times = true;
+        }
+    }
+}
+
+/// Emits a file's own groups. `numbers` is empty unless columns are matched.
+fn emit_file(
+    request: &StatsRequest,
+    result: &FileResult,
+    numbers: &[usize],
+    emitter: &mut Emitter,
+) -> Result<()> {
+    let (file, dir) = (result.source.shown(), request.keys.dir(&result.source));
+    if !result.groups.types.is_empty() {
+        emitter.key_types = request.keys.types(&result.groups.types);
+    }
+    emitter.axis_type = result.axis_type;
+    let mut keys = Vec::new();
+    for group in sorted(&result.groups) {
+        keys.clear();
+        keys.extend(request.keys.values(
+            [Value::Text(&file), Value::Text(&dir)],
+            &result.groups,
+            group,
+        ));
+        for (place, column) in result.columns.iter().enumerate() {
+            let column = StatsColumn {
+                name: &column.name,
+                number: numbers.get(place).copied().unwrap_or(place),
+                scalar_type: (result.rows > 0).then_some(column.scalar_type),
+            };
+            emitter.column(
+                &keys,
+                column,
+                own_statistics(request, result, group * result.columns.len() + place),
+            )?;
+        }
+        emitter.end_group(&keys)?;
+    }
+    Ok(())
 }
 
 impl Consumer for Stats<'_> {
     fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
-        match self.emitter.request.by {
-            _ if !result.is_ok() => Ok(()),
-            GroupBy::File => self.emit_file(result),
-            GroupBy::Dir | GroupBy::All => self.pool(result, rows),
-            GroupBy::Row => {
-                let numbers = self.index.numbers(&result.columns, &mut result.problems);
-                self.by_row.add(numbers, result.rows as usize, rows.take_values())
-            }
+        if !result.is_ok() {
+            return Ok(());
+        }
+        let request = self.request;
+        // The axis that comes with rows that are lined up is no column of the result.
+        if result.columns.first().is_some_and(|column| column.is_key) {
+            result.columns = result.columns[1..].into();
+        }
+        self.warn_of_times(result);
+        let numbers = match self.gathering {
+            Gathering::Nothing if !request.matches_columns => &[],
+            _ => self.index.numbers(&result.columns, &mut result.problems),
+        };
+        let share_field = request.shows_values() && !request.wide;
+        if let Err(problem) = self.types.admit(result, &request.keys, numbers, share_field) {
+            result.fail(problem);
+            return Ok(());
+        }
+        match &mut self.gathering {
+            Gathering::Nothing => emit_file(request, result, numbers, &mut self.emitter),
+            Gathering::Pool(pool) => pool.add(result, numbers, rows),
+            Gathering::ByRow(by_row) => by_row.add(result, numbers, rows.take_values()),
         }
     }
 }

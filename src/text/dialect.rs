@@ -104,6 +104,12 @@ impl Dialect {
         self.required = self.fields_through(|kind| kind != FieldKind::Empty);
     }
 
+    /// Takes a field that looked numeric for text.
+    pub(super) fn make_text(&mut self, field: usize) {
+        self.fields[field].kind = FieldKind::Text;
+        self.width -= 1;
+    }
+
     /// The number of fields up to and including the last of a wanted kind.
     pub(super) fn fields_through(&self, wanted: impl Fn(FieldKind) -> bool) -> usize {
         self.fields.iter().rposition(|field| wanted(field.kind)).map_or(0, |last| last + 1)
@@ -112,6 +118,11 @@ impl Dialect {
     /// The number of numeric columns.
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// A field's name, or else `cN`.
+    pub fn name_of(&self, field: usize) -> String {
+        self.fields[field].name.clone().unwrap_or_else(|| format!("c{}", field + 1))
     }
 
     /// The stated missing values that are numbers, rounded to the precision.
@@ -132,7 +143,7 @@ impl Dialect {
             Separator::Widths(_) => return false,
         };
         let clashes = self.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
-        self.width > 0 && !self.flat && !self.brackets && !clashes
+        !self.fields.is_empty() && !self.flat && !self.brackets && !clashes
     }
 
     /// Whether this content of a text field has no bearing on how its line is read.

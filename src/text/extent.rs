@@ -3,8 +3,8 @@
 //! Each block gives an [`Extent`] for each column. These merge exactly, so the warning does not
 //! depend on where blocks were cut.
 
-use super::Dialect;
-use crate::data::{FieldKind, Precision};
+use super::{Conversion, Dialect, Projection};
+use crate::data::Precision;
 use crate::isa::Isa;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::reduce::extremes;
@@ -85,6 +85,11 @@ impl Extent {
         self.greatest = least_two(self.greatest, other.greatest);
     }
 
+    /// The largest magnitude.
+    pub fn peak(&self) -> f64 {
+        (-self.least[0]).max(-self.greatest[0])
+    }
+
     /// A usual sentinel that lies further from the other values than they lie from each other.
     fn sentinel(&self) -> Option<f64> {
         let (min, max) = (self.least[0], -self.greatest[0]);
@@ -101,13 +106,16 @@ impl Extent {
 }
 
 /// A warning about the first of a file's columns that seems to hold a sentinel.
-pub(crate) fn sentinel_warning(dialect: &Dialect, extents: &[Extent]) -> Option<Problem> {
-    let mut suspects = extents.iter().enumerate();
-    let (column, value) = suspects.find_map(|(index, extent)| Some((index, extent.sentinel()?)))?;
-    let fields = dialect.fields.iter().enumerate();
-    let (position, field) =
-        fields.filter(|(_, field)| field.kind == FieldKind::Number).nth(column)?;
-    let name = field.name.clone().unwrap_or_else(|| format!("c{}", position + 1));
+pub(crate) fn sentinel_warning(
+    dialect: &Dialect,
+    projection: &Projection,
+    extents: &[Extent],
+) -> Option<Problem> {
+    let columns = projection.columns.iter().zip(extents);
+    let mut numeric = columns.filter(|(column, _)| column.conversion == Conversion::Number);
+    let (field, value) =
+        numeric.find_map(|(column, extent)| Some((column.field, extent.sentinel()?)))?;
+    let name = dialect.name_of(field);
     let mut digits = zmij::Buffer::new();
     let value = match dialect.precision {
         Precision::F64 => digits.format(value),

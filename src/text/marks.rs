@@ -43,6 +43,11 @@ impl Marks {
         !self.comments.is_empty()
     }
 
+    /// Whether a text that passes `is_valid` may still open a comment or stand for a missing value.
+    pub fn may_override(&self, is_valid: impl Fn(&[u8]) -> bool) -> bool {
+        self.has_stated_comments() || self.missing.iter().any(|text| is_valid(text.as_bytes()))
+    }
+
     /// The first byte of each stated comment prefix.
     pub fn stated_openers(&self) -> impl Iterator<Item = u8> {
         self.comments.iter().map(|prefix| prefix.as_bytes()[0])

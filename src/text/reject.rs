@@ -6,9 +6,11 @@
 use super::class::{Class, runs_together, starts_with_number};
 use super::dialect::{Dialect, Separator, counted, excerpt, is_summary_label, missing_hint};
 use super::limits::{TOKEN_BYTES, line_too_long};
+use super::line::Line;
 use super::marks::is_cell_error;
 use super::number;
 use super::split::{is_bracket, unbracket};
+use super::time::Temporal;
 use crate::data::FieldKind;
 use crate::problem::{Message, OptionName, message};
 
@@ -19,6 +21,8 @@ const SENTENCE_WORDS: usize = 3;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum LineFault<'a> {
     NotNumber(usize, &'a [u8]),
+    NotTime(usize, &'a [u8], &'a Temporal),
+    NotEpoch(usize, &'a [u8]),
     /// Something in a field that was empty where the dialect was detected.
     NotEmpty(usize, &'a [u8]),
     /// A word in the first field, where the rows have a date or a time.
@@ -86,6 +90,10 @@ impl Dialect {
                 RejectKind::RepeatedHeader
             }
             LineFault::LongLine | LineFault::OpenQuote(_) => RejectKind::Bad,
+            // The line is a row to any job that leaves its times alone.
+            LineFault::NotTime(..) if self.read_line(line, &mut Vec::new()) == Line::Row => {
+                RejectKind::Bad
+            }
             _ if self.words_after_number(line) >= SENTENCE_WORDS => RejectKind::DoubtfulText,
             _ if self.starts_with_value(line) => RejectKind::Bad,
             LineFault::NotNumber(1.., text)
@@ -148,6 +156,19 @@ impl Dialect {
                 self.field(index),
                 excerpt(text),
                 self.remedy(text)
+            ),
+            LineFault::NotTime(index, text, temporal) => message!(
+                "{} is not a time: {}; {}",
+                self.field(index),
+                excerpt(text),
+                temporal.explain(text)
+            ),
+            LineFault::NotEpoch(index, text) => message!(
+                "{} is no count of that unit between the years 1678 and 2261: {}; check the unit, \
+                 or {} reads it as a missing value",
+                self.field(index),
+                excerpt(text),
+                missing_hint(text)
             ),
             LineFault::NotEmpty(index, text) => message!(
                 "{} holds {} but is empty in the first rows; {} reads rows of any length",

@@ -198,6 +198,11 @@ fn closing_quote(text: &[u8]) -> Option<usize> {
     }
 }
 
+/// The cell of a field whose edges are known already.
+pub(super) fn lone_cell(text: &[u8]) -> LineCell<'_> {
+    cell(trim(text), 0)
+}
+
 fn cell(text: &[u8], tail: usize) -> LineCell<'_> {
     let bare = LineCell { text, tail, ..LineCell::default() };
     if text.first() != Some(&b'"') {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{BlockNotes, Detection, Detector, Dialect, Judge, ReadOptions};
-use crate::data::Columns;
+use super::{BlockNotes, Detection, Detector, Dialect, Judge, Projection, ReadOptions};
+use crate::data::{Columns, TextPool};
 use crate::problem::{Problem, ProblemKind};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub(crate) fn read_whole(
     bytes: &[u8],
     options: &ReadOptions,
     block_size: usize,
-    mut read_block: impl FnMut(&Dialect, &[u8], &mut Columns) -> BlockNotes,
+    mut read_block: impl FnMut(&Dialect, &Projection, &[u8], &mut Columns, &mut TextPool) -> BlockNotes,
 ) -> Result<WholeTable, Problem> {
     let head = match Detector::new(Arc::new(options.clone())).detect(bytes, true) {
         Detection::Found(head) => head,
@@ -29,13 +29,15 @@ pub(crate) fn read_whole(
     };
     let mut judge = Judge::new(head.lines_before, options.skip_bad_lines);
     let mut columns = vec![Vec::new(); head.dialect.width()];
-    let mut block = Columns::default();
+    let projection = Projection::all_numbers(&head.dialect);
+    let (mut block, mut texts) = Default::default();
     let mut start = head.data_start;
     while start < bytes.len() {
         let span_end = (start / block_size + 1).saturating_mul(block_size).min(bytes.len());
         let line_end = memchr::memchr(head.dialect.line_end, &bytes[span_end - 1..]);
         let end = line_end.map_or(bytes.len(), |length| span_end + length);
-        let notes = read_block(&head.dialect, &bytes[start..end], &mut block);
+        let notes =
+            read_block(&head.dialect, &projection, &bytes[start..end], &mut block, &mut texts);
         let must_fail = notes.dooms_file(options.skip_bad_lines);
         judge.block(notes)?;
         assert!(!must_fail, "the judge passed a block that must fail its file");

@@ -205,7 +205,7 @@ impl Lab {
 
     /// Runs `floatmill stats`, and returns every file's statistics.
     pub fn statistics(&self, plan: &Plan, portion: &Portion) -> Result<(Trial, Vec<f64>)> {
-        let request = StatsRequest::new(&StatsOptions::default())?;
+        let request = StatsRequest::new(&StatsOptions::default(), &Default::default())?;
         self.job(plan, portion, |plan, run, keep| {
             let mut sink = |stats: &ColumnStats| keep(stats.values);
             let mut stats = Stats::new(&request, plan.budget, &run.cancel, &mut sink);

@@ -11,7 +11,8 @@ const ENGINE_FLAGS: [&str; 6] =
     ["--engine", "--device", "--kernel", "--parse", "--transfer", "--work-group"];
 
 /// Flags whose value may itself look like a flag, as in `-e -jerk`.
-const FREE_TEXT_FLAGS: [&str; 5] = ["-e", "--expr", "--where", "--missing", "--comment"];
+const FREE_TEXT_FLAGS: [&str; 7] =
+    ["-e", "--expr", "--where", "--by", "--axis", "--missing", "--comment"];
 
 /// The script of one array task. Its own flags come first, as the job's may end in `-- PATH...`.
 pub(super) fn shard(job: &Submission, here: &Path, work: &Path) -> String {

@@ -1,16 +1,23 @@
 //! The CPU engine. It computes a block as soon as it is added, while the block is in the cache,
 //! so its tickets are always ready. It refuses nothing but text, which the [`Parser`] takes first.
+//!
+//! `reduce` makes a block's result, with the help of `group` where rows have keys. `segment` and
+//! `resample` reshape a file's rows.
 
-mod measure;
+mod group;
 pub(super) mod reduce;
+mod resample;
+mod segment;
 
-pub(crate) use self::measure::Measurer;
+pub(crate) use self::resample::resample;
+use self::segment::Segmenter;
+pub(crate) use self::segment::Segments;
 use super::computation::Closure;
 use super::{
     Block, BlockResult, Computation, Executor, FileContext, Intake, Layout, ParseNotes, Returned,
     Ticket, Transform, Values, Wanted,
 };
-use crate::data::Columns;
+use crate::data::{Columns, TextPool};
 use crate::expr::Evaluator;
 use crate::isa::Isa;
 use crate::problem::Result;
@@ -23,24 +30,44 @@ pub(crate) struct Parser {
     isa: Isa,
     /// The values of the block last parsed.
     pub columns: Columns,
+    /// The texts met since `start_pool`.
+    pub texts: TextPool,
 }
 
 impl Parser {
     pub fn new(isa: Isa) -> Self {
-        Self { reader: Reader::new(isa), isa, columns: Columns::default() }
+        Self {
+            reader: Reader::new(isa),
+            isa,
+            columns: Columns::default(),
+            texts: TextPool::default(),
+        }
+    }
+
+    /// Forgets all texts but those of the file's constants.
+    pub fn start_pool(&mut self, file: &FileContext) {
+        self.texts.clone_from(&file.constants.texts);
     }
 
     pub fn parse(&mut self, layout: &Layout, text: &[u8], clock: &mut Clock) -> ParseNotes {
-        let lines = self.reader.read(&layout.dialect, text, &mut self.columns);
-        let extents = self.columns.iter().map(|column| Extent::of(self.isa, column)).collect();
+        let Self { reader, isa, columns, texts } = self;
+        let lines = reader.read(&layout.dialect, &layout.binding.projection, text, columns, texts);
+        let extents = columns.iter().map(|column| Extent::of(*isa, column)).collect();
         clock.lap(Stage::Parse);
-        ParseNotes { rows: self.columns.rows() as u64, lines, extents }
+        ParseNotes::new(layout, text, columns.rows(), lines, extents)
+    }
+
+    /// The block last parsed, of a file that has no whole-file terms.
+    pub fn values<'a>(&'a self, file: &'a FileContext, first_row: u64) -> Values<'a> {
+        let Self { columns, texts, .. } = self;
+        Values { columns, first_row, terms: &file.constants.values, texts, wanted: Wanted::All }
     }
 }
 
 pub(crate) struct CpuExecutor<'a> {
     computation: &'a Computation,
     evaluator: Evaluator,
+    segmenter: Option<Segmenter<'a>>,
     /// The results of the open unit, and the memory that they hold.
     results: Vec<BlockResult>,
     result_bytes: usize,
@@ -49,7 +76,8 @@ pub(crate) struct CpuExecutor<'a> {
 impl<'a> CpuExecutor<'a> {
     pub fn new(computation: &'a Computation) -> Self {
         let evaluator = Evaluator::new(computation.isa);
-        Self { computation, evaluator, results: Vec::new(), result_bytes: 0 }
+        let segmenter = computation.segments.map(|segments| Segmenter::new(computation, segments));
+        Self { computation, evaluator, segmenter, results: Vec::new(), result_bytes: 0 }
     }
 
     /// Computes a block outside any unit.
@@ -59,47 +87,44 @@ impl<'a> CpuExecutor<'a> {
         values: Values,
         clock: &mut Clock,
     ) -> BlockResult {
-        let Self { computation, evaluator, .. } = self;
-        let (program, binding) = (&computation.program, &file.layout.binding);
-        let Values { columns, first_row, terms, wanted } = values;
+        let Self { computation, evaluator, segmenter, .. } = self;
+        let (layout, binding) = (&file.layout, &file.layout.binding);
+        let Values { columns, first_row, terms, texts, wanted } = values;
         let wants_rows = wanted != Wanted::Totals && computation.outputs.row_form().is_some();
-        if !wants_rows && computation.rows_at_once(&file.layout, columns.rows()).is_some() {
-            let mut totals = reduce::Totals::new(computation, &file.layout, columns.rows());
-            evaluator.block_in_parts(
-                program,
-                binding,
-                columns,
-                first_row,
-                terms,
-                &mut |_, part| {
-                    clock.lap(Stage::Compute);
-                    totals.add(part, program.has_filter());
-                    clock.lap(Stage::Reduce);
-                },
-            );
+        if !wants_rows
+            && !computation.groups_rows()
+            && computation.rows_at_once(layout, columns.rows()).is_some()
+        {
+            let mut totals = reduce::Totals::new(computation, layout, columns.rows());
+            evaluator.block_in_parts(binding, columns, first_row, terms, &mut |_, part| {
+                clock.lap(Stage::Compute);
+                totals.add(part);
+                clock.lap(Stage::Reduce);
+            });
             // Where the rows are asked for apart, they are counted there.
             let kept_rows = if wanted == Wanted::All { totals.result.kept_rows } else { 0 };
             return BlockResult { kept_rows, ..totals.result };
         }
-        let results = evaluator.block(program, binding, columns, first_row, terms);
+        let results = evaluator.block(binding, columns, first_row, terms);
         let transformed;
         let results = match &computation.transform {
             Some(Transform::Closure { apply, .. }) => {
-                let inputs = reduce::transform_inputs(computation, &file.layout, results);
-                transformed = transform(&file.layout, &inputs, apply);
+                transformed = transform(layout, &reduce::transform_inputs(layout, results), apply);
                 &transformed
             }
             _ => results,
         };
         clock.lap(Stage::Compute);
-        reduce::block_result(computation, file, results, wanted, clock)
+        match segmenter {
+            Some(segmenter) => segmenter.add(file, results, first_row, texts, clock),
+            None => reduce::block_result(computation, file, results, texts, wanted, clock),
+        }
     }
 }
 
-/// Hands rows to the user's closure. The axis, if there is one, stays as the last column.
+/// Hands rows to the user's closure. The carried columns stay as the last ones.
 fn transform(layout: &Layout, rows: &Columns, apply: &Closure) -> Columns {
-    let (inputs, outputs, count) =
-        (layout.binding.outputs.len(), layout.columns.len(), rows.rows());
+    let (inputs, outputs, count) = (layout.binding.outputs.len(), layout.results, rows.rows());
     let mut values = vec![f64::NAN; outputs * count];
     if count > 0 {
         let columns: Vec<_> = rows.iter().take(inputs).collect();
@@ -123,6 +148,7 @@ impl<'a> Executor<'a> for CpuExecutor<'a> {
             }
             Block::EndOfFile => {
                 self.evaluator.end_file();
+                self.segmenter.iter_mut().for_each(Segmenter::end_file);
                 Intake::Absorbed
             }
         })

@@ -1,36 +1,57 @@
 //! From a block's evaluated columns to what the job wants of them.
 //!
-//! Evaluated columns are the results, then the axis if the job has one, then the mask if it has a
-//! filter. The mask is NaN on the rows that were dropped. Rows that a transform has seen were all
-//! kept, and have no mask.
+//! Evaluated columns are the results, then the axis and the keys if the job carries those, then the
+//! mask if it has a filter. The mask is NaN on the rows that were dropped. Rows that a transform has
+//! seen were all kept, and have no mask.
 
 use std::borrow::Cow;
 
-use crate::data::Columns;
+use super::group::GroupTotals;
+use crate::data::{Columns, ScalarType, TextPool};
 use crate::engine::{BlockResult, Computation, FileContext, Layout, RowForm, Wanted};
-use crate::reduce::{Counts, Partial, Sums, count_present};
+use crate::reduce::{Counts, Partial, PartialList, count_present};
 use crate::timeline::{Clock, Stage};
 
 pub(in crate::engine) fn block_result(
     computation: &Computation,
     file: &FileContext,
     evaluated: &Columns,
+    texts: &TextPool,
     wanted: Wanted,
     clock: &mut Clock,
 ) -> BlockResult {
+    let layout = &file.layout;
+    if computation.groups_rows() {
+        let mut totals = GroupTotals::new(computation, layout, texts);
+        let kept = kept_rows(computation, evaluated);
+        totals.add(&without_mask(layout, &kept), None);
+        clock.lap(Stage::Reduce);
+        return BlockResult { absent: absent_results(layout, evaluated), ..totals.finish() };
+    }
     let mut result = BlockResult::default();
-    if wanted != Wanted::Rows {
-        let mut totals = Totals::new(computation, &file.layout, evaluated.rows());
-        totals.add(evaluated, has_mask(computation));
+    if wanted == Wanted::Rows {
+        result.absent = absent_results(layout, evaluated);
+    } else {
+        let mut totals = Totals::new(computation, layout, evaluated.rows());
+        totals.add(evaluated);
         result = totals.result;
         clock.lap(Stage::Reduce);
     }
-    add_rows(computation, file, evaluated, &mut result, clock);
+    add_kept_rows(computation, file, evaluated, texts, &mut result, clock);
     result
 }
 
 fn has_mask(computation: &Computation) -> bool {
-    computation.program.has_filter() && computation.transform.is_none()
+    computation.program().has_filter() && computation.transform.is_none()
+}
+
+fn is_absent(values: &[f64]) -> bool {
+    values.iter().all(|value| value.is_nan())
+}
+
+/// The computed results that have no value in these rows.
+pub(in crate::engine) fn absent_results(layout: &Layout, evaluated: &Columns) -> Vec<usize> {
+    layout.computed.iter().copied().filter(|&result| is_absent(evaluated.column(result))).collect()
 }
 
 /// Sums and counts a block's result columns, which may come a few at a time.
@@ -43,82 +64,123 @@ pub(super) struct Totals<'a> {
 
 impl<'a> Totals<'a> {
     pub fn new(computation: &'a Computation, layout: &'a Layout, rows: usize) -> Self {
-        let counts = Counts::new(layout.bin_count(), rows * layout.columns.len());
-        let result = BlockResult { counts, ..BlockResult::default() };
+        let counts = Counts::new(layout.bin_count(), rows * layout.results);
+        let partials = PartialList::new(computation.outputs.needs.unwrap_or_default());
+        let result = BlockResult { counts, partials, ..BlockResult::default() };
         Self { computation, layout, columns_done: 0, result }
     }
 
-    /// Takes the next result columns, with the axis and the mask after them.
-    pub fn add(&mut self, evaluated: &Columns, has_mask: bool) {
-        let Computation { isa, program, outputs, .. } = self.computation;
-        let width = evaluated.width() - usize::from(program.has_axis()) - usize::from(has_mask);
-        let axis = if program.has_axis() { evaluated.column(width) } else { &[] };
-        let results = || evaluated.iter().take(width);
+    /// Takes the next result columns, with the carried ones and the mask after them.
+    pub fn add(&mut self, evaluated: &Columns) {
+        let (Computation { isa, outputs, .. }, has_mask) =
+            (self.computation, has_mask(self.computation));
+        let program = &self.layout.binding.program;
+        let width = evaluated.width() - program.carried() - usize::from(has_mask);
+        let axis = program.axis_type().map_or(&[][..], |_| evaluated.column(width));
         self.result.kept_rows = match has_mask {
             true => count_present(*isa, evaluated.column(evaluated.width() - 1)) as u64,
             false => evaluated.rows() as u64,
         };
-        if let Some(needs) = outputs.needs {
-            let partial = |values| Partial::from_sums(&Sums::of(*isa, needs, values, axis));
-            self.result.partials.reserve_exact(self.layout.columns.len() - self.columns_done);
-            self.result.partials.extend(results().map(partial));
-        }
-        let all_bins = self.layout.bins.iter().enumerate().skip(self.columns_done);
-        for (values, (column, bins)) in results().zip(all_bins) {
-            self.result.counts.add_column(column * bins.count(), bins, values);
+        for (column, values) in (self.columns_done..).zip(evaluated.iter().take(width)) {
+            if let Some(needs) = outputs.needs {
+                let axis_type = program.axis_type().unwrap_or_default();
+                self.result.partials.push(&Partial::against(*isa, needs, values, axis, axis_type));
+            }
+            if let Some(bins) = self.layout.bins.get(column) {
+                self.result.counts.add_column(column * bins.count(), bins, values);
+            }
+            if is_absent(values) && self.layout.computed.binary_search(&column).is_ok() {
+                self.result.absent.push(column);
+            }
         }
         self.columns_done += width;
     }
 }
 
 /// Puts the kept rows into `result`, if the job wants them.
-pub(in crate::engine) fn add_rows(
+pub(in crate::engine) fn add_kept_rows(
     computation: &Computation,
     file: &FileContext,
     evaluated: &Columns,
+    texts: &TextPool,
     result: &mut BlockResult,
     clock: &mut Clock,
 ) {
-    let Some(form) = computation.outputs.row_form() else { return };
-    let kept = kept_rows(evaluated, file.layout.columns.len(), has_mask(computation));
-    result.kept_rows = kept.rows() as u64;
-    match form {
-        RowForm::Values => {
-            result.values = match kept {
-                Cow::Borrowed(kept) => kept.values().to_vec(),
-                Cow::Owned(kept) => kept.into_values(),
-            };
-        }
-        RowForm::Sample => {
-            result.values = kept.iter().filter_map(|column| column.first().copied()).collect();
-        }
-        RowForm::Encoded(encoder) => {
-            result.encoded = encoder.encode(&file.source.shown(), &file.layout.names, &kept);
-        }
+    if computation.outputs.row_form().is_some() {
+        let kept = kept_rows(computation, evaluated);
+        add_rows(computation, file, &without_mask(&file.layout, &kept), texts, result);
+        clock.lap(Stage::Write);
     }
-    clock.lap(Stage::Write);
 }
 
-/// What the user's own code gets: the kept rows of the expressions' results, and of the axis.
-pub(in crate::engine) fn transform_inputs(
+/// Puts rows into `result`. They have the results and the carried columns.
+pub(super) fn add_rows(
     computation: &Computation,
-    layout: &Layout,
-    evaluated: &Columns,
-) -> Columns {
-    let width = layout.binding.outputs.len() + usize::from(computation.program.has_axis());
-    kept_rows(evaluated, width, computation.program.has_filter()).into_owned()
+    file: &FileContext,
+    rows: &[&[f64]],
+    texts: &TextPool,
+    result: &mut BlockResult,
+) {
+    let layout = &file.layout;
+    let labels = &rows[rows.len() - (layout.columns.len() - layout.results)..];
+    let columns = [labels, &rows[..layout.results]].concat();
+    result.kept_rows = rows.first().map_or(0, |column| column.len() as u64);
+    match computation.outputs.row_form() {
+        Some(RowForm::Values) => result.values = chunk_of(layout, &columns, texts),
+        Some(RowForm::Sample) => {
+            result.values = columns.iter().filter_map(|column| column.first().copied()).collect()
+        }
+        Some(RowForm::Encoded(encoder)) => {
+            result.encoded = encoder.encode(&file.source.shown(), &layout.headings, &columns, texts)
+        }
+        None => {}
+    }
 }
 
-/// The first `width` columns, without the rows that the mask drops.
-fn kept_rows(evaluated: &Columns, width: usize, has_mask: bool) -> Cow<'_, Columns> {
-    if evaluated.width() == width {
-        return Cow::Borrowed(evaluated);
+/// The columns' values, and then the texts that they use if some column holds text.
+fn chunk_of(layout: &Layout, columns: &[&[f64]], texts: &TextPool) -> Vec<f64> {
+    let mut chunk = columns.concat();
+    let is_text = |index: &usize| layout.columns[*index].scalar_type == ScalarType::Text;
+    let text_columns: Vec<_> = (0..columns.len()).filter(is_text).collect();
+    if !chunk.is_empty() && !text_columns.is_empty() {
+        let (mut used, rows) = (TextPool::default(), columns[0].len());
+        text_columns
+            .into_iter()
+            .for_each(|index| used.adopt(&mut chunk[index * rows..][..rows], texts));
+        used.append_to(&mut chunk);
     }
-    let values = &evaluated.values()[..width * evaluated.rows()];
-    let mut kept = Columns::from_values(width, values.to_vec());
-    if has_mask {
-        let mask = evaluated.column(evaluated.width() - 1);
-        kept.retain_rows(&mask.iter().map(|flag| !flag.is_nan()).collect::<Vec<_>>());
+    chunk
+}
+
+/// What the user's own code gets: the kept rows of the expressions' results, and of the carried
+/// columns.
+pub(in crate::engine) fn transform_inputs(layout: &Layout, evaluated: &Columns) -> Columns {
+    match layout.binding.program.has_filter() {
+        true => apply_mask(evaluated),
+        false => evaluated.clone(),
     }
-    Cow::Owned(kept)
+}
+
+/// The rows that the mask keeps. If that is all of them, the mask may still be there.
+pub(super) fn kept_rows<'c>(computation: &Computation, evaluated: &'c Columns) -> Cow<'c, Columns> {
+    let drops_rows = || {
+        count_present(computation.isa, evaluated.column(evaluated.width() - 1)) < evaluated.rows()
+    };
+    if has_mask(computation) && drops_rows() {
+        Cow::Owned(apply_mask(evaluated))
+    } else {
+        Cow::Borrowed(evaluated)
+    }
+}
+
+/// The results and the carried columns.
+pub(super) fn without_mask<'c>(layout: &Layout, kept: &'c Columns) -> Vec<&'c [f64]> {
+    kept.iter().take(layout.results + layout.binding.program.carried()).collect()
+}
+
+fn apply_mask(evaluated: &Columns) -> Columns {
+    let (values, mask) = evaluated.values().split_at(evaluated.values().len() - evaluated.rows());
+    let mut kept = Columns::from_values(evaluated.width() - 1, values.to_vec());
+    kept.retain_rows(&mask.iter().map(|flag| !flag.is_nan()).collect::<Vec<_>>());
+    kept
 }

@@ -18,7 +18,7 @@ use crate::data::{Columns, FieldKind, Precision};
 use crate::expr::Binding;
 use crate::reduce::{Bins, Sums};
 use crate::source::CACHE_LINE;
-use crate::text::{Dialect, Extent, Separator};
+use crate::text::{Dialect, Extent, Projection, Separator};
 
 /// The most numbers that a batch may take on the device. It also keeps indices within 32 bits.
 const MOST_NUMBERS: usize = 1 << 24;
@@ -234,7 +234,7 @@ impl DeviceBatch {
         let strips = contents.binding.strips.len();
         let bins: usize = contents.bins.iter().map(|bins| bins.count() + 1).sum();
         let numbers =
-            rows * (contents.dialect.width() + strips) + strips * recipe.sums_len() + bins;
+            rows * (contents.binding.width() + strips) + strips * recipe.sums_len() + bins;
         rows > 0 && strips > 0 && numbers <= MOST_NUMBERS
     }
 
@@ -247,6 +247,7 @@ impl DeviceBatch {
         text: &[u8],
         shape: TextShape,
         first_row: u64,
+        constants: &[f64],
     ) -> (Placed, Range<usize>) {
         let tail = &text[shape.length..];
         let (place, rows) = (self.claim(text.len()), shape.rows);
@@ -263,12 +264,12 @@ impl DeviceBatch {
             lines_at: self.lines as u32,
             ..BlockRecord::default()
         };
-        for _ in 0..contents.dialect.width() {
+        for _ in 0..contents.binding.width() {
             self.columns.push([self.blocks.len() as u32, self.parsed as u32]);
             self.parsed += rows;
         }
         self.lines += rows + 1;
-        (self.add(contents, block, first_column, &[]), place)
+        (self.add(contents, block, first_column, constants), place)
     }
 
     /// Adds a block that the host parsed, with its file's whole-file terms. The slot must have room
@@ -358,7 +359,8 @@ impl DeviceBatch {
         let precision = self.recipe.arithmetic.precision;
         DialectLists {
             dialect: dialect.clone(),
-            syntax_at: self.append(&syntax(dialect), dialect.missing_numbers()),
+            syntax_at: self
+                .append(&syntax(dialect, &binding.projection), dialect.missing_numbers()),
             inputs_at: self.append(&binding.inputs, &[]),
             edges_at: bins
                 .iter()
@@ -473,10 +475,12 @@ enum FieldRule {
     Date = 3,
     /// Text that starts with a letter.
     Word = 4,
+    /// A number that the job does not use. Anything else there is for the host to judge.
+    UnusedNumber = 5,
 }
 
 /// The words of a `Syntax` in `kernels/parse.cl`, followed by the rule for each field.
-fn syntax(dialect: &Dialect) -> Vec<u32> {
+fn syntax(dialect: &Dialect, projection: &Projection) -> Vec<u32> {
     let delimiter = match dialect.separator {
         Separator::Byte(delimiter) => delimiter.into(),
         _ => ANY_BLANK,
@@ -484,7 +488,9 @@ fn syntax(dialect: &Dialect) -> Vec<u32> {
     let (fields, missing) = (dialect.fields.len() as u32, dialect.missing_numbers().len() as u32);
     // Where rows have dates, a word in their place marks a title or a total.
     let takes_words = dialect.is_inert_text(b"total");
-    let rules = dialect.fields.iter().enumerate().map(|(index, field)| match field.kind {
+    let fields_and_columns = dialect.fields.iter().enumerate().zip(projection.by_field());
+    let rules = fields_and_columns.map(|((index, field), columns)| match field.kind {
+        FieldKind::Number if columns.is_empty() => FieldRule::UnusedNumber,
         FieldKind::Number => FieldRule::Number,
         FieldKind::Text if dialect.watches(index) && takes_words => FieldRule::Word,
         // A word or a number here could change how the line is read, so the host must see it.

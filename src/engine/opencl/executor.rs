@@ -6,13 +6,13 @@ use std::ops::Range;
 use super::pool::{DevicePool, PendingRequest, Request};
 use super::{DeviceBatch, DeviceResults, Placed, Recipe, TextShape};
 use crate::data::Columns;
-use crate::engine::cpu::reduce::add_rows;
+use crate::engine::cpu::reduce::{self, absent_results, add_kept_rows};
 use crate::engine::{
     Block, BlockResult, Computation, Executor, FileContext, Intake, ParseNotes, Returned, Ticket,
     Values, Wanted,
 };
 use crate::problem::Result;
-use crate::reduce::{Counts, Partial};
+use crate::reduce::{Counts, Partial, PartialList};
 use crate::text::BlockNotes;
 use crate::timeline::{Clock, Stage};
 
@@ -55,7 +55,8 @@ impl<'a> DeviceExecutor<'a> {
         clock: &mut Clock,
     ) -> Result<&mut DeviceBatch, Intake> {
         let layout = &file.layout;
-        if !DeviceBatch::takes(&self.recipe, layout.contents(), rows)
+        if !layout.device_can_compute
+            || !DeviceBatch::takes(&self.recipe, layout.contents(), rows)
             || layout.bin_count() > MOST_BINS_A_BLOCK
         {
             return Err(Intake::Refused);
@@ -79,14 +80,15 @@ impl<'a> DeviceExecutor<'a> {
                 let shape =
                     TextShape::of(text, contents.dialect.line_end).ok_or(Intake::Refused)?;
                 let batch = self.batch_for(file, shape.rows, text.len(), clock)?;
-                let (placed, bytes) = batch.add_text(contents, text, shape, first_row);
+                let (placed, bytes) =
+                    batch.add_text(contents, text, shape, first_row, &file.constants.values);
                 (
                     placed,
                     Some(PackedText { bytes, lines: shape.lines as u64, first_row }),
                     shape.rows,
                 )
             }
-            Block::Values(Values { columns, first_row, terms, wanted: Wanted::All }) => {
+            Block::Values(Values { columns, first_row, terms, wanted: Wanted::All, .. }) => {
                 let bytes = size_of_val(columns.values());
                 let batch = self.batch_for(file, columns.rows(), bytes, clock)?;
                 (batch.add_values(contents, columns, first_row, terms), None, columns.rows())
@@ -146,15 +148,15 @@ impl Ticket for DeviceTicket<'_> {
         };
         let PackedBlock { file, placed, text } = &self.blocks[self.done];
         self.done += 1;
-        let is_misnumbered = self.computation.program.uses_row()
+        let is_misnumbered = self.computation.program().uses_row()
             && text.as_ref().is_some_and(|text| text.first_row != rows_before);
         let results = (reply.outcome.is_ok() && !is_misnumbered).then(|| batch.results(placed));
         if let Some(results) = results.flatten() {
             let result = block_result(self.computation, file, &results, clock);
-            let notes = text.as_ref().map(|text| ParseNotes {
-                rows: results.rows as u64,
-                lines: BlockNotes::clean(text.lines, true),
-                extents: results.extents,
+            let notes = text.as_ref().map(|text| {
+                let (bytes, lines) =
+                    (&batch.bytes()[text.bytes.clone()], BlockNotes::clean(text.lines, true));
+                ParseNotes::new(&file.layout, bytes, results.rows, lines, results.extents)
             });
             return Ok(Returned::Done(notes, result));
         }
@@ -163,34 +165,54 @@ impl Ticket for DeviceTicket<'_> {
                 Block::Text { text: &batch.bytes()[text.bytes.clone()], first_row: rows_before }
             }
             None => {
-                let (columns, first_row, terms) = batch.values(placed, file.layout.dialect.width());
+                let (columns, first_row, terms) = batch.values(placed, file.layout.binding.width());
                 self.undone = (columns, terms);
                 let (columns, terms) = &self.undone;
-                Block::Values(Values { columns, first_row, terms, wanted: Wanted::All })
+                Block::Values(Values {
+                    columns,
+                    first_row,
+                    terms,
+                    texts: &file.constants.texts,
+                    wanted: Wanted::All,
+                })
             }
         };
         Ok(Returned::Undone(file, block))
     }
 }
 
-/// The device has sums for every strip, the axis and the mask included.
+/// The device has sums for every strip, the axis and the mask included. Rows that have keys come
+/// back whole, and the host groups them.
 fn block_result(
     computation: &Computation,
     file: &FileContext,
     results: &DeviceResults,
     clock: &mut Clock,
 ) -> BlockResult {
-    let mut partials: Vec<Partial> = results.sums.iter().map(Partial::from_sums).collect();
-    let mask = partials.last().filter(|_| computation.program.has_filter());
-    let kept_rows = mask.map_or(results.rows as u64, Partial::count);
-    partials.truncate(file.layout.columns.len());
-    let counts = Counts::Dense(results.counts.iter().copied().map(u64::from).collect());
-    let mut result = BlockResult { kept_rows, partials, counts, ..BlockResult::default() };
+    let (layout, texts) = (&file.layout, &file.constants.texts);
+    let evaluated = || Columns::from_values(layout.binding.strips.len(), results.outputs.to_vec());
+    if computation.groups_rows() {
+        return reduce::block_result(computation, file, &evaluated(), texts, Wanted::All, clock);
+    }
+    let sums: Vec<Partial> = results.sums.iter().map(Partial::from_sums).collect();
+    let mask = sums.last().filter(|_| computation.program().has_filter());
+    let mut result = BlockResult {
+        kept_rows: mask.map_or(results.rows as u64, Partial::count),
+        counts: Counts::Dense(results.counts.iter().copied().map(u64::from).collect()),
+        ..BlockResult::default()
+    };
+    if let Some(needs) = computation.outputs.needs {
+        result.partials = PartialList::new(needs);
+        sums[..layout.results].iter().for_each(|partial| result.partials.push(partial));
+    }
     clock.lap(Stage::Reduce);
     if computation.outputs.row_form().is_some() {
-        let strips = file.layout.binding.strips.len();
-        let evaluated = Columns::from_values(strips, results.outputs.to_vec());
-        add_rows(computation, file, &evaluated, &mut result, clock);
+        let evaluated = evaluated();
+        result.absent = absent_results(layout, &evaluated);
+        add_kept_rows(computation, file, &evaluated, texts, &mut result, clock);
+    } else {
+        result.absent =
+            layout.computed.iter().copied().filter(|&strip| sums[strip].count() == 0).collect();
     }
     result
 }

@@ -4,7 +4,7 @@
 use std::mem::take;
 
 use super::pool::{DevicePool, PendingRequest, Request};
-use crate::data::Columns;
+use crate::data::{Columns, TextPool};
 use crate::engine::cpu::reduce::{block_result, transform_inputs};
 use crate::engine::{
     Block, Computation, Executor, FileContext, Intake, Returned, Ticket, Values, Wanted,
@@ -24,6 +24,8 @@ pub(crate) struct KernelExecutor<'a> {
     /// For a kernel that takes whole files, the current file's rows so far, and their size.
     file_parts: Vec<Columns>,
     file_bytes: usize,
+    /// The pool of the latest rows, which a file that is held shares among its blocks.
+    texts: TextPool,
     /// The open unit: runs of rows of one file each, and their size.
     pieces: Vec<Columns>,
     owners: Vec<PieceOwner>,
@@ -33,8 +35,9 @@ pub(crate) struct KernelExecutor<'a> {
 /// What the host keeps of a piece while the device has it.
 struct PieceOwner {
     file: FileContext,
-    /// Empty if the job has no axis.
-    axis: Vec<f64>,
+    /// The axis and the keys, one after another, and the texts among those.
+    carried: Vec<f64>,
+    texts: TextPool,
 }
 
 impl<'a> KernelExecutor<'a> {
@@ -47,6 +50,7 @@ impl<'a> KernelExecutor<'a> {
             evaluator: Evaluator::new(computation.isa),
             file_parts: Vec::new(),
             file_bytes: 0,
+            texts: TextPool::default(),
             pieces: Vec::new(),
             owners: Vec::new(),
             piece_bytes: 0,
@@ -64,13 +68,15 @@ impl<'a> KernelExecutor<'a> {
         clock: &mut Clock,
     ) -> Result<Intake> {
         let (computation, binding) = (self.computation, &file.layout.binding);
-        let Values { columns, first_row, terms, .. } = values;
+        let Values { columns, first_row, terms, texts, .. } = values;
         if !self.has_room(columns.rows() * binding.strips.len() * size_of::<f64>()) {
             return Ok(Intake::NoRoom);
         }
-        let evaluated =
-            self.evaluator.block(&computation.program, binding, columns, first_row, terms);
-        let piece = transform_inputs(computation, &file.layout, evaluated);
+        let evaluated = self.evaluator.block(binding, columns, first_row, terms);
+        let piece = transform_inputs(&file.layout, evaluated);
+        if self.file_parts.is_empty() {
+            self.texts.clone_from(texts);
+        }
         clock.lap(Stage::Compute);
         if !computation.kernel_takes_whole_files() {
             return Ok(self.add_piece(file, piece));
@@ -97,9 +103,8 @@ impl<'a> KernelExecutor<'a> {
         if rows == 0 {
             return Intake::Absorbed;
         }
-        let has_axis = self.computation.program.has_axis();
-        let axis = if has_axis { piece.column(piece.width() - 1).to_vec() } else { Vec::new() };
-        self.owners.push(PieceOwner { file: file.clone(), axis });
+        let carried = piece.values()[file.layout.binding.outputs.len() * piece.rows()..].to_vec();
+        self.owners.push(PieceOwner { file: file.clone(), carried, texts: take(&mut self.texts) });
         self.piece_bytes += size_of_val(piece.values());
         self.pieces.push(piece);
         Intake::Taken { rows }
@@ -157,14 +162,14 @@ impl Ticket for KernelTicket<'_> {
         let Request::User(batch) = &reply.request else {
             unreachable!("a request comes back as it went")
         };
-        let PieceOwner { file, axis } = &self.owners[self.done];
-        let columns: Vec<&[f64]> = batch.outputs(self.done).chain([axis.as_slice()]).collect();
-        let width = file.layout.columns.len() + usize::from(self.computation.program.has_axis());
+        let PieceOwner { file, carried, texts } = &self.owners[self.done];
+        let columns: Vec<&[f64]> = batch.outputs(self.done).chain([carried.as_slice()]).collect();
+        let width = file.layout.results + file.layout.binding.program.carried();
         let evaluated = Columns::from_values(width, columns.concat());
         self.done += 1;
         Ok(Returned::Done(
             None,
-            block_result(self.computation, file, &evaluated, Wanted::All, clock),
+            block_result(self.computation, file, &evaluated, texts, Wanted::All, clock),
         ))
     }
 }

@@ -1,9 +1,12 @@
 use super::*;
-use crate::expr::bind::Strip;
-use crate::expr::{Binding, ResultColumn};
+use crate::expr::ResultColumn;
+use crate::expr::binding::Strip;
 
 fn bind(spec: &Expressions, header: &str) -> Result<Binding, String> {
-    Program::compile(spec).unwrap().bind(&fields(header)).map_err(|why| why.text())
+    Compiler::new(spec.clone())
+        .unwrap()
+        .bind(&fields(header), &Temporals::default())
+        .map_err(|why| why.text())
 }
 
 fn names(spec: &Expressions, header: &str) -> Vec<String> {
@@ -16,10 +19,11 @@ fn choosing(items: &[&str]) -> Expressions {
 
 #[test]
 fn finds_a_column_by_any_of_its_names() {
-    for (text, header, column) in [
-        ("x", "day$,_,_", 0),
-        ("z", "_,day$,_,_", 2),
-        ("c3", "day$,_,_", 1),
+    for (text, header, field) in [
+        ("x", "day$,_,_", 1),
+        ("z", "_,day$,_,_", 3),
+        ("c3", "day$,_,_", 2),
+        ("c1", "day$,v", 0),
         ("x", "t,x", 1),
         ("c1", "a,c1", 1),
         ("Solar.R", "Ozone,Solar.R", 1),
@@ -27,10 +31,15 @@ fn finds_a_column_by_any_of_its_names() {
         ("col('Time (s)')", "a,Time (s)", 1),
         ("col(\"row\") + row", "a,row", 1),
         ("max(max, 0)", "min,max", 1),
-        ("v", "v$,a,v", 1),
+        ("v", "v$,a,v", 2),
         ("x = x * 2", "t,x", 1),
     ] {
-        assert_eq!(bind(&spec(&[text]), header).unwrap().inputs, [column], "{text} in {header}");
+        let columns = bind(&spec(&[text]), header).unwrap().projection.columns;
+        assert_eq!(
+            columns.iter().map(|it| it.field).collect::<Vec<_>>(),
+            [field],
+            "{text} in {header}"
+        );
     }
 }
 
@@ -45,8 +54,11 @@ fn says_why_a_file_lacks_a_column() {
         ("volts", "_,_", "no header, so its columns are c1 to c2"),
         ("col('x')", "_,_", "no column `x`"),
         ("x - mean", "_,_", "to call mean(x)"),
-        ("day", "day$,v", "holds text"),
-        ("c1", "day$,v", "holds text"),
+        ("day * 2", "day$,v", "column `day` holds text, not numbers"),
+        ("sqrt(c1)", "day$,v", "number(c1)"),
+        ("Amp-hr * 1000", "Amps,Amp-hr", "did you mean `col(\"Amp-hr\")`?"),
+        ("year(v)", "day$,v", "column `v` holds numbers, not times"),
+        ("day >= '2017-01-01'", "day$,v", "--time-format"),
         ("c3", "a,b", "the last is c2"),
         ("c0", "a,b", "start at 1"),
         ("y", "day$,v", "numeric column 2, but the file has 1"),
@@ -66,10 +78,9 @@ fn names_results() {
     assert!(bind(&spec(&["each", "a = x"]), "a,b").unwrap_err().contains("named `a`"));
 
     let output = |name: &str, position, named| ResultColumn {
-        name: name.into(),
         position,
         named,
-        chosen_as: None,
+        ..ResultColumn::computed(name.into(), Default::default())
     };
     assert_eq!(
         bind(&spec(&["each", "n = each"]), "day$,_,v").unwrap().outputs,
@@ -96,8 +107,8 @@ fn columns_narrows_and_orders() {
     assert_eq!(names(&choosing(&["c", " 1", "y"]), header), ["c", "a", "b"]);
     assert_eq!(names(&choosing(&["c4", "c1-c4"]), header), ["c", "a", "b"]);
     assert_eq!(names(&choosing(&["2020", "4-5", "2-3"]), header), ["2020", "4-5", "b"]);
+    assert_eq!(names(&choosing(&["day", "col('c')"]), header), ["day", "c"]);
     for (item, cause) in [
-        ("day", "holds text"),
         ("2-2", "holds numbers"),
         ("3-1", "backwards"),
         ("1-999999999999", "the last is c6"),
@@ -106,6 +117,22 @@ fn columns_narrows_and_orders() {
     ] {
         let message = bind(&choosing(&[item]), header).unwrap_err();
         assert!(message.contains(cause), "{item}: {message}");
+    }
+}
+
+#[test]
+fn a_name_that_the_list_cut_at_its_commas_is_joined_again() {
+    let named = |name: &str| Field { name: Some(name.into()), kind: FieldKind::Number };
+    let fields = ["a", "b", "a,b", "Abs Pres, psi", "Temp", "Temp, °F, mean"].map(named);
+    for (list, expected) in [
+        ("Abs Pres, psi,a", &["Abs Pres, psi", "a"][..]),
+        ("a,b", &["a", "b"]),
+        ("col(\"a,b\"),b", &["a,b", "b"]),
+        ("Temp,Temp, °F, mean", &["Temp", "Temp, °F, mean"]),
+    ] {
+        let compiler = Compiler::new(choosing(&list.split(',').collect::<Vec<_>>())).unwrap();
+        let outputs = compiler.bind(&fields, &Temporals::default()).unwrap().outputs;
+        assert_eq!(outputs.iter().map(|it| &it.name).collect::<Vec<_>>(), expected);
     }
 }
 
@@ -130,7 +157,7 @@ fn a_column_chosen_by_place_remembers_the_place() {
 #[test]
 fn strips_are_the_outputs_then_the_axis_then_the_mask() {
     let job = Expressions {
-        axis: Some("row".into()),
+        carries_axis: true,
         columns: strings(&["b", "a"]),
         ..filtered(&["s = x + y", "each * 2"], "x > 0")
     };
@@ -143,11 +170,8 @@ fn strips_are_the_outputs_then_the_axis_then_the_mask() {
 fn an_empty_file_suits_any_program() {
     let job =
         Expressions { columns: strings(&["7"]), ..filtered(&["each", "p = a * b"], "c9 > 0") };
-    let binding = Program::compile(&job).unwrap().bind(&[]).unwrap();
-    assert_eq!(
-        binding.outputs,
-        [ResultColumn { name: "p".into(), position: None, named: true, chosen_as: None }]
-    );
+    let binding = bound(&job, 0);
+    assert_eq!(binding.outputs, [ResultColumn::computed("p".into(), Default::default())]);
     assert_eq!(binding.strips.len(), 2);
 }
 

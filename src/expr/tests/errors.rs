@@ -3,14 +3,14 @@ use crate::expr::limits::{MAX_DEPTH, MAX_LENGTH, MAX_TERM_DEPTH};
 use crate::problem::Failure;
 
 fn refusal(spec: &Expressions) -> String {
-    match Program::compile(spec) {
+    match spec.compile(None) {
         Err(Failure::Expression(message)) => message.text(),
         other => panic!("{:?} gave {:?}", spec.expressions, other.err()),
     }
 }
 
 fn misuse(spec: &Expressions) -> String {
-    match Program::compile(spec) {
+    match spec.compile(None) {
         Err(Failure::Usage(message)) => message.text(),
         other => panic!("{spec:?} gave {:?}", other.err()),
     }
@@ -29,7 +29,7 @@ unknown function `sqr`
 
 #[test]
 fn options_in_a_diagram_are_hints_and_the_users_text_is_not() {
-    let worded = |spec| match Program::compile(&spec) {
+    let worded = |spec: Expressions| match spec.compile(None) {
         Err(Failure::Expression(message)) => message.worded(|hint| format!("<{}>", hint.option())),
         other => panic!("{:?}", other.err()),
     };

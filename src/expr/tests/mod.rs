@@ -3,9 +3,10 @@ mod errors;
 mod properties;
 mod values;
 
-use super::{Expressions, Program, twin};
+use super::{Binding, Compiler, Expressions, Program, twin};
 use crate::data::{Columns, Field, FieldKind};
 use crate::isa::Isa;
+use crate::text::Temporals;
 
 fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|&item| item.to_owned()).collect()
@@ -29,12 +30,20 @@ fn fields(header: &str) -> Vec<Field> {
 }
 
 fn unnamed(width: usize) -> Vec<Field> {
-    fields(&vec!["_"; width].join(","))
+    vec![Field { name: None, kind: FieldKind::Number }; width]
+}
+
+fn compiled(spec: &Expressions) -> Program {
+    spec.compile(None).unwrap()
+}
+
+/// The binding to a file without a header.
+fn bound(spec: &Expressions, width: usize) -> Binding {
+    Compiler::new(spec.clone()).unwrap().bind(&unnamed(width), &Temporals::default()).unwrap()
 }
 
 /// The strips of a job on a file without a header, read three rows at a time.
 fn run(spec: &Expressions, columns: &[&[f64]]) -> Vec<Vec<f64>> {
-    let program = Program::compile(spec).unwrap();
     let input = Columns::from_values(columns.len(), columns.concat());
-    twin::evaluate(Isa::best(), &program, &unnamed(columns.len()), &input, || 3, 1 << 20).unwrap()
+    twin::evaluate(Isa::best(), &bound(spec, columns.len()), &input, || 3, 1 << 20).unwrap()
 }

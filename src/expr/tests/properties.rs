@@ -41,20 +41,25 @@ fn random_spec(rng: &mut Rng, whole_file: bool) -> Expressions {
     let (filter, axis) = (rng.bool(), rng.u8(..4) == 0);
     let mut generator = Generator { rng, names: &single, whole_file };
     spec.filter = filter.then(|| format!("{} < y + 3", generator.expression(2)));
-    spec.axis = axis.then(|| generator.expression(2));
-    spec
+    (spec.axis, spec.carries_axis) = (axis.then(|| generator.expression(2)), axis);
+    // An axis may have come to depend on a term that is measured against it.
+    let compiler = Compiler::new(spec.clone()).ok();
+    match compiler.and_then(|it| it.bind(&unnamed(WIDTH), &Temporals::default()).ok()) {
+        None if axis => random_spec(rng, whole_file),
+        _ => spec,
+    }
 }
 
 fn check_against_twin(rng: &mut Rng, spec: &Expressions, rows: usize) {
     let input = random_input(rng, rows, spec.precision);
-    let (program, fields) = (Program::compile(spec).unwrap(), unnamed(WIDTH));
+    let (binding, fields) = (bound(spec, WIDTH), unnamed(WIDTH));
     let expected = bits(&twin::expected(spec, &fields, &input));
     for isa in Isa::for_tests() {
         let longest = [1, 7, 2 * rows + 1][rng.usize(..3)];
         // The small budgets take a column or two at a time, and spool medians to disk.
         let budget = [0, 4000, usize::MAX][rng.usize(..3)];
         let cut = || rng.usize(..=longest);
-        let found = twin::evaluate(isa, &program, &fields, &input, cut, budget).unwrap();
+        let found = twin::evaluate(isa, &binding, &input, cut, budget).unwrap();
         assert!(bits(&found) == expected, "{spec:?} on {rows} rows with {isa:?}");
     }
 }
@@ -93,11 +98,11 @@ fn the_terms_of_a_wide_file_are_the_same_at_any_budget() {
     let texts =
         ["a = c9 - sd(c5)", "b = median(abs(lag(each, 3) - mean(each * c20))) + max(c2 + row)"];
     let job = filtered(&texts, "c7 < 0.99");
-    let (program, fields) = (Program::compile(&job).unwrap(), unnamed(width));
+    let (binding, fields) = (bound(&job, width), unnamed(width));
     let expected = bits(&twin::expected(&job, &fields, &input));
     for budget in [0, 100_000, 400_000, usize::MAX] {
         let cut = || rng.usize(..400);
-        let found = twin::evaluate(Isa::best(), &program, &fields, &input, cut, budget).unwrap();
+        let found = twin::evaluate(Isa::best(), &binding, &input, cut, budget).unwrap();
         assert!(bits(&found) == expected, "within {budget} bytes");
     }
 }
@@ -106,12 +111,11 @@ fn the_terms_of_a_wide_file_are_the_same_at_any_budget() {
 fn a_group_holds_only_the_columns_that_its_sweep_reads() {
     let job =
         Expressions { columns: strings(&["5", "1", "3"]), ..spec(&["a = c2", "mean(each * c4)"]) };
-    let program = Program::compile(&job).unwrap();
-    let binding = program.bind(&unnamed(5)).unwrap();
-    let inputs = PlanInputs::new(&program, &binding, &[]);
+    let binding = bound(&job, 5);
+    let inputs = PlanInputs::new(&binding, &[]);
     let two_rows = [10.0, 11.0, 20.0, 21.0, 30.0, 31.0, 40.0, 41.0, 50.0, 51.0];
     let mut file = spool_of(&[&two_rows, &[12.0, 22.0, 32.0, 42.0, 52.0]]);
-    let plan = &program.early_passes[0].plan;
+    let plan = &binding.program.early_passes[0].plan;
     let mut groups = ColumnGroups::copy(&mut file, 5, plan, &inputs).unwrap();
     let mut chunks = Vec::new();
     for group in [0..2, 2..3] {
@@ -143,36 +147,28 @@ fn parts_give_the_bits_of_a_whole_block() {
             let text = Generator { rng: &mut rng, names: &names, whole_file: true }.expression(2);
             job.expressions.push(format!("extra{extra} = {text}"));
         }
-        let program = Program::compile(&job).unwrap();
-        let binding = program.bind(&unnamed(WIDTH)).unwrap();
+        let binding = bound(&job, WIDTH);
         let block = |_| {
             let rows = rng.usize(..15);
-            random_input(&mut rng, rows, job.precision)
+            twin::projected(&binding, &random_input(&mut rng, rows, job.precision), 0..rows)
         };
         let blocks: Vec<Columns> = (0..4).map(block).collect();
         let mut file = spool_of(&blocks.iter().map(Columns::values).collect::<Vec<_>>());
-        let terms = evaluator.terms(&program, &binding, &mut file, WIDTH, usize::MAX).unwrap();
+        let terms = evaluator.terms(&binding, &[], &mut file, usize::MAX).unwrap();
 
         let mut first_row = 0;
         for block in &blocks {
-            let whole = evaluator.block(&program, &binding, block, first_row, &terms);
+            let whole = evaluator.block(&binding, block, first_row, &terms);
             let whole = bits(&whole.iter().collect::<Vec<_>>());
             let (outputs, axis_and_mask) = whole.split_at(binding.outputs.len());
             let mut found = Vec::new();
-            evaluator.block_in_parts(
-                &program,
-                &binding,
-                block,
-                first_row,
-                &terms,
-                &mut |first, part| {
-                    let part = bits(&part.iter().collect::<Vec<_>>());
-                    let (own, trailing) = part.split_at(part.len() - axis_and_mask.len());
-                    assert!(own.len() <= FORMULAS_IN_PART * WIDTH);
-                    assert_eq!((first, trailing), (found.len(), axis_and_mask), "{job:?}");
-                    found.extend_from_slice(own);
-                },
-            );
+            evaluator.block_in_parts(&binding, block, first_row, &terms, &mut |first, part| {
+                let part = bits(&part.iter().collect::<Vec<_>>());
+                let (own, trailing) = part.split_at(part.len() - axis_and_mask.len());
+                assert!(own.len() <= FORMULAS_IN_PART * WIDTH);
+                assert_eq!((first, trailing), (found.len(), axis_and_mask), "{job:?}");
+                found.extend_from_slice(own);
+            });
             assert!(found == outputs, "{job:?}");
             first_row += block.rows() as u64;
         }
@@ -186,13 +182,11 @@ fn one_evaluator_serves_blocks_of_any_program_and_size() {
     for _ in 0..150 {
         let mut job = random_spec(&mut rng, false);
         job.expressions.push(random_expression(&mut rng, WIDTH));
-        let (program, fields) = (Program::compile(&job).unwrap(), unnamed(WIDTH));
+        let (binding, fields) = (bound(&job, WIDTH), unnamed(WIDTH));
         let rows = rng.usize(..30);
         let (file, start) = (random_input(&mut rng, rows, job.precision), rng.usize(..=rows));
-        let block = file.iter().flat_map(|column| &column[start..]).copied();
-        let block = Columns::from_values(WIDTH, block.collect());
-        let found =
-            evaluator.block(&program, &program.bind(&fields).unwrap(), &block, start as u64, &[]);
+        let block = twin::projected(&binding, &file, start..rows);
+        let found = evaluator.block(&binding, &block, start as u64, &[]);
         let expected = twin::expected(&job, &fields, &file);
         let expected: Vec<_> = expected.iter().map(|strip| &strip[start..]).collect();
         assert!(bits(&found.iter().collect::<Vec<_>>()) == bits(&expected), "{job:?}");

@@ -50,7 +50,7 @@ fn a_result_hides_a_parameter_which_hides_a_column() {
 
 #[test]
 fn a_filter_masks_every_strip() {
-    let job = Expressions { axis: Some("row".into()), ..filtered(&["d = x * 2", "7"], "d > 2") };
+    let job = Expressions { carries_axis: true, ..filtered(&["d = x * 2", "7"], "d > 2") };
     let expected: [&[f64]; 4] = [
         &[NAN, 4.0, NAN, 8.0],
         &[NAN, 7.0, NAN, 7.0],
@@ -145,10 +145,7 @@ fn single_precision_rounds_every_constant_once() {
 
 #[test]
 fn windows_take_the_memory_of_the_greatest_pass() {
-    let bytes = |text, rows| {
-        let program = Program::compile(&spec(&[text])).unwrap();
-        program.window_bytes(&program.bind(&unnamed(3)).unwrap(), rows)
-    };
+    let bytes = |text, rows| bound(&spec(&[text]), 3).window_bytes(rows);
     assert_eq!(bytes("cumsum(each) - median(each)", 100), 0);
     assert_eq!(bytes("lag(each, 10) + lag(x, 5)", 100), 8 * (3 * 10 + 5));
     assert_eq!(bytes("lag(each, 1e300)", 100), 8 * 3 * 100);
@@ -160,32 +157,28 @@ fn windows_take_the_memory_of_the_greatest_pass() {
 
 #[test]
 fn every_part_keeps_the_windows_that_it_uses() {
-    let program =
-        Program::compile(&filtered(&["1", "2", "3", "4", "5"], "lag(x, 10) > 0")).unwrap();
-    let binding = program.bind(&unnamed(1)).unwrap();
-    assert_eq!(program.window_bytes(&binding, 100), 80);
-    assert_eq!(program.window_bytes_in_parts(&binding, 100), 2 * 80);
+    let binding = bound(&filtered(&["1", "2", "3", "4", "5"], "lag(x, 10) > 0"), 1);
+    assert_eq!(binding.window_bytes(100), 80);
+    assert_eq!(binding.window_bytes_in_parts(100), 2 * 80);
 }
 
 #[test]
 #[should_panic(expected = "rows in order")]
 fn a_series_does_not_outlive_its_file() {
-    let program = Program::compile(&spec(&["cumsum(x)"])).unwrap();
-    let binding = program.bind(&unnamed(1)).unwrap();
+    let binding = bound(&spec(&["cumsum(x)"]), 1);
     let input = Columns::from_values(1, vec![1.0]);
     let mut evaluator = Evaluator::new(Isa::best());
-    evaluator.block(&program, &binding, &input, 0, &[]);
+    evaluator.block(&binding, &input, 0, &[]);
     evaluator.end_file();
-    evaluator.block(&program, &binding, &input, 1, &[]);
+    evaluator.block(&binding, &input, 1, &[]);
 }
 
 #[test]
 fn a_file_without_rows_has_terms() {
-    let program = Program::compile(&spec(&["s = sum(each) + median(x)"])).unwrap();
-    let binding = program.bind(&unnamed(2)).unwrap();
+    let binding = bound(&spec(&["s = sum(each) + median(x)"]), 2);
     for budget in [0, usize::MAX] {
         let mut file = spool_of(&[]);
-        let terms = Evaluator::new(Isa::best()).terms(&program, &binding, &mut file, 2, budget);
+        let terms = Evaluator::new(Isa::best()).terms(&binding, &[], &mut file, budget);
         assert_eq!(bits(&[terms.unwrap()]), bits(&[[NAN, 0.0, 0.0]]));
     }
 }
@@ -195,17 +188,17 @@ fn a_long_sum_is_flat_and_needs_few_registers() {
     let terms: Vec<_> = (1..=5000).map(|k| format!("x * {k}")).collect();
     let job = spec(&[&terms.join(" + ")]);
     assert_eq!(run(&job, &[&[2.0]]), [[5000.0 * 5001.0]]);
-    assert_eq!(Program::compile(&job).unwrap().last_pass.registers, 3);
+    assert_eq!(compiled(&job).last_pass.registers, 3);
 }
 
 #[test]
 fn constants_fold_and_equal_parts_are_computed_once() {
-    let plan = |texts| Program::compile(&spec(texts)).unwrap().last_pass;
+    let plan = |texts| compiled(&spec(texts)).last_pass;
     let scaled = plan(&["each * (2 * 10 ^ 3)"]);
     assert_eq!((scaled.shared.len(), scaled.repeated.len(), scaled.registers), (0, 1, 0));
     let shared = plan(&["exp(x) + 1", "each * exp(x)"]);
     assert_eq!((shared.shared.len(), shared.repeated.len()), (2, 1));
-    let standardised = Program::compile(&spec(&["(x - mean(x)) / sd(x)"])).unwrap();
+    let standardised = compiled(&spec(&["(x - mean(x)) / sd(x)"]));
     assert_eq!(standardised.early_passes.len(), 1);
 }
 
@@ -217,30 +210,31 @@ fn unchanged_columns_are_not_copied() {
         (&[][..], true, &[1.0, 2.0][..]),
         (&["x", "b = y"], true, &[1.0, 2.0]),
         (&["y", "x"], false, &[2.0, 1.0]),
-        (&["x"], false, &[1.0]),
     ] {
-        let program = Program::compile(&spec(texts)).unwrap();
-        let result = evaluator.block(&program, &program.bind(&unnamed(2)).unwrap(), &input, 0, &[]);
-        assert!(program.is_identity());
+        let binding = bound(&spec(texts), 2);
+        let result = evaluator.block(&binding, &input, 0, &[]);
+        assert!(binding.program.is_identity());
         assert_eq!((std::ptr::eq(result, &input), result.values()), (same, values));
     }
 }
 
 #[test]
 fn a_program_knows_what_it_needs() {
-    let compile = |spec| Program::compile(&spec).unwrap();
-    let needs = |p: Program| [p.uses_row(), p.has_filter(), p.has_axis(), p.needs_whole_file()];
+    let compile = |spec| compiled(&spec);
+    let needs =
+        |p: Program| [p.uses_row(), p.has_filter(), p.axis_type().is_some(), p.needs_whole_file()];
     assert_eq!(needs(compile(spec(&["max(x, y)"]))), [false; 4]);
     assert_eq!(needs(compile(filtered(&[], "row > 3"))), [true, true, false, false]);
     assert_eq!(needs(compile(spec(&["max(row)"]))), [true, false, false, true]);
-    let against = |axis: &str| compile(Expressions { axis: Some(axis.into()), ..spec(&[]) });
+    let against = |axis: &str| {
+        compile(Expressions { axis: Some(axis.into()), carries_axis: true, ..spec(&[]) })
+    };
     assert_eq!(needs(against("cumsum(x)")), [false, false, true, true]);
-    assert!(!against("x").is_identity());
     assert!(compile(spec(&["tanh(x)"])).cost() > compile(spec(&["x * 2"])).cost());
 
     let passes = |text| {
         let program = compile(spec(&[text]));
-        (program.has_terms(), program.has_series())
+        (!program.early_passes.is_empty(), program.has_series())
     };
     assert_eq!(passes("x - mean(diff(x))"), (true, false));
     assert_eq!(passes("diff(x)"), (false, true));
@@ -253,7 +247,7 @@ fn a_program_knows_what_it_needs() {
 
 #[test]
 fn no_name_reaches_the_opencl_source() {
-    let program = Program::compile(&filtered(&["zebra = col('*/ yak') * 2"], "okapi > 0")).unwrap();
+    let program = compiled(&filtered(&["zebra = col('*/ yak') * 2"], "okapi > 0"));
     let source = program.opencl_source(Arithmetic { precision: Precision::F64, fast_math: false });
     assert!(source.contains("block[inputs[1] * rows + i]") && source.contains("case 1:"));
     assert!(!["zebra", "yak", "okapi"].iter().any(|name| source.contains(name)));

@@ -49,17 +49,15 @@ impl Svg {
     }
 
     pub fn text(&mut self, (x, y): (f64, f64), attributes: &str, text: &str) {
-        let mut escaped = String::new();
-        for character in printable(text).chars() {
-            match character {
-                '&' => escaped.push_str("&amp;"),
-                '<' => escaped.push_str("&lt;"),
-                '>' => escaped.push_str("&gt;"),
-                '\u{fffe}' | '\u{ffff}' => escaped.extend(character.escape_unicode()),
-                _ => escaped.push(character),
-            }
-        }
+        let escaped = escaped(text);
         self.element(format_args!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{escaped}</text>"#));
+    }
+
+    /// Adds what `draw` does, with a name that a browser shows under the pointer.
+    pub fn named(&mut self, name: &str, draw: impl FnOnce(&mut Self)) {
+        self.element(format_args!("<g><title>{}</title>", escaped(name)));
+        draw(self);
+        self.element(format_args!("</g>"));
     }
 
     /// Adds text that is turned anticlockwise about its anchor.
@@ -70,37 +68,78 @@ impl Svg {
     }
 }
 
-/// Draws the first panels, each in its own cell, with the caption below them.
-pub(super) fn figure<T>(
-    panels: &[T],
-    caption: Option<&str>,
-    draw: impl Fn(&mut Svg, Rect, &T),
-) -> String {
-    let shown = &panels[..panels.len().min(MAX_PANELS)];
-    let (across, (width, height)) = match shown.len() {
-        0 | 1 => (1, LONE_PANEL),
-        2..=8 => (2, GRID_PANEL),
-        _ => (3, GRID_PANEL),
-    };
-    let caption = if panels.is_empty() { Some("There is nothing to plot.") } else { caption };
-    let grid_height = shown.len().div_ceil(across) as f64 * height;
-    let (w, h) = (across as f64 * width, grid_height + caption.map_or(0.0, |_| CAPTION_HEIGHT));
+fn escaped(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in printable(text).chars() {
+        match character {
+            '&' => escaped.push_str("&amp;"),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '\u{fffe}' | '\u{ffff}' => escaped.extend(character.escape_unicode()),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
 
-    let mut svg = Svg(String::new());
-    svg.element(format_args!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{w}\" height=\"{h}\" \
-         viewBox=\"0 0 {w} {h}\" font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" \
-         fill=\"#222\" stroke-linejoin=\"round\" stroke-linecap=\"round\">\n\
-         <rect width=\"{w}\" height=\"{h}\" fill=\"#fff\"/>"
-    ));
-    for (index, panel) in shown.iter().enumerate() {
-        let (left, top) = ((index % across) as f64 * width, (index / across) as f64 * height);
-        draw(&mut svg, Rect { left, top, width, height }, panel);
+/// Where the first `MAX_PANELS` panels of a figure go.
+pub(super) struct PanelGrid {
+    pub panels: usize,
+    across: usize,
+    pub panel_width: f64,
+    panel_height: f64,
+    /// Room that is left under each panel, for a legend.
+    pub under_each: f64,
+    /// Room that is left under the whole grid, for a legend.
+    pub under_all: f64,
+}
+
+impl PanelGrid {
+    pub fn new(panels: usize) -> Self {
+        let (across, (panel_width, panel_height)) = match panels {
+            0 | 1 => (1, LONE_PANEL),
+            2..=8 => (2, GRID_PANEL),
+            _ => (3, GRID_PANEL),
+        };
+        let panels = panels.min(MAX_PANELS);
+        Self { panels, across, panel_width, panel_height, under_each: 0.0, under_all: 0.0 }
     }
-    if let Some(caption) = caption {
-        svg.text((16.0, grid_height + 17.0), r#"font-style="italic""#, caption);
+
+    pub fn area(&self) -> Rect {
+        let width = self.across as f64 * self.panel_width;
+        let height =
+            self.panels.div_ceil(self.across) as f64 * (self.panel_height + self.under_each);
+        Rect { left: 0.0, top: 0.0, width, height }
     }
-    svg.0 + "</svg>\n"
+
+    pub fn cells(&self) -> impl Iterator<Item = Rect> {
+        let (width, height) = (self.panel_width, self.panel_height);
+        (0..self.panels).map(move |index| {
+            let left = (index % self.across) as f64 * width;
+            let top = (index / self.across) as f64 * (height + self.under_each);
+            Rect { left, top, width, height }
+        })
+    }
+
+    /// A document of what `draw` does, with the caption below it.
+    pub fn figure(&self, caption: Option<&str>, draw: impl FnOnce(&mut Svg)) -> String {
+        let caption = if self.panels == 0 { Some("There is nothing to plot.") } else { caption };
+        let bottom = self.area().bottom() + self.under_all;
+        let (w, h) = (self.area().width, bottom + caption.map_or(0.0, |_| CAPTION_HEIGHT));
+
+        let mut svg = Svg(String::new());
+        svg.element(format_args!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{w}\" height=\"{h}\" \
+             viewBox=\"0 0 {w} {h}\" font-family=\"Helvetica, Arial, sans-serif\" \
+             font-size=\"12\" fill=\"#222\" stroke-linejoin=\"round\" stroke-linecap=\"round\">\n\
+             <rect width=\"{w}\" height=\"{h}\" fill=\"#fff\"/>"
+        ));
+        draw(&mut svg);
+        if let Some(caption) = caption {
+            svg.text((16.0, bottom + 17.0), r#"font-style="italic""#, caption);
+        }
+        svg.0 + "</svg>\n"
+    }
 }
 
 pub(super) fn text_width(text: &str) -> f64 {

@@ -2,23 +2,29 @@
 
 use std::fmt::Write;
 
-use super::axis::{Axis, Ticks};
+use super::axis::{Axis, Scale, Ticks};
 use super::figure::{COLOURS, Rect, Svg, shortened, text_width};
+use crate::output::shorten::shared_start;
 
 const PADDING: f64 = 16.0;
-const LINE_HEIGHT: f64 = 17.0;
+pub(super) const LINE_HEIGHT: f64 = 17.0;
 const TITLE_HEIGHT: f64 = 36.0;
 /// Room for the usual tick labels, so that the panels of a grid line up.
-const MIN_LEFT: f64 = 88.0;
-const RIGHT: f64 = 28.0;
+pub(super) const MIN_LEFT: f64 = 88.0;
+pub(super) const RIGHT: f64 = 28.0;
+/// The last label of a time axis may be long, and at its very end.
+const RIGHT_OF_TIMES: f64 = 40.0;
 const BOTTOM: f64 = 48.0;
 const TICK_LENGTH: f64 = 4.0;
+const MINOR_TICK_LENGTH: f64 = 2.0;
+/// How far a tick's caption is below its label.
+const CAPTION_DROP: f64 = 14.0;
 const X_TICK_SPACING: f64 = 70.0;
 const Y_INTERVALS: usize = 7;
 const NAME_SPACING: f64 = 24.0;
 const NAME_WIDTH: f64 = 140.0;
 const NAME_DEGREES: u32 = 45;
-const LEGEND_ENTRY_WIDTH: f64 = 200.0;
+pub(super) const LEGEND_ENTRY_WIDTH: f64 = 200.0;
 const SWATCH_WIDTH: f64 = 22.0;
 const CENTRED: &str = r#"text-anchor="middle""#;
 
@@ -57,17 +63,20 @@ impl PanelFrame<'_> {
     pub fn draw(&self, svg: &mut Svg, cell: Rect) -> Plane {
         let y_ticks = self.y.ticks(Y_INTERVALS);
         let left = MIN_LEFT.max(widest(&y_ticks) + PADDING + LINE_HEIGHT + TICK_LENGTH);
-        let mut area = Rect { left: cell.left + left, width: cell.width - left - RIGHT, ..cell };
+        let right = if self.x.scale == Scale::Time { RIGHT_OF_TIMES } else { RIGHT };
+        let mut area = Rect { left: cell.left + left, width: cell.width - left - right, ..cell };
         area.top = self.draw_heading(svg, area);
 
-        let (x_ticks, names_height) = if self.names.is_empty() {
-            (self.number_ticks(area.width), 0.0)
+        let (x_ticks, extra_height) = if self.names.is_empty() {
+            let ticks = self.number_ticks(area.width);
+            let height = if ticks.captions.is_empty() { 0.0 } else { CAPTION_DROP };
+            (ticks, height)
         } else {
             let ticks = self.name_ticks(area.width);
             let height = widest(&ticks) * f64::from(NAME_DEGREES).to_radians().sin();
             (ticks, (height - TICK_LENGTH * 2.0).max(0.0).round())
         };
-        area.height = cell.bottom() - BOTTOM - names_height - area.top;
+        area.height = cell.bottom() - BOTTOM - extra_height - area.top;
 
         let plane = Plane { area, x: self.x, y: self.y };
         self.draw_ticks(svg, &plane, &x_ticks, &y_ticks);
@@ -119,7 +128,7 @@ impl PanelFrame<'_> {
         let folder = common_folder(self.names);
         let named = self.names.iter().enumerate().step_by(stride);
         let marks = named.map(|(at, name)| (at as f64, shortened(&name[folder..], NAME_WIDTH)));
-        Ticks { marks: marks.collect(), offset: None }
+        Ticks { marks: marks.collect(), ..Ticks::default() }
     }
 
     fn draw_ticks(&self, svg: &mut Svg, plane: &Plane, x_ticks: &Ticks, y_ticks: &Ticks) {
@@ -142,6 +151,19 @@ impl PanelFrame<'_> {
             let _ = write!(axes, "M{left} {y:.1}h-{TICK_LENGTH}");
             svg.text((left - TICK_LENGTH - 3.0, y + 4.0), r#"text-anchor="end""#, label);
         }
+        for (value, caption) in &x_ticks.captions {
+            svg.text(
+                (plane.x_pixel(*value), bottom + LINE_HEIGHT + CAPTION_DROP),
+                CENTRED,
+                caption,
+            );
+        }
+        for &value in &x_ticks.minor {
+            let _ = write!(axes, "M{:.1} {bottom}v{MINOR_TICK_LENGTH}", plane.x_pixel(value));
+        }
+        for &value in &y_ticks.minor {
+            let _ = write!(axes, "M{left} {:.1}h-{MINOR_TICK_LENGTH}", plane.y_pixel(value));
+        }
         svg.path(&grid, r##"fill="none" stroke="#e8e8e8""##);
         svg.path(&axes, r##"fill="none" stroke="#444""##);
     }
@@ -162,10 +184,7 @@ fn axis_label(name: &str, ticks: &Ticks, pixels: f64) -> String {
 }
 
 /// The length of the folder that all `names` start with.
-fn common_folder(names: &[String]) -> usize {
-    let first = names.first().map_or(&[][..], String::as_bytes);
-    let shared =
-        |name: &String| first.iter().zip(name.bytes()).take_while(|&(&a, b)| a == b).count();
-    let length = names.iter().map(shared).min().unwrap_or(0);
-    first[..length].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)
+pub(super) fn common_folder(names: &[String]) -> usize {
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    shared_start(&names).rfind('/').map_or(0, |slash| slash + 1)
 }

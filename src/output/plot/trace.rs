@@ -6,8 +6,10 @@ use std::fmt::Write;
 
 use super::frame::Plane;
 
+const CAP_WIDTH: f64 = 8.0;
+
 /// What is drawn at one x, in pixels. For a single value the three heights are equal.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct PixelSpan {
     x: f64,
     low: f64,
@@ -24,7 +26,8 @@ struct PixelColumn {
     range: Option<(f64, f64)>,
     sum: f64,
     count: f64,
-    missing: bool,
+    /// The first and the last that fell in it, with `None` for a missing value.
+    ends: Option<[Option<PixelSpan>; 2]>,
 }
 
 impl PixelTrace {
@@ -39,23 +42,32 @@ impl PixelTrace {
         for (x, span) in spans(plane, x, low, high) {
             let Some(x) = x else { continue };
             let bucket = &mut buckets[(x - plane.area.left) as usize];
-            let Some(span) = span else {
-                bucket.missing = true;
-                continue;
-            };
+            bucket.ends = Some([bucket.ends.map_or(span, |[first, _]| first), span]);
+            let Some(span) = span else { continue };
             // Pixels count downwards, so the lowest value has the greatest coordinate.
             let (low, high) = bucket.range.unwrap_or((span.low, span.high));
             bucket.range = Some((low.max(span.low), high.min(span.high)));
             bucket.sum += span.middle;
             bucket.count += 1.0;
         }
-        // A line crosses a column that nothing fell in, and breaks at one with only missing values.
-        let used = buckets.iter().enumerate().filter(|(_, b)| b.missing || b.range.is_some());
-        let span = |(column, bucket): (usize, &PixelColumn)| {
-            let (x, middle) = (plane.area.left + column as f64 + 0.5, bucket.sum / bucket.count);
-            bucket.range.map(|(low, high)| PixelSpan { x, low, middle, high })
-        };
-        Self(used.map(span).collect())
+        // A line breaks at a column with only missing values. It crosses columns that nothing fell
+        // in from the last point before them to the first one after, as the exact line would.
+        let mut trace = Vec::new();
+        let mut previous = None;
+        for (column, bucket) in buckets.iter().enumerate() {
+            let Some([first, last]) = bucket.ends else { continue };
+            let x = plane.area.left + column as f64 + 0.5;
+            let centred = |span: Option<PixelSpan>| span.map(|span| PixelSpan { x, ..span });
+            let middle = bucket.sum / bucket.count;
+            let whole = bucket.range.map(|(low, high)| PixelSpan { x, low, middle, high });
+            if let Some((_, end)) = previous.filter(|&(at, _)| at + 1 < column) {
+                trace.extend([end, centred(first)]);
+            }
+            trace.push(whole);
+            previous = Some((column, centred(last)));
+        }
+        trace.dedup_by(|span, before| span.is_some() && span == before);
+        Self(trace)
     }
 
     fn runs(&self) -> impl Iterator<Item = impl DoubleEndedIterator<Item = &PixelSpan> + Clone> {
@@ -78,6 +90,20 @@ impl PixelTrace {
             let upper = run.clone().map(|span| (span.x, span.high));
             push_points(&mut data, upper.chain(run.rev().map(|span| (span.x, span.low))));
             data.push('z');
+        }
+        data
+    }
+
+    /// Path data for an error bar on each span that has no neighbour, and so no area. An end that
+    /// runs off the `bottom` has no cap.
+    pub fn error_bars(&self, bottom: f64) -> String {
+        let mut data = String::new();
+        let lone = self.runs().filter(|run| run.clone().nth(1).is_none());
+        for &PixelSpan { x, low, high, .. } in lone.flatten() {
+            let _ = write!(data, "M{x:.1} {low:.1}V{high:.1}");
+            for end in [low, high].into_iter().filter(|&end| end < bottom) {
+                let _ = write!(data, "M{:.1} {end:.1}h{CAP_WIDTH}", x - CAP_WIDTH / 2.0);
+            }
         }
         data
     }

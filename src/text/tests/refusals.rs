@@ -100,9 +100,14 @@ fn numbers_below_a_long_run_of_one_word_draw_a_warning() {
                 && warning.cause.text().contains("--missing")
         );
         let mut fast = Reader::new(Isa::best());
-        let read_fast = read_whole(text.as_bytes(), &options(""), 4096, |dialect, block, out| {
-            fast.read(dialect, block, out)
-        });
+        let read_fast = read_whole(
+            text.as_bytes(),
+            &options(""),
+            4096,
+            |dialect, projection, block, out, texts| {
+                fast.read(dialect, projection, block, out, texts)
+            },
+        );
         assert_eq!(read_fast.unwrap(), reading);
         assert!(reading.dialect.is_plain() && reading.dialect.is_inert_text(word.as_bytes()));
     }

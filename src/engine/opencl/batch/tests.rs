@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::*;
 use crate::engine::opencl::pool::Request;
 use crate::engine::opencl::{DevicePool, DeviceSettings, Kernels};
-use crate::expr::{Evaluator, Expressions, Program};
+use crate::expr::{Compiler, Evaluator, Expressions};
 use crate::isa::Isa;
 use crate::math::Arithmetic;
 use crate::spool::Spool;
@@ -15,7 +15,6 @@ use crate::timeline::{Clock, Detail, Timeline};
 
 /// A program for files of three columns, and the best device running it.
 struct BatchRig {
-    program: Program,
     dialect: Arc<Dialect>,
     binding: Binding,
     recipe: Recipe,
@@ -28,19 +27,20 @@ impl BatchRig {
         if !has_device() {
             return None;
         }
-        let program = Program::compile(&expressions).unwrap();
+        let compiler = Compiler::new(expressions.clone()).unwrap();
         let Detection::Found(head) = Detector::new(Arc::default()).detect(b"1 2 3\n4 5 6\n", true)
         else {
             panic!("a plain table was not detected")
         };
-        let binding = program.bind(&head.dialect.fields).unwrap();
+        let binding = compiler.bind(&head.dialect.fields, &Default::default()).unwrap();
         let arithmetic = Arithmetic { precision: expressions.precision, fast_math: false };
         let recipe = Recipe { arithmetic, needs: None, histogram: false, outputs: true };
-        let kernels = Kernels::Builtin { recipe, evaluate: program.opencl_source(arithmetic) };
+        let kernels =
+            Kernels::Builtin { recipe, evaluate: binding.program.opencl_source(arithmetic) };
         let timeline = Timeline::new(Detail::Off);
         let pool = DevicePool::new(DeviceSettings::default(), kernels, true, 1 << 20, 1, timeline);
         pool.start();
-        Some(Self { program, dialect: head.dialect, binding, recipe, pool })
+        Some(Self { dialect: head.dialect, binding, recipe, pool })
     }
 
     fn contents(&self) -> Contents<'_> {
@@ -104,8 +104,7 @@ fn each_block_is_computed_with_the_terms_of_its_file() {
             let blocks = [40, 7].map(block);
             let mut file = Spool::new(usize::MAX);
             blocks.iter().for_each(|block| file.push(block.values().to_vec()).unwrap());
-            let terms =
-                evaluator.terms(&rig.program, &rig.binding, &mut file, 3, usize::MAX).unwrap();
+            let terms = evaluator.terms(&rig.binding, &[], &mut file, usize::MAX).unwrap();
             for (block, first_row) in blocks.into_iter().zip([0, 40]) {
                 let placed = batch.add_values(rig.contents(), &block, first_row, &terms);
                 added.push((placed, block, first_row, terms.clone()));
@@ -115,7 +114,7 @@ fn each_block_is_computed_with_the_terms_of_its_file() {
 
         let batch = rig.run(batch);
         for (placed, block, first_row, terms) in added {
-            let expected = evaluator.block(&rig.program, &rig.binding, &block, first_row, &terms);
+            let expected = evaluator.block(&rig.binding, &block, first_row, &terms);
             assert!(expected.values().iter().any(|value| value.is_normal()));
             assert_eq!(bits(batch.results(&placed).unwrap().outputs), bits(expected.values()));
             let (kept, kept_row, kept_terms) = batch.values(&placed, 3);
@@ -131,7 +130,7 @@ fn rows_of_text_are_numbered_from_the_first_row() {
     let shape = TextShape::of(&text, b'\n').unwrap();
     let mut batch = rig.batch();
     let first_rows = [0, 7, (1 << 32) - 1];
-    let placed = first_rows.map(|row| batch.add_text(rig.contents(), &text, shape, row).0);
+    let placed = first_rows.map(|row| batch.add_text(rig.contents(), &text, shape, row, &[]).0);
     let batch = rig.run(batch);
     for (placed, row) in placed.iter().zip(first_rows) {
         assert_eq!(batch.results(placed).unwrap().outputs, [row as f64 + 10.0, row as f64 + 12.0]);
@@ -154,7 +153,7 @@ fn a_blank_tail_is_taken_only_as_it_was_counted() {
     let mut batch = rig.batch();
     let placed = cases.map(|(counted, copied, _)| {
         let shape = TextShape::of(format!("1 2 3{counted}").as_bytes(), b'\n').unwrap();
-        batch.add_text(rig.contents(), format!("1 2 3{copied}").as_bytes(), shape, 0).0
+        batch.add_text(rig.contents(), format!("1 2 3{copied}").as_bytes(), shape, 0, &[]).0
     });
     let batch = rig.run(batch);
     for (placed, (counted, copied, is_taken)) in placed.iter().zip(cases) {
@@ -196,8 +195,9 @@ fn text_that_changed_after_it_was_counted_is_declined_and_harms_no_other_block()
         let mut batch = rig.batch();
         let mut placed = Vec::new();
         for (first, changed) in changed.iter().enumerate() {
-            let sound = batch.add_text(rig.contents(), &numbered_lines(first, rows), shape, 0).0;
-            placed.push((sound, batch.add_text(rig.contents(), changed, shape, 0).0));
+            let sound =
+                batch.add_text(rig.contents(), &numbered_lines(first, rows), shape, 0, &[]).0;
+            placed.push((sound, batch.add_text(rig.contents(), changed, shape, 0, &[]).0));
         }
         let batch = rig.run(batch);
         for (first, (sound, changed)) in placed.iter().enumerate() {

@@ -1,0 +1,96 @@
+//! Holds later files to the types that earlier ones had, since a field of a result has one type.
+
+use super::keys::Keys;
+use crate::data::ScalarType;
+use crate::expr::ResultColumn;
+use crate::pipeline::FileResult;
+use crate::problem::{OptionName, Problem, ProblemKind, message};
+
+/// A file without rows shows no types, and sets none.
+#[derive(Default)]
+pub(super) struct KnownTypes {
+    /// Those of the keys that the engine computes, and of the axis.
+    keys: Option<Vec<ScalarType>>,
+    axis: Option<ScalarType>,
+    /// Each column's, by its number.
+    columns: Vec<Option<ScalarType>>,
+    /// That of all columns, where their values share a field.
+    shared: Option<ScalarType>,
+}
+
+pub(super) fn other_type(what: &str, found: ScalarType, known: ScalarType) -> Problem {
+    let cause =
+        message!("{what} holds {} here, but {} in earlier files", found.plural(), known.plural());
+    Problem::error(ProblemKind::OtherType, cause)
+}
+
+impl KnownTypes {
+    /// Checks a file and, if it fits, learns from it. `numbers` has the number of each of its
+    /// columns, if columns are matched.
+    pub fn admit(
+        &mut self,
+        result: &FileResult,
+        keys: &Keys,
+        numbers: &[usize],
+        share_field: bool,
+    ) -> Result<(), Problem> {
+        if result.rows == 0 {
+            return Ok(());
+        }
+        if let Some(known) = self.keys.as_ref().filter(|known| **known != result.groups.types) {
+            let pairs = keys.types(&result.groups.types).into_iter().zip(keys.types(known));
+            if let Some((name, (found, known))) =
+                keys.names().zip(pairs).find(|(_, (found, known))| found != known)
+            {
+                return Err(other_type(&format!("the key `{name}`"), found, known));
+            }
+        }
+        if let Some(known) = self.axis.filter(|&known| known != result.axis_type) {
+            return Err(other_type("the axis", result.axis_type, known));
+        }
+        for (ResultColumn { name, scalar_type, .. }, &number) in result.columns.iter().zip(numbers)
+        {
+            if let Some(known) =
+                self.columns.get(number).copied().flatten().filter(|known| known != scalar_type)
+            {
+                return Err(other_type(&format!("column `{name}`"), *scalar_type, known));
+            }
+        }
+        if share_field {
+            self.shared = self.one_type(&result.columns)?;
+        }
+        self.keys.get_or_insert_with(|| result.groups.types.clone());
+        self.axis = Some(result.axis_type);
+        for (column, &number) in result.columns.iter().zip(numbers) {
+            self.columns.resize(self.columns.len().max(number + 1), None);
+            self.columns[number] = Some(column.scalar_type);
+        }
+        Ok(())
+    }
+
+    fn one_type(&self, columns: &[ResultColumn]) -> Result<Option<ScalarType>, Problem> {
+        let Some(first) = self.shared.or(columns.first().map(|column| column.scalar_type)) else {
+            return Ok(None);
+        };
+        let Some(other) = columns.iter().find(|column| column.scalar_type != first) else {
+            return Ok(Some(first));
+        };
+        let cause = message!(
+            "column `{}` holds {}, which cannot share a field of the result with {}; {} gives each column fields of its own",
+            other.name,
+            other.scalar_type.plural(),
+            first.plural(),
+            OptionName::Wide
+        );
+        Err(Problem::error(ProblemKind::OtherType, cause))
+    }
+
+    pub fn axis(&self) -> ScalarType {
+        self.axis.unwrap_or_default()
+    }
+
+    /// `None` if only files without rows have the column.
+    pub fn column(&self, number: usize) -> Option<ScalarType> {
+        self.columns.get(number).copied().flatten()
+    }
+}
