@@ -165,7 +165,7 @@ fn leading_number(text: &[u8], decimal: u8, precision: Precision) -> Option<f64>
     // In `1.2.3` or `5, 6` the number ends at a mark.
     let marks = (1..length).rev().filter(|&at| !body[at].is_ascii_digit());
     let ends = [length].into_iter().chain(marks);
-    ends.filter(|&end| body[end - 1] != b',').find_map(|end| {
+    ends.filter(|&end| !body[..end].ends_with(b",")).find_map(|end| {
         let token = [sign, &body[..end]].concat();
         let read = |mark| number::parse(&token, mark, true, precision);
         read(decimal).or_else(|| read(number::other_mark(decimal)))
@@ -181,6 +181,7 @@ mod tests {
         for (text, decimal, expected) in [
             ("20.5 W", b'.', Some(20.5)),
             ("50%", b'.', Some(50.0)),
+            ("-+5", b'.', None),
             ("0xFF", b'.', Some(255.0)),
             ("-0x10h", b'.', Some(-16.0)),
             ("\u{2212}.5mV", b'.', Some(-0.5)),

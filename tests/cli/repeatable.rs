@@ -123,5 +123,5 @@ fn opencl_transfers_and_work_groups_change_no_byte() {
     let flags = transfers.iter().map(|transfer| format!("--transfer {transfer}"));
     let ways: Vec<_> = flags.chain(["--work-group 7".into()]).flat_map(both_parsers).collect();
     let ways: Vec<_> = ways.iter().map(String::as_str).collect();
-    assert_alike(&scratch, "stats d -e 'x * 2000'", &ways);
+    assert_alike(&scratch, "stats d -e 'y * 2000'", &ways);
 }

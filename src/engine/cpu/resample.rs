@@ -18,13 +18,13 @@ const MOST_POINTS_A_ROW: u64 = 1000;
 
 /// The multiples of a step, as a column holds them.
 #[derive(Clone, Copy)]
-enum Grid {
+enum GridStep {
     Numbers(Decimal, Precision),
     /// The step is in nanoseconds.
     Times(i64),
 }
 
-impl Grid {
+impl GridStep {
     fn point(self, index: i64) -> f64 {
         match self {
             Self::Numbers(step, Precision::F64) => step.times(index),
@@ -87,7 +87,7 @@ impl AxisTrend {
     }
 
     /// The indices of the first and the last point within its range.
-    fn points(&self, grid: Grid) -> Result<(i64, i64), Message> {
+    fn points(&self, grid: GridStep) -> Result<(i64, i64), Message> {
         let (first, last) = self.ends.ok_or("the axis is missing in every row")?;
         let (option, condition) = (OptionName::Grid, "an axis that only rises or only falls");
         match (self.rises_at, self.falls_at) {
@@ -128,13 +128,13 @@ pub(crate) fn resample(
     let (binding, precision) = (&file.layout.binding, file.layout.dialect.precision);
     let raw_axis = binding.raw_axis.as_deref().expect("the job resamples");
     let grid = match (raw_axis.outputs[0].scalar_type, step_nanos(step.times(1))) {
-        (ScalarType::Time(_), Some(nanos)) => Grid::Times(nanos),
+        (ScalarType::Time(_), Some(nanos)) => GridStep::Times(nanos),
         (ScalarType::Time(_), None) => {
             return Ok(Err(
                 format!("times cannot be cut into steps of {:?} s", step.times(1)).into()
             ));
         }
-        _ => Grid::Numbers(step, precision),
+        _ => GridStep::Numbers(step, precision),
     };
     let cancel = held.cancel();
     let spool = || Spool::new(budget / 2).cancelled_by(&cancel);
@@ -163,7 +163,7 @@ pub(crate) fn resample(
 }
 
 struct Interpolator {
-    grid: Grid,
+    grid: GridStep,
     precision: Precision,
     /// The type of each column. One that is the axis has none, since it takes the points themselves.
     types: Vec<Option<ScalarType>>,
@@ -181,7 +181,7 @@ struct Interpolator {
 impl Interpolator {
     fn new(
         binding: &Binding,
-        grid: Grid,
+        grid: GridStep,
         precision: Precision,
         (next, last): (i64, i64),
         resampled: Spool<f64>,

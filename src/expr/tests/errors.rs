@@ -47,7 +47,7 @@ expected an operator, found `,`
 1 | col('\u{fffd}'), y
   |         ^ each expression takes its own <expr>";
     assert_eq!(worded(spec(&["col('\u{fdd0}'), y"])), expected);
-    assert!(worded(spec(&["'\u{fdd0}'"])).contains("found `'\u{fffd}'`\n --> <expr>:1:1"));
+    assert!(worded(spec(&["'\u{fdd0}'"])).contains("\"\u{fffd}\" is text\n --> <expr>:1:1"));
 }
 
 #[test]

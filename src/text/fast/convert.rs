@@ -172,7 +172,7 @@ impl<V: Words> Fixed<V> {
 /// rounds correctly (Clinger's fast path). The second result is not zero where it declines.
 #[inline(always)]
 fn short<V: Words>(words: [V; 2], length: V, point: u8) -> (V, V) {
-    let Decimal { groups: [low, high], decimals, sign, bad } = decimal(words, length, point);
+    let DigitGroups { groups: [low, high], decimals, sign, bad } = decimal(words, length, point);
     let digits = high.times_u32(100_000_000) + low;
     let value = to_float(digits).float_div(decimals.small_power_of_ten());
     (value | sign, bad | (digits >> V::splat(52)))
@@ -188,7 +188,7 @@ fn long<V: Words>(words: [V; 4], length: V, point: u8) -> (V, V) {
     let (up, down) = (exponent.bits, splat(64) - exponent.bits);
     let [w0, w1, w2, w3] = words;
     let mantissa = [w0 << up | w1 >> down, w1 << up | w2 >> down, w2 << up | w3 >> down];
-    let Decimal { groups: [low, middle, high], decimals, sign, bad } =
+    let DigitGroups { groups: [low, middle, high], decimals, sign, bad } =
         decimal(mantissa, length - (exponent.bits >> splat(3)), point);
 
     let leading = high.times_u32(100_000_000) + middle;
@@ -253,7 +253,7 @@ fn last_bytes<V: Words>(length: V, index: usize) -> V {
     V::splat(!0) << V::splat(64 * (index as u64 + 1)).less_or_zero(length << V::splat(3))
 }
 
-struct Decimal<V, const WORDS: usize> {
+struct DigitGroups<V, const WORDS: usize> {
     /// The digits without their point, in groups of eight, the last first.
     groups: [V; WORDS],
     /// How many digits followed the point.
@@ -268,7 +268,7 @@ fn decimal<V: Words, const WORDS: usize>(
     words: [V; WORDS],
     length: V,
     point: u8,
-) -> Decimal<V, WORDS> {
+) -> DigitGroups<V, WORDS> {
     let splat = V::splat;
     let (zero, ones) = (splat(0), splat(repeated(1)));
     let (minus, signed) = signs(first_byte(words, length));
@@ -301,7 +301,7 @@ fn decimal<V: Words, const WORDS: usize>(
         | points >> splat(1)
         | splat(1).exceeds(unsigned_length - points)
         | length.exceeds(splat(8 * WORDS as u64));
-    Decimal { groups, decimals: tail.bytes_sum() - points, sign: minus & splat(SIGN_BIT), bad }
+    DigitGroups { groups, decimals: tail.bytes_sum() - points, sign: minus & splat(SIGN_BIT), bad }
 }
 
 struct Exponent<V> {
