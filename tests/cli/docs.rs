@@ -4,13 +4,23 @@ use std::fs;
 
 use crate::support::{Scratch, assert_close, has_opencl, repository};
 
-/// Runs each `sh` block of a page, in one directory.
+/// Runs each `sh` block of a page, in one directory. A `text` block after one is the table that a
+/// terminal shows, or its first lines and then `...`.
 fn follow(page: &str) -> Scratch {
     let (scratch, text) = (Scratch::like_checkout(), fs::read_to_string(repository(page)).unwrap());
-    let blocks: Vec<_> = text.split("```").filter_map(|part| part.strip_prefix("sh\n")).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        scratch.run(block).clean();
+    let blocks: Vec<_> = text.split("```").skip(1).step_by(2).collect();
+    assert!(blocks.iter().any(|block| block.starts_with("sh\n")));
+    for (index, block) in blocks.iter().enumerate() {
+        let Some(script) = block.strip_prefix("sh\n") else { continue };
+        let Some(shown) = blocks.get(index + 1).and_then(|next| next.strip_prefix("text\n")) else {
+            scratch.run(script).clean();
+            continue;
+        };
+        let ran = scratch.run(&format!("{} --format table", script.trim_end())).clean();
+        match shown.strip_suffix("...\n") {
+            Some(start) => assert!(ran.out.starts_with(start), "{script}{}", ran.out),
+            None => drop(ran.prints(shown)),
+        }
     }
     scratch
 }
@@ -18,13 +28,20 @@ fn follow(page: &str) -> Scratch {
 #[test]
 fn the_main_job_is_clean_on_the_test_data() {
     let ran = Scratch::like_checkout().run("floatmill stats testdata/ -e 'x * 2000'").clean();
-    assert_eq!(ran.numbers("missing"), [0.0; 22]);
+    assert_eq!(ran.numbers("missing"), [0.0; 62]);
 }
 
 #[test]
 fn the_cookbook_gives_what_it_promises() {
     let scratch = follow("docs/cookbook.md");
     let saved = |name: &str| scratch.run(&format!("cat {name}")).clean();
+
+    assert_eq!(
+        scratch.read("sweep.svg"),
+        fs::read_to_string(repository("docs/sweep.svg")).unwrap()
+    );
+    let windows = fs::read(scratch.path("windows.npy")).unwrap();
+    assert!(String::from_utf8_lossy(&windows[..128]).contains("(30, 512, 2)"));
 
     let features = saved("features.csv");
     let days: Vec<_> = (1..=10).map(|day| format!("testdata/bearing/day{day}.csv")).collect();
@@ -68,8 +85,10 @@ fn no_clock_change_skips_the_nightly_recipes() {
 }
 
 #[test]
-fn the_commands_on_statistics_run() {
-    follow("docs/statistics.md");
+fn the_commands_on_statistics_groups_and_values_run() {
+    for page in ["docs/statistics.md", "docs/groups.md", "docs/values.md"] {
+        follow(page);
+    }
 }
 
 #[test]

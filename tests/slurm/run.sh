@@ -82,6 +82,15 @@ awkward_names_survive() {
     [ -e "./$work/slurm.log" ] || fail "Slurm's log went elsewhere"
 }
 
+keys_survive() {
+    work=keyed
+    local job=(stats "./$data" --fields 'r{n}.csv' --by 'odd = n % 2,floor(t, 100)'
+        -e "$expression" -s mean,median --across mean,sem)
+    "$floatmill" "${job[@]}" >whole.csv
+    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "${job[@]}" -o keyed.csv
+    cmp keyed.csv whole.csv || fail "the merged groups differ from the unsharded ones"
+}
+
 a_bad_file_does_not_block_the_merge() {
     work='bad %j 100%'
     { cat "./$data/r1.csv" && echo 1,oops && tail -n 100 "./$data/r2.csv"; } >"./$data/bad.csv"
@@ -195,7 +204,7 @@ cp "$1" "$floatmill"
 cd "${floatmill%/*}"
 make_data
 
-for test in a_dry_run_does_nothing a_refusal_is_passed_on awkward_names_survive \
+for test in a_dry_run_does_nothing a_refusal_is_passed_on awkward_names_survive keys_survive \
     a_bad_file_does_not_block_the_merge killed_shards_are_named_and_carry_on \
     the_next_night_finds_new_files a_shard_that_never_starts_does_not_pass_for_done \
     the_merge_drops_only_the_gpu; do
