@@ -106,6 +106,20 @@ def own_names(command: str, by: str, trial: Trial) -> Figures:
     return figures
 
 
+def scattered_keys(by: str, trial: Trial) -> Figures:
+    """Each key comes twice, at any distance. At the larger size there are a million."""
+    keys = np.random.default_rng(26).permutation(trial.scaled(200_000)) // 2
+    values = np.arange(len(keys)) % 1000
+
+    def fill(directory: Path) -> None:
+        np.savetxt(directory / "keys.txt", np.column_stack([keys, values]), "%d")
+
+    directory = workloads.fill_once(trial.bench.data / f"scattered-{len(keys)}", fill)
+    figures = trial.measure(Job("stats", directory, ["--by", by, "-s", "mean"], 384))
+    require_column(trial, "mean", np.bincount(keys, values) / 2)
+    return figures
+
+
 def many_bins(trial: Trial) -> Figures:
     directory = one_file(trial, 2_000, columns=trial.scaled(100))
     flags = ["--bins", "10000", "--range=-1000,1000", "--format", "arrow"]
@@ -263,6 +277,8 @@ CASES: dict[str, Callable[[Trial], Figures]] = {
     "names-hist-file": partial(own_names, "hist", "file"),
     "names-hist-dir": partial(own_names, "hist", "dir"),
     "names-stats-dir": partial(own_names, "stats", "dir"),
+    "keys-pooled": partial(scattered_keys, "x"),
+    "keys-by-file": partial(scattered_keys, "file,x"),
     "bins": many_bins,
     "expressions-stats": partial(many_expressions, "stats", 1_000_000),
     "expressions-map": partial(many_expressions, "map", 150_000),

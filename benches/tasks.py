@@ -4,21 +4,23 @@
 map       `lines` to .npy, a file each and all in one, against numpy.loadtxt and numpy.save
 features  rms, kurtosis, crest factor and peak frequency, against NumPy and SciPy
 state     a first run with --state, and a rerun with 1% new files, against a run without
+keys      groups by runs of keys and by scattered ones, against the same columns without keys
 memory    the peak of `stats` on `lines`, and on ten times as many files
 """
 
 import argparse
+import csv
 import json
 import shutil
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from harness import BenchmarkError, answers, pools, workloads
-from harness.bench import Bench, main, megabytes, parser, print_table
+from harness.bench import Bench, Timing, main, megabytes, parser, print_table
 from harness.peer import time_peer
 
 POOL_HEADER = ("Job", "floatmill", "Peak memory", "Python pool", "Pool / floatmill")
@@ -124,7 +126,42 @@ def memory(bench: Bench) -> None:
     print_table(("Files of lines", "Peak memory, CPU engine"), rows)
 
 
-TASKS = {"map": convert, "features": features, "state": state, "memory": memory}
+def keys(bench: Bench) -> None:
+    rng, rows, copies = np.random.default_rng(5), 2_000_000, max(1, round(20 * bench.scale))
+    columns = {
+        "runs_of_10000": np.arange(rows) // 10_000,
+        "runs_of_100": np.arange(rows) // 100,
+        "scattered_100": rng.integers(0, 100, rows),
+        "scattered_1000000": rng.permutation(rows) // 2,
+        "v": rng.integers(0, 10**6, rows),
+    }
+
+    def fill(directory: Path) -> None:
+        table = np.column_stack(list(columns.values()))
+        np.savetxt(directory / "0.csv", table, "%d", ",", header=",".join(columns), comments="")
+        for copy in range(1, copies):
+            (directory / f"{copy}.csv").hardlink_to(directory / "0.csv")
+
+    directory = workloads.fill_once(bench.data / f"keys-{copies}", fill)
+
+    def best(*flags: str) -> Timing:
+        return min(bench.time("stats", directory, "-s", "mean", *flags) for _ in range(bench.runs))
+
+    table = []
+    for name in list(columns)[:-1]:
+        plain, keyed = best("--by", "all", "-c", f"{name},v"), best("--by", name, "-c", "v")
+        with bench.output.open(newline="") as text:
+            found = [float(row["mean"]) for row in csv.DictReader(text)]
+        expected = np.bincount(columns[name], columns["v"]) / np.bincount(columns[name])
+        if len(found) != len(expected) or not np.allclose(found, expected, 1e-12, 0):
+            raise BenchmarkError(f"{name}: the means differ from NumPy's")
+        bench.record(name, {"plain": asdict(plain), "keyed": asdict(keyed)})
+        times = plain.seconds, keyed.seconds, keyed.seconds / plain.seconds
+        table.append([name, *(f"{time:.3f}" for time in times), megabytes(keyed.peak_bytes)])
+    print_table(("Key", "Without keys", "With", "Ratio", "Peak memory"), table)
+
+
+TASKS = {"map": convert, "features": features, "state": state, "keys": keys, "memory": memory}
 
 
 def run_tasks(bench: Bench, args: argparse.Namespace) -> None:
