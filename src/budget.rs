@@ -20,6 +20,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
+    pub const DEFAULT_TOTAL: usize = 1 << 30;
+
     /// For one worker's own values.
     pub fn worker(self) -> usize {
         (self.total / 4 / self.threads).max(LEAST_WORKER_BYTES)

@@ -15,7 +15,7 @@ use crate::expr::Expressions;
 use crate::pipeline::{EngineSettings, FileResult, Plan, Rows, Run};
 use crate::problem::{Failure, OptionName, Result, message};
 use crate::reduce::Sampling;
-use crate::source::{Decoding, PathPattern, Selection, Selector, read_list, read_text};
+use crate::source::{Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text};
 use crate::spec::{
     CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
     Parse, Spec,
@@ -61,7 +61,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
         spec.compute.fields.as_deref().map(PathPattern::new).transpose().map_err(Failure::Usage)?;
     let plan = Plan {
         selection: selection(spec)?,
-        decoding: decoding(&spec.dialect)?,
+        decoding: decoding(&spec.dialect, memory)?,
         read: read_options(&spec.dialect, spec.compute.precision)?,
         times: time_options(&spec.dialect)?,
         expressions: expressions(spec, path_pattern.as_ref())?,
@@ -134,7 +134,7 @@ fn selection(spec: &Spec) -> Result<Selection> {
     })
 }
 
-fn decoding(dialect: &DialectOptions) -> Result<Decoding> {
+fn decoding(dialect: &DialectOptions, memory: Option<usize>) -> Result<Decoding> {
     let known = |name: &String| {
         encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
             Failure::Usage(message!(
@@ -144,7 +144,8 @@ fn decoding(dialect: &DialectOptions) -> Result<Decoding> {
         })
     };
     let encoding = dialect.encoding.as_ref().map(known).transpose()?;
-    Ok(Decoding { encoding, skip_footer: dialect.skip_footer.unwrap_or(0) })
+    let window_limit = WindowLimit::within(memory);
+    Ok(Decoding { encoding, skip_footer: dialect.skip_footer.unwrap_or(0), window_limit })
 }
 
 fn read_options(dialect: &DialectOptions, precision: Precision) -> Result<ReadOptions> {

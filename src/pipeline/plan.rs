@@ -65,7 +65,7 @@ impl Default for Plan {
             transform: None,
             on_error: OnError::default(),
             engine: EngineSettings::default(),
-            budget: Budget { total: 1 << 30, threads },
+            budget: Budget { total: Budget::DEFAULT_TOTAL, threads },
             batch_bytes: 8 << 20,
             io: Io::default(),
             isa: Isa::best(),

@@ -283,8 +283,16 @@ impl<'a> Worker<'a> {
         range: Range<u64>,
     ) -> Result<()> {
         let (mut start, mut stop) = (range.start, None);
+        let (mut reserved_bytes, mut reservation) = (0, None);
         while start < range.end && !reading.has_failed && stop.is_none() {
             self.pass.cancel.check()?;
+            // Workers take turns at long windows of compression, before they have filled them.
+            let window_bytes = text.window_bytes();
+            if window_bytes > reserved_bytes {
+                drop(reservation.take());
+                reservation = Some(self.dispatcher.reserve(window_bytes as usize)?);
+                reserved_bytes = window_bytes;
+            }
             match text.block(start, reading.file.layout.dialect.line_end) {
                 Ok([]) => break,
                 // Lost pages read as zeros, which would be parsed as one enormous line.

@@ -1,9 +1,13 @@
 //! Cuts text into blocks. Block k holds the lines that start in the k-th span of the text, so
 //! the cuts are the same however the bytes arrive and whichever thread reads them.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::ops::Range;
+use std::rc::Rc;
 
+use super::decode::DecodedText;
+use super::fault::ReadFault;
 use super::{Decoding, unreadable};
 use crate::problem::{Message, Problem};
 use crate::text::limits::{LINE_BYTES, line_too_long};
@@ -31,7 +35,10 @@ pub(crate) enum Stop {
 
 impl From<io::Error> for Stop {
     fn from(cause: io::Error) -> Self {
-        Self::Failed(unreadable(&cause))
+        match ReadFault::of(&cause) {
+            Some(&ReadFault::OtherFormat(what)) => Self::NotData(what.into()),
+            _ => Self::Failed(unreadable(&cause)),
+        }
     }
 }
 
@@ -49,12 +56,13 @@ pub(crate) struct Buffered<'a> {
     /// Where in the buffer that part starts.
     lead: usize,
     ended: bool,
+    window_bytes: Option<Rc<Cell<u64>>>,
 }
 
 impl<'a> Text<'a> {
     /// `reader` yields the text from `offset` on.
     pub fn streamed(reader: Box<dyn Read + 'a>, offset: u64, buffer: &'a mut Vec<u8>) -> Self {
-        Self::Streamed(Buffered { reader, buffer, held: offset..offset, lead: 0, ended: false })
+        Self::Streamed(Buffered::new(reader, offset, buffer))
     }
 
     /// The text that these bytes stand for. Mapped bytes have no buffer, and take `spare`.
@@ -62,20 +70,26 @@ impl<'a> Text<'a> {
         if decoding.can_split(self.view(0, SPAN + OVERHANG)?.0) {
             return Ok(self);
         }
-        Ok(match self {
+        let (DecodedText { text, window_bytes }, buffer) = match self {
             Self::Whole(bytes) => {
                 let (start, rest) = bytes.split_at(bytes.len().min(OVERHANG));
-                Self::streamed(decoding.text(start.to_vec(), rest)?, 0, spare)
+                (decoding.text(start.to_vec(), rest)?, spare)
             }
-            Self::Streamed(Buffered { reader, buffer, held, lead, ended }) => {
+            Self::Streamed(Buffered { reader, buffer, held, lead, ended, .. }) => {
                 let rest = if ended { Box::new(io::empty()) } else { reader };
-                Self::streamed(
-                    decoding.text(buffer[lead..][..held.end as usize].to_vec(), rest)?,
-                    0,
-                    buffer,
-                )
+                (decoding.text(buffer[lead..][..held.end as usize].to_vec(), rest)?, buffer)
             }
-        })
+        };
+        let window_bytes = Some(window_bytes);
+        Ok(Self::Streamed(Buffered { window_bytes, ..Buffered::new(text, 0, buffer) }))
+    }
+
+    /// The memory that decompressing it may come to take, once that is more than the usual.
+    pub fn window_bytes(&self) -> u64 {
+        match self {
+            Self::Streamed(Buffered { window_bytes: Some(bytes), .. }) => bytes.get(),
+            _ => 0,
+        }
     }
 
     /// Settles the dialect from as much of the start as it takes.
@@ -162,7 +176,11 @@ impl<'a> Text<'a> {
     }
 }
 
-impl Buffered<'_> {
+impl<'a> Buffered<'a> {
+    fn new(reader: Box<dyn Read + 'a>, offset: u64, buffer: &'a mut Vec<u8>) -> Self {
+        Self { reader, buffer, held: offset..offset, lead: 0, ended: false, window_bytes: None }
+    }
+
     fn place_from(&self, from: u64) -> Range<usize> {
         let at = |offset: u64| self.lead + (offset - self.held.start) as usize;
         at(from)..at(self.held.end)

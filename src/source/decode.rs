@@ -1,15 +1,19 @@
 //! What stands between a file's bytes and its text: compression, an encoding, a footer to drop.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::codec::codec_of;
+use super::codec::{Decompressed, WindowLimit, codec_of};
+use super::fault::ReadFault;
+use super::format::{first_bytes, other_format, other_format_inside};
 use crate::escape::path_text;
-use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
+use crate::problem::{Failure, Result};
 use crate::text::limits::LINE_BYTES;
 
 const MOST_FOOTER_BYTES: usize = 2 * LINE_BYTES;
@@ -18,26 +22,64 @@ const MOST_FOOTER_BYTES: usize = 2 * LINE_BYTES;
 pub(crate) struct Decoding {
     pub encoding: Option<&'static Encoding>,
     pub skip_footer: usize,
+    pub window_limit: WindowLimit,
 }
 
 impl Decoding {
     /// Whether a file that starts so is its own text, and can be read from any offset.
     pub fn can_split(&self, start: &[u8]) -> bool {
-        *self == Self::default()
-            && codec_of(start).can_split()
+        self.encoding.is_none()
+            && self.skip_footer == 0
+            && codec_of(start).is_none()
             && Encoding::for_bom(start).is_none()
+            && other_format(start).is_none()
     }
 
     /// The text of a file whose bytes are `start` and then `rest`.
-    pub fn text<'a>(&self, start: Vec<u8>, rest: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-        let codec = codec_of(&start);
-        let text = as_utf8(codec.decode(Box::new(Cursor::new(start).chain(rest)))?, self.encoding);
-        Ok(match self.skip_footer {
+    pub fn text<'a>(&self, start: Vec<u8>, rest: impl Read + 'a) -> io::Result<DecodedText<'a>> {
+        let (codec, window_bytes) = (codec_of(&start), Rc::default());
+        refuse_format(other_format(&start))?;
+        let stored = Cursor::new(start).chain(rest);
+        let bytes: Box<dyn Read> = match codec {
+            None => Box::new(stored),
+            Some(codec) => {
+                let mut bytes = Decompressed::new(codec, stored, self.window_limit);
+                let start = first_bytes(&mut bytes)?;
+                refuse_format(other_format_inside(&start))?;
+                let window_bytes = Rc::clone(&window_bytes);
+                Box::new(Cursor::new(start).chain(WindowWatch { bytes, window_bytes }))
+            }
+        };
+        let text = as_utf8(bytes, self.encoding);
+        let text: Box<dyn Read> = match self.skip_footer {
             0 => Box::new(text),
             lines => {
                 Box::new(WithoutFooter { text, lines, held: Vec::new(), free: 0..0, ended: false })
             }
-        })
+        };
+        Ok(DecodedText { text, window_bytes })
+    }
+}
+
+fn refuse_format(format: Option<&'static str>) -> io::Result<()> {
+    format.map_or(Ok(()), |what| Err(ReadFault::OtherFormat(what).into()))
+}
+
+pub(crate) struct DecodedText<'a> {
+    pub text: Box<dyn Read + 'a>,
+    /// Follows `Decompressed::window_bytes` as the text is read.
+    pub(super) window_bytes: Rc<Cell<u64>>,
+}
+
+/// Shows a decoder's window past the readers that are stacked on it.
+struct WindowWatch<R> {
+    bytes: Decompressed<R>,
+    window_bytes: Rc<Cell<u64>>,
+}
+
+impl<R: Read> Read for WindowWatch<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer).inspect(|_| self.window_bytes.set(self.bytes.window_bytes()))
     }
 }
 
@@ -81,20 +123,6 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
-/// Marks the error of a read that would hold back too much.
-#[derive(Debug, thiserror::Error)]
-#[error("the footer is too long")]
-pub(super) struct FooterTooLong;
-
-pub(super) fn footer_too_long() -> Problem {
-    let limit = MOST_FOOTER_BYTES >> 20;
-    let cause = message!(
-        "cannot read: the lines for {} pass the limit of {limit} MiB",
-        OptionName::SkipFooter
-    );
-    Problem::error(ProblemKind::Limit, cause)
-}
-
 /// Holds back the last `lines` lines.
 struct WithoutFooter<R> {
     text: R,
@@ -110,7 +138,7 @@ impl<R: Read> Read for WithoutFooter<R> {
         while self.free.is_empty() && !self.ended {
             self.held.drain(..self.free.end);
             if self.held.len() > MOST_FOOTER_BYTES {
-                return Err(io::Error::other(FooterTooLong));
+                return Err(ReadFault::FooterTooLong { limit: MOST_FOOTER_BYTES }.into());
             }
             // Reading as much again keeps the searches linear in a long footer.
             let more = self.held.len().max(1 << 16);
@@ -135,8 +163,8 @@ mod tests {
     use super::*;
 
     fn without_footer(text: &str, skip_footer: usize) -> String {
-        let decoding = Decoding { encoding: None, skip_footer };
-        io::read_to_string(decoding.text(Vec::new(), text.as_bytes()).unwrap()).unwrap()
+        let decoding = Decoding { skip_footer, ..Decoding::default() };
+        io::read_to_string(decoding.text(Vec::new(), text.as_bytes()).unwrap().text).unwrap()
     }
 
     #[test]

@@ -2,10 +2,13 @@
 //!
 //! A `store` lists inputs and opens their bytes, and `select` says which of them belong to the
 //! job. A `codec` and the rest of `decode` turn the bytes into text, which `blocks` cuts up.
+//! `format` names the files that are not text, and `fault` says why a read failed.
 
 mod blocks;
 mod codec;
 mod decode;
+mod fault;
+mod format;
 mod order;
 mod pattern;
 mod select;
@@ -13,22 +16,24 @@ mod store;
 
 use std::borrow::Cow;
 use std::fs::Metadata;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use self::blocks::{CACHE_LINE, SPAN, Stop, Text};
+pub(crate) use self::codec::WindowLimit;
 pub(crate) use self::decode::{Decoding, path_from_bytes, read_list, read_text};
+pub(crate) use self::fault::{changed, unreadable};
 pub(crate) use self::order::natural_key;
 pub(crate) use self::pattern::PathPattern;
 pub(crate) use self::select::{Selection, Selector};
 use self::store::Store;
-pub(crate) use self::store::{Content, ReadMethod, changed, walk};
+pub(crate) use self::store::{Content, ReadMethod, walk};
 use crate::cancel::Cancel;
 use crate::escape::path_text;
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::Problem;
 
 /// One input.
 #[derive(Debug)]
@@ -106,10 +111,8 @@ impl Source {
     /// Whether several workers can each read a part of its text. This looks at its first bytes.
     pub fn can_split(&self, decoding: &Decoding, cancel: &Cancel) -> bool {
         let first_bytes = || {
-            let mut start = Vec::new();
             let content = self.open(ReadMethod::Read, cancel)?;
-            content.reader(0)?.take(codec::MAGIC_BYTES).read_to_end(&mut start)?;
-            io::Result::Ok(start)
+            format::first_bytes(content.reader(0)?)
         };
         self.store.can_seek() && first_bytes().is_ok_and(|start| decoding.can_split(&start))
     }
@@ -155,6 +158,11 @@ impl Stamp {
         self.size > 0
     }
 
+    /// Whether both are of one version of a file. A new link or mode moves only the time of change.
+    fn is_version(&self, other: &Self) -> bool {
+        (self.size, self.modified, self.inode) == (other.size, other.modified, other.inode)
+    }
+
     #[cfg(unix)]
     pub fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
@@ -176,12 +184,4 @@ impl Stamp {
 
 pub(crate) fn nanos_since_1970(time: SystemTime) -> i64 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
-}
-
-pub(crate) fn unreadable(cause: &io::Error) -> Problem {
-    match cause.get_ref() {
-        Some(inner) if inner.is::<store::Changed>() => changed(),
-        Some(inner) if inner.is::<decode::FooterTooLong>() => decode::footer_too_long(),
-        _ => Problem::error(ProblemKind::Unreadable, format!("cannot read: {cause}")),
-    }
 }

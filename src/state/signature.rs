@@ -17,7 +17,7 @@ use crate::problem::{Failure, Message, OptionName, Result, message};
 use crate::spec::{CommandOptions, ComputeOptions, Engine, Format, Shard, Spec};
 
 /// It is raised by any change, between releases, to the result or the problems that some file gets.
-const READING_RULES: u32 = 1;
+const READING_RULES: u32 = 2;
 
 const VERSION: &str = "floatmill version";
 const COMMAND: &str = "command";

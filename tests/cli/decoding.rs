@@ -1,18 +1,7 @@
 //! Compression, encodings and the dialect flags.
 
-use std::io::Write;
-
+use crate::packing::{bzip2, gzip, long_zstd, xz, zstd};
 use crate::support::{Scratch, table};
-
-fn gzip(text: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(text).unwrap();
-    encoder.finish().unwrap()
-}
-
-fn zstd(text: &[u8]) -> Vec<u8> {
-    zstd::encode_all(text, 1).unwrap()
-}
 
 fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(order).collect()
@@ -34,6 +23,10 @@ fn a_file_gives_the_same_bits_however_it_is_stored() {
         ("two.gz", [gzip(start), gzip(rest)].concat()),
         ("one.zst", zstd(text.as_bytes())),
         ("two.zst", [zstd(start), zstd(rest)].concat()),
+        ("padded.gz", [gzip(text.as_bytes()), vec![0; 700]].concat()),
+        ("two.bz2", [bzip2(start), bzip2(rest)].concat()),
+        ("two.xz", [xz(start), xz(rest)].concat()),
+        ("long.zst", long_zstd(text.as_bytes(), 30)),
         ("utf16le", utf16(&marked, u16::to_le_bytes)),
         ("utf16be.gz", gzip(&utf16(&marked, u16::to_be_bytes))),
     ] {
@@ -50,13 +43,46 @@ fn a_file_gives_the_same_bits_however_it_is_stored() {
 fn a_truncated_archive_adds_nothing() {
     let scratch = Scratch::with(&[("good", "1\n")]);
     let text = table(2, 40_000, 1);
-    for whole in [gzip(text.as_bytes()), zstd(text.as_bytes())] {
+    for whole in [gzip, zstd, bzip2, xz].map(|compress| compress(text.as_bytes())) {
         for kept in [20, whole.len() * 3 / 4, whole.len() - 2] {
             scratch.write("cut", &whole[..kept]);
             for mode in ["skip-file", "skip-line"] {
                 let ran = scratch.run(&format!("floatmill map cut good --on-error {mode}"));
                 ran.exits(1).says("error: cut").prints("file,c1\ngood,1.0\n");
             }
+        }
+    }
+}
+
+#[test]
+fn a_long_window_is_read_within_the_memory_limit() {
+    let scratch = Scratch::with(&[("plain", "1\n")]);
+    let packed = long_zstd(format!("{:<999}\n", 1).repeat(10_000).as_bytes(), 24);
+    ["a", "b", "c"].iter().for_each(|name| scratch.write(name, &packed));
+    let refused = scratch.run("floatmill stats a plain --memory 9M").exits(1);
+    refused.says("a: cannot read: its zstd window").says("--memory 16M").lists(&["plain"]);
+    // Only one of the windows fits at a time.
+    let ran = scratch.run("floatmill stats a b c -j 3 --batch-size 1 --memory 16M").clean();
+    assert_eq!(ran.numbers("count"), [10_000.0; 3]);
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named() {
+    let workbook = [&b"PK\x03\x04"[..], &[0; 22], &[19, 0, 0, 0], b"[Content_Types].xml"].concat();
+    for (start, what) in [
+        (&workbook[..], "a spreadsheet or document such as .xlsx"),
+        (b"\x89HDF\r\n\x1a\n", "an HDF5"),
+        (b"7z\xbc\xaf\x27\x1c", "a 7z archive"),
+        (b"Rar!\x1a\x07\x01\0", "a rar archive"),
+    ] {
+        // The rows that follow are enough for the file to be read in parts, were it text.
+        let content = [start, "\n1 2".repeat(80_000).as_bytes()].concat();
+        let scratch = Scratch::with(&[("d/good", "1\n")]);
+        for stored in [gzip(&content), content] {
+            scratch.write("d/other", stored);
+            scratch.run("floatmill stats d/other").exits(1).says(&format!("d/other: {what}"));
+            let walked = scratch.run("floatmill stats d").exits(0).lists(&["d/good"]);
+            walked.says(&format!("d/other: skipped: {what}"));
         }
     }
 }

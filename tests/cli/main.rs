@@ -17,6 +17,7 @@ mod library;
 mod limits;
 mod matching;
 mod output;
+mod packing;
 mod repeatable;
 mod reports;
 mod sources;

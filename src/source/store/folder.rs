@@ -5,9 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 
 use super::mapping::Mapping;
-use super::{Changed, Content, Listing, ReadMethod, Store, walk};
+use super::{Content, Listing, ReadMethod, Store, walk};
 use crate::cancel::Cancel;
 use crate::problem::{Problem, ProblemKind};
+use crate::source::fault::ReadFault;
 use crate::source::{Condition, SPAN, Selector, Source, Stamp, unreadable};
 
 #[derive(Debug)]
@@ -83,15 +84,14 @@ impl Content for DiskFile {
         self.mapping.as_ref().is_some_and(Mapping::lost_pages)
     }
 
-    fn has_changed(&self) -> io::Result<bool> {
-        let Some(before) = self.stamp else { return Ok(false) };
+    fn check_unchanged(&self) -> io::Result<()> {
+        let Some(before) = self.stamp else { return Ok(()) };
         // A small file is taken in one read, which cannot mix two versions.
         if before.size <= SPAN as u64 && self.mapping.is_none() {
-            return Ok(false);
+            return Ok(());
         }
-        let now = Stamp::of(&self.file.metadata()?);
-        let version = |stamp: Stamp| (stamp.size, stamp.modified, stamp.inode);
-        Ok(version(now) != version(before) || self.is_cut_short())
+        let is_same = Stamp::of(&self.file.metadata()?).is_version(&before) && !self.is_cut_short();
+        if is_same { Ok(()) } else { Err(ReadFault::Changed.into()) }
     }
 }
 
@@ -109,7 +109,7 @@ impl Read for SizedReader<'_> {
         self.left = match left.checked_sub(count as u64) {
             Some(0) if count < buffer.len() => None,
             Some(left) if count > 0 => Some(left),
-            _ => return Err(io::Error::other(Changed)),
+            _ => return Err(ReadFault::Changed.into()),
         };
         Ok(count)
     }

@@ -19,7 +19,7 @@ use self::stream::Pipe;
 pub(super) use self::stream::copy_of;
 use super::{Condition, Selector, Source, Stamp, Text, unreadable};
 use crate::cancel::Cancel;
-use crate::problem::{OptionName, Problem, ProblemKind, Severity, message};
+use crate::problem::{Problem, Severity};
 
 pub(super) trait Store: Debug + Send + Sync {
     /// Offers `listing` each input that `root` holds, in order.
@@ -64,9 +64,9 @@ pub(crate) trait Content {
         false
     }
 
-    /// Whether what was read may be a mix of two versions of the file.
-    fn has_changed(&self) -> io::Result<bool> {
-        Ok(false)
+    /// Fails if what was read may be a mix of two versions of the file.
+    fn check_unchanged(&self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -78,20 +78,6 @@ impl dyn Content {
             None => Text::streamed(self.reader(offset)?, offset, buffer),
         })
     }
-
-    pub fn check_unchanged(&self) -> io::Result<()> {
-        if self.has_changed()? { Err(io::Error::other(Changed)) } else { Ok(()) }
-    }
-}
-
-/// Marks the error of a read that found the file changed.
-#[derive(Debug, thiserror::Error)]
-#[error("the file changed while it was being read")]
-pub(super) struct Changed;
-
-pub(crate) fn changed() -> Problem {
-    let cause = message!("{Changed}; {} leaves such files for next time", OptionName::Settle);
-    Problem::error(ProblemKind::Changed, cause)
 }
 
 pub(super) fn folder() -> Arc<dyn Store> {

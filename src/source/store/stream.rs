@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::{Content, Listing, ReadMethod, Store};
 use crate::cancel::Cancel;
+use crate::source::fault::job_has_ended;
 use crate::source::{Condition, Selector, Source, Stamp};
 
 /// A store of one stream.
@@ -87,7 +88,7 @@ impl Read for &OpenPipe {
                 return read;
             }
         }
-        Err(io::Error::other("the job has ended"))
+        Err(job_has_ended())
     }
 }
 
