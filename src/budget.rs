@@ -2,7 +2,7 @@
 //!
 //! A quarter goes to the workers, an eighth to results that wait for their turn, and an eighth to
 //! the file that is being merged. The other half is for work that is too large for those shares:
-//! what a task gathers across files, and one file's windows.
+//! what a task gathers across files, one file's windows, and a compressed tar's members.
 
 use crate::escape::printable;
 use crate::problem::{Failure, OptionName, Result, message};
@@ -11,6 +11,7 @@ use crate::problem::{Failure, OptionName, Result, message};
 const LEAST_WORKER_BYTES: usize = 256 << 10;
 /// More than this in flight makes no job faster.
 const MOST_QUEUED_BYTES_A_WORKER: usize = 16 << 20;
+const MOST_READ_AHEAD_BYTES_A_WORKER: usize = 4 << 20;
 const MOST_MERGE_BYTES: usize = 128 << 20;
 
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +31,11 @@ impl Budget {
     /// For the results that wait in the reorder queue.
     pub fn queue(self) -> usize {
         (self.total / 8).min(MOST_QUEUED_BYTES_A_WORKER * self.threads)
+    }
+
+    /// For the members of a compressed tar that wait for a worker.
+    pub fn read_ahead(self) -> usize {
+        (self.total / 16).min(MOST_READ_AHEAD_BYTES_A_WORKER * self.threads)
     }
 
     /// For the rows of the file that is being merged, which are held until it is known to be good.

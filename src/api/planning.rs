@@ -15,7 +15,9 @@ use crate::expr::Expressions;
 use crate::pipeline::{EngineSettings, FileResult, Plan, Rows, Run};
 use crate::problem::{Failure, OptionName, Result, message};
 use crate::reduce::Sampling;
-use crate::source::{Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text};
+use crate::source::{
+    Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text,
+};
 use crate::spec::{
     CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
     Parse, Spec,
@@ -128,6 +130,8 @@ fn selection(spec: &Spec) -> Result<Selection> {
         exclude: input.exclude.clone(),
         hidden: input.hidden,
         follow_links: input.follow_links,
+        archives: input.archives,
+        window_limit: WindowLimit::within(spec.resources.memory),
         shard: schedule.shard,
         settle: schedule.settle,
         own,

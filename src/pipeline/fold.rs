@@ -139,8 +139,10 @@ impl OpenFile<'_> {
     fn stop(&mut self, stop: Stop) {
         match stop {
             Stop::FailedAtNextLine(problem) => self.result.fail(problem.at(self.lines + 1)),
-            // What a changed or truncated file seemed to say about its lines is beside the point.
-            Stop::Failed(problem) if problem.kind == ProblemKind::Changed => {
+            // What a changed or damaged file seemed to say about its lines is beside the point.
+            Stop::Failed(problem)
+                if matches!(problem.kind, ProblemKind::Changed | ProblemKind::FailedCheck) =>
+            {
                 self.result.outcome = Outcome::Ok;
                 self.result.fail(problem);
             }

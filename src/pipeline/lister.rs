@@ -13,7 +13,7 @@ use crossbeam_channel::{Receiver, SendTimeoutError, Sender, bounded};
 use super::pass::{Pass, TICK, spawn};
 use super::{FileResult, Outcome};
 use crate::problem::{Result, Severity};
-use crate::source::{Condition, Selector, Source, changed, walk};
+use crate::source::{Condition, ReadAhead, Selector, Source, SourceSink, changed, walk};
 use crate::timeline::{Stage, Thread};
 
 const MOST_FILES_A_CHUNK: usize = 256;
@@ -65,6 +65,42 @@ pub(super) fn run(pass: &Pass, inputs: Inputs, chunks: &Sender<PendingChunk>) ->
     }
 }
 
+/// Gathers sources into chunks, and gives each chunk to `send`.
+struct Chunker<S, F> {
+    send: F,
+    chunk: Vec<S>,
+    sent: usize,
+}
+
+impl<S, F> Chunker<S, F> {
+    fn new(send: F) -> Self {
+        Self { send, chunk: Vec::new(), sent: 0 }
+    }
+}
+
+impl<S, F: FnMut(Vec<S>) -> ControlFlow<()>> SourceSink<S> for Chunker<S, F> {
+    fn add(&mut self, source: S) -> ControlFlow<()> {
+        self.chunk.push(source);
+        // The first chunks are small, so that work starts at once.
+        if self.chunk.len() >= MOST_FILES_A_CHUNK.min(8 * (self.sent + 1)) {
+            self.flush()?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn flush(&mut self) -> ControlFlow<()> {
+        if self.chunk.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        self.sent += 1;
+        (self.send)(take(&mut self.chunk))
+    }
+}
+
+fn read_ahead(pass: &Pass) -> ReadAhead {
+    ReadAhead::new(pass.plan.budget.read_ahead(), &pass.cancel)
+}
+
 struct Examiner<'a> {
     pass: &'a Pass<'a>,
     selector: Selector,
@@ -87,7 +123,7 @@ impl Examiner<'_> {
             }
             drop(orders_out);
             let mut clock = timeline.clock(Thread::Walk, "");
-            let mut send = |chunk: Vec<Source>| {
+            let send = |chunk: Vec<Source>| {
                 counters.files_found.add(chunk.len() as u64);
                 clock.lap(Stage::Walk);
                 // A lone examiner waits for its chunk to be taken, so that the files' directory
@@ -101,18 +137,10 @@ impl Examiner<'_> {
                     ControlFlow::Break(())
                 }
             };
-            let (mut chunk, mut sent) = (Vec::new(), 0);
-            let other_shards = walk(&self.selector, &mut |source| {
-                chunk.push(source);
-                // The first chunks are small, so that work starts at once.
-                if chunk.len() < MOST_FILES_A_CHUNK.min(8 * (sent + 1)) {
-                    return ControlFlow::Continue(());
-                }
-                sent += 1;
-                send(take(&mut chunk))
-            });
+            let mut sink = Chunker::new(send);
+            let other_shards = walk(&self.selector, cancel, Some(read_ahead(self.pass)), &mut sink);
             counters.other_shards.add(other_shards);
-            let _ = send(chunk);
+            let _ = sink.flush();
             Ok(())
         })
     }
@@ -151,6 +179,9 @@ impl Examiner<'_> {
             }
             _ => self.recall.as_ref().and_then(|recall| recall.recall(&source)),
         };
+        if known.is_some() {
+            source.pass_over();
+        }
         Some(known.map_or(Listed::ToRead(source), |result| Listed::Done(result.into())))
     }
 }
@@ -163,14 +194,18 @@ fn list_again(pass: &Pass, sources: &[Arc<Source>], chunks: &Sender<PendingChunk
         }
         false => Listed::ToRead(source.clone()),
     };
-    for sources in sources.chunks(MOST_FILES_A_CHUNK) {
+    let mut sink = Chunker::new(|sources: Vec<Arc<Source>>| {
         let chunk: Vec<_> = sources.iter().map(listed).collect();
         count_examined(pass, &chunk);
         let (reply, examined) = bounded(1);
-        if reply.send(chunk).is_err() || chunks.send(examined).is_err() {
-            return;
+        match reply.send(chunk).is_ok() && chunks.send(examined).is_ok() {
+            true => ControlFlow::Continue(()),
+            false => ControlFlow::Break(()),
         }
-    }
+    });
+    let mut ahead = read_ahead(pass);
+    let _ = sources.iter().try_for_each(|source| ahead.add_again(source.clone(), &mut sink));
+    let _ = sink.flush();
 }
 
 fn count_examined(pass: &Pass, chunk: &[Listed]) {

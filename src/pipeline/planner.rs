@@ -86,8 +86,11 @@ impl Planner<'_> {
                     self.send()?;
                 }
             }
-            // Idle workers should not wait for a slow walk to fill an assignment.
-            if chunks.is_empty() && self.assignments.is_empty() {
+            // Idle workers should not wait for a slow walk to fill an assignment, and the walk may
+            // itself be waiting for the members that it has delivered to be read.
+            let is_delivered = |item: &Item| matches!(item, Item::File(it) if it.is_delivered());
+            let is_idle = chunks.is_empty() && self.assignments.is_empty();
+            if is_idle || self.items.iter().any(is_delivered) {
                 self.send()?;
             }
         }

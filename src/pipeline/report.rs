@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::{FileResult, Outcome};
-use crate::problem::Problem;
+use crate::problem::{Problem, ProblemKind};
 
 /// What a finished job read, and what went wrong.
 #[derive(Clone, Debug, Default)]
@@ -45,8 +45,13 @@ impl Report {
             Outcome::Skipped | Outcome::Postponed => &mut self.files_skipped,
         } += 1;
         self.files_cached += u64::from(result.cached);
-        self.files_matched +=
-            u64::from(!matches!(result.outcome, Outcome::Skipped | Outcome::Unreachable));
+        // An archive that cannot be listed is a file that has failed, and no sign of a wrong path.
+        let is_archive = |problem: &Problem| problem.kind == ProblemKind::UnreadableArchive;
+        self.files_matched += u64::from(match result.outcome {
+            Outcome::Skipped => false,
+            Outcome::Unreachable => result.problems.iter().any(is_archive),
+            Outcome::Ok | Outcome::Failed | Outcome::Postponed => true,
+        });
     }
 
     /// Forgets what a first pass did with the files that a second will read again.

@@ -18,7 +18,8 @@ use crate::spool::Spool;
 pub(crate) enum Outcome {
     Ok,
     Failed,
-    /// It failed before it was known to be a file: a missing path, or a folder that cannot be listed.
+    /// It failed before it was known to be a file: a missing path, or a folder or an archive that
+    /// cannot be listed.
     Unreachable,
     /// It is not data.
     Skipped,

@@ -287,7 +287,7 @@ impl<'a> Worker<'a> {
         while start < range.end && !reading.has_failed && stop.is_none() {
             self.pass.cancel.check()?;
             // Workers take turns at long windows of compression, before they have filled them.
-            let window_bytes = text.window_bytes();
+            let window_bytes = text.window_bytes() + content.window_bytes();
             if window_bytes > reserved_bytes {
                 drop(reservation.take());
                 reservation = Some(self.dispatcher.reserve(window_bytes as usize)?);

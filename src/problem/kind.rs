@@ -11,6 +11,14 @@ pub(crate) enum ProblemKind {
     // Finding and reading a file.
     #[strum(serialize = "changed")]
     Changed,
+    #[strum(serialize = "failed check")]
+    FailedCheck,
+    #[strum(serialize = "archive")]
+    Archive,
+    #[strum(serialize = "nested archive")]
+    NestedArchive,
+    #[strum(serialize = "repeated member")]
+    RepeatedMember,
     #[strum(serialize = "link")]
     Link,
     #[strum(serialize = "loop")]
@@ -21,6 +29,8 @@ pub(crate) enum ProblemKind {
     Unreadable,
     #[strum(serialize = "unreadable folder")]
     UnreadableFolder,
+    #[strum(serialize = "unreadable archive")]
+    UnreadableArchive,
     #[strum(serialize = "unsettled")]
     Unsettled,
     #[strum(serialize = "not data")]

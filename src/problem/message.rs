@@ -85,6 +85,7 @@ pub(crate) enum OptionName {
     Log,
     Segment,
     Step,
+    Archives,
 }
 
 impl OptionName {

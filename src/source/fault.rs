@@ -11,6 +11,9 @@ pub(super) enum ReadFault {
     Changed,
     #[error("damaged: {0}")]
     Damaged(String),
+    /// Damage that a check of the whole file is sure to find, however far it had been parsed.
+    #[error("damaged: {0}")]
+    FailedCheck(String),
     #[error("the footer passes the limit of {} MiB", .limit >> 20)]
     FooterTooLong { limit: usize },
     /// It is in a format that is not read, which this describes.
@@ -36,6 +39,12 @@ impl From<ReadFault> for io::Error {
     }
 }
 
+/// The same error again, for a second reader to be told of.
+pub(super) fn duplicate(cause: &io::Error) -> io::Error {
+    let plain = || io::Error::new(cause.kind(), cause.to_string());
+    ReadFault::of(cause).map_or_else(plain, |fault| fault.clone().into())
+}
+
 /// The error of a read that was given up because the job has been cancelled.
 pub(super) fn job_has_ended() -> io::Error {
     io::Error::other("the job has ended")
@@ -50,6 +59,9 @@ pub(crate) fn changed() -> Problem {
 pub(crate) fn unreadable(cause: &io::Error) -> Problem {
     let (kind, cause) = match ReadFault::of(cause) {
         Some(ReadFault::Changed) => return changed(),
+        Some(ReadFault::FailedCheck(_)) => {
+            (ProblemKind::FailedCheck, message!("cannot read: {cause}"))
+        }
         Some(ReadFault::FooterTooLong { limit }) => {
             let (option, limit) = (OptionName::SkipFooter, limit >> 20);
             let cause =

@@ -40,6 +40,9 @@ const MARKS: [(&[u8], &str); 25] = [
 const NETCDF: &str = "a NetCDF file, not text; export it as text";
 const MATLAB: &str = "a MATLAB file, not text; export it as text";
 const TDMS: &str = "a LabVIEW TDMS file, not text; export it as text";
+const UNOPENED_ZIP: &str = "a zip archive, which is opened only as a file on disk; name it *.zip";
+const UNOPENED_TAR: &str = "a tar archive, which is opened only as a file on disk; name it *.tar, \
+                            *.tar.gz or the like";
 
 /// The programs that keep a document in a zip start it with a member whose name starts so.
 const DOCUMENT_MEMBERS: [&str; 9] = [
@@ -64,13 +67,10 @@ pub(super) fn first_bytes(bytes: impl Read) -> io::Result<Vec<u8>> {
 /// What a file that starts so is, as a message says it, if it is in a known format that is not text.
 pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
     if is_zip(start) {
-        let misplaced = "a zip archive, which is opened only as a file on disk named *.zip";
-        return Some(zip_document(start).unwrap_or(misplaced));
+        return Some(zip_document(start).unwrap_or(UNOPENED_ZIP));
     }
     if is_tar(start) {
-        return Some(
-            "a tar archive, which is opened only as a file on disk named *.tar, *.tar.gz or the like",
-        );
+        return Some(UNOPENED_TAR);
     }
     // Comparing the first byte alone spares a call for each mark and file.
     let first = start.first();

@@ -26,17 +26,16 @@ pub(crate) use self::blocks::{CACHE_LINE, SPAN, Stop, Text};
 pub(crate) use self::codec::WindowLimit;
 pub(crate) use self::decode::{Decoding, path_from_bytes, read_list, read_text};
 pub(crate) use self::fault::{changed, unreadable};
-pub(crate) use self::order::natural_key;
+pub(crate) use self::order::{TarPlace, natural_key, walk_order};
 pub(crate) use self::pattern::PathPattern;
 pub(crate) use self::select::{Selection, Selector};
 use self::store::Store;
-pub(crate) use self::store::{Content, ReadMethod, walk};
+pub(crate) use self::store::{Content, ReadAhead, ReadMethod, SourceSink, walk};
 use crate::cancel::Cancel;
 use crate::escape::path_text;
 use crate::problem::Problem;
 
 /// One input.
-#[derive(Debug)]
 pub(crate) struct Source {
     /// The path given, joined with the rest.
     pub path: PathBuf,
@@ -46,6 +45,7 @@ pub(crate) struct Source {
     pub root_depth: u32,
     /// Whether the user gave this path, or it was met in a folder.
     pub named: bool,
+    pub tar_place: Option<TarPlace>,
     pub condition: Condition,
     store: Arc<dyn Store>,
     abandoned: AtomicBool,
@@ -68,14 +68,13 @@ impl Source {
     /// A file on disk that has not been looked up.
     pub fn new(path: PathBuf, root: u32, root_depth: u32, named: bool) -> Self {
         let (condition, store) = (Condition::Unexamined, store::folder());
-        Self { path, root, root_depth, named, condition, store, abandoned: AtomicBool::new(false) }
+        let abandoned = AtomicBool::new(false);
+        Self { path, root, root_depth, named, tar_place: None, condition, store, abandoned }
     }
 
     /// The path below the directory given, or the bare name of a file given as an argument.
     pub fn relative(&self) -> &Path {
-        let mut components = self.path.components();
-        components.by_ref().take(self.root_depth as usize).for_each(drop);
-        components.as_path()
+        below(&self.path, self.root_depth)
     }
 
     pub fn shown(&self) -> Cow<'_, str> {
@@ -141,13 +140,21 @@ impl Source {
     }
 }
 
+/// A path without its first components.
+fn below(path: &Path, depth: u32) -> &Path {
+    let mut components = path.components();
+    components.by_ref().take(depth as usize).for_each(drop);
+    components.as_path()
+}
+
 /// What changes when a file does. Times are nanoseconds since 1970.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub size: u64,
     pub modified: i64,
     /// When the inode last changed, which no program can set back.
     pub changed: i64,
+    /// A member of an archive has no inode, and keeps here whatever else tells it apart.
     pub inode: u64,
 }
 

@@ -1,6 +1,30 @@
-//! Natural order: `r2` before `r10`, and ties by bytes.
+//! The order of a job's files. It is natural order, with `r2` before `r10` and ties by bytes, except
+//! that a tar keeps its own.
 
 use std::ffi::OsStr;
+use std::path::Path;
+
+/// Where a member stands in a tar, whose order cannot be told from the names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TarPlace {
+    /// How many components of the member's path are the archive's own.
+    pub depth: u32,
+    pub number: u32,
+}
+
+impl TarPlace {
+    /// After every member, where a fault that ends the listing is told of.
+    pub(super) fn last(archive: &Path) -> Self {
+        Self { depth: archive.components().count() as u32, number: u32::MAX }
+    }
+}
+
+/// Bytes that sort the paths below one root as the walk meets them.
+pub(crate) fn walk_order(path: &Path, tar_place: Option<TarPlace>) -> Vec<u8> {
+    let depth = tar_place.map_or(usize::MAX, |place| place.depth as usize);
+    let number = tar_place.map(|place| place.number.to_be_bytes().to_vec());
+    path.iter().take(depth).map(natural_key).chain(number).collect::<Vec<_>>().join(&0)
+}
 
 /// Bytes that sort as the file name should.
 pub(crate) fn natural_key(name: &OsStr) -> Vec<u8> {

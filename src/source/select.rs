@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use globset::{GlobBuilder, GlobSet};
 use sha2::{Digest, Sha256};
 
-use super::{Condition, Source, Stamp, nanos_since_1970};
+use super::{Condition, Source, Stamp, WindowLimit, below, nanos_since_1970};
 use crate::escape::path_text;
 use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
 use crate::spec::Shard;
@@ -21,6 +21,9 @@ pub(crate) struct Selection {
     pub exclude: Vec<String>,
     pub hidden: bool,
     pub follow_links: bool,
+    pub archives: bool,
+    /// Listing a compressed tar decompresses it.
+    pub window_limit: WindowLimit,
     pub shard: Option<Shard>,
     pub settle: Option<Duration>,
     /// What the job writes, and so never reads.
@@ -72,11 +75,18 @@ impl Selector {
     }
 
     pub(super) fn excludes(&self, source: &Source) -> bool {
-        self.exclude.match_any(source)
+        self.exclude.match_any(&source.path, source.root_depth)
+    }
+
+    /// Whether a member of an archive is excluded, or any folder between the two is.
+    pub(super) fn excludes_below(&self, archive: &Path, member: &Source) -> bool {
+        let mut paths = member.path.ancestors().take_while(|&above| above != archive);
+        !self.selection.exclude.is_empty()
+            && paths.any(|path| self.exclude.match_any(path, member.root_depth))
     }
 
     pub(super) fn includes(&self, source: &Source) -> bool {
-        self.selection.include.is_empty() || self.include.match_any(source)
+        self.selection.include.is_empty() || self.include.match_any(&source.path, source.root_depth)
     }
 
     /// The share is stored in state files, so the hash is part of their format.
@@ -143,10 +153,9 @@ impl Globs {
         Ok(Self { names: set(false)?, paths: set(true)? })
     }
 
-    fn match_any(&self, source: &Source) -> bool {
-        let by_name = || source.path.file_name().is_some_and(|name| self.names.is_match(name));
-        let by_path =
-            || self.paths.is_match(source.relative()) || self.paths.is_match(&source.path);
+    fn match_any(&self, path: &Path, root_depth: u32) -> bool {
+        let by_name = || path.file_name().is_some_and(|name| self.names.is_match(name));
+        let by_path = || self.paths.is_match(below(path, root_depth)) || self.paths.is_match(path);
         (!self.names.is_empty() && by_name()) || (!self.paths.is_empty() && by_path())
     }
 }

@@ -34,6 +34,9 @@ pub(crate) struct InputOptions {
     /// Follow symbolic links met in directories
     #[cfg_attr(feature = "cli", arg(long))]
     pub follow_links: bool,
+    /// Also read inside zip and tar archives met in directories
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub archives: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

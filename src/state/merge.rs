@@ -14,7 +14,7 @@ use super::store::{Access, RECORD_COLUMNS, StateFile, record_of};
 use crate::escape::path_text;
 use crate::pipeline::{Consumer, FileResult, Outcome, Rows, Run};
 use crate::problem::{Failure, Message, Problem, ProblemKind, Result, message};
-use crate::source::natural_key;
+use crate::source::walk_order;
 use crate::spec::Shard;
 use crate::timeline::{Stage, Thread};
 
@@ -77,8 +77,8 @@ impl Shards {
         for record in statement.query_map([], record_of).map_err(cannot_sort)? {
             run.cancel.check()?;
             let record = record.map_err(cannot_sort)?;
-            // Every shard reports a path that cannot be listed.
-            if record.outcome == Outcome::Unreachable {
+            // Every shard reports a path that cannot be listed, and an archive that must wait.
+            if matches!(record.outcome, Outcome::Unreachable | Outcome::Postponed) {
                 let place = Some((record.root, record.path()));
                 if std::mem::replace(&mut last_unreachable, place) == last_unreachable {
                     continue;
@@ -171,15 +171,11 @@ fn copy_rows(store: &StateFile, own: &OwnFiles, rows: &Connection) -> Result<()>
         }
         let Record { root, path, depth, named, outcome, .. } = &stored.record;
         let result = store.upgraded(&stored.record)?;
-        let (outcome, key) = (<&str>::from(outcome), walk_order(&stored.record.path()));
+        let source = stored.record.source();
+        let (outcome, key) = (<&str>::from(outcome), walk_order(&source.path, source.tar_place));
         let values = params![root, path, depth, named, outcome, result, key];
         insert.execute(values).map(drop).map_err(cannot_sort)
     })
-}
-
-/// Bytes that sort the paths below one root as the walk meets them.
-fn walk_order(path: &Path) -> Vec<u8> {
-    path.iter().map(natural_key).collect::<Vec<_>>().join(&0)
 }
 
 fn result_of(record: &Record) -> Result<FileResult> {

@@ -11,11 +11,12 @@ use crate::expr::ResultColumn;
 use crate::pipeline::{FileResult, Outcome};
 use crate::problem::{Message, Problem, Severity};
 use crate::reduce::{Counts, GroupList, PartialList};
-use crate::source::{Source, Stamp, path_from_bytes};
+use crate::source::{Source, Stamp, TarPlace, path_from_bytes};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Record {
     pub root: u32,
+    /// For a member of a tar, a NUL and its place in the tar follow.
     pub path: Vec<u8>,
     pub depth: u32,
     pub named: bool,
@@ -27,17 +28,31 @@ pub(super) struct Record {
 
 impl Record {
     pub fn new(source: &Source, outcome: Outcome, stamps: Vec<u8>, result: Vec<u8>) -> Self {
-        let path = source.path.as_os_str().as_encoded_bytes().to_owned();
+        let mut path = source.path.as_os_str().as_encoded_bytes().to_owned();
+        if let Some(TarPlace { depth, number }) = source.tar_place {
+            path.push(0);
+            path.extend([depth, number].map(u32::to_le_bytes).as_flattened());
+        }
         let Source { root, root_depth: depth, named, .. } = *source;
         Self { root, path, depth, named, outcome, stamps, result }
     }
 
     pub fn path(&self) -> PathBuf {
-        path_from_bytes(&self.path)
+        path_from_bytes(self.path_and_place().0)
+    }
+
+    fn path_and_place(&self) -> (&[u8], Option<TarPlace>) {
+        let Some(([path @ .., 0], place)) = self.path.split_last_chunk::<8>() else {
+            return (&self.path, None);
+        };
+        let [depth, number] = bytemuck::cast::<_, [[u8; 4]; 2]>(*place).map(u32::from_le_bytes);
+        (path, Some(TarPlace { depth, number }))
     }
 
     pub fn source(&self) -> Source {
-        Source::new(self.path(), self.root, self.depth, self.named)
+        let mut source = Source::new(self.path(), self.root, self.depth, self.named);
+        source.tar_place = self.path_and_place().1;
+        source
     }
 
     pub fn checksum(&self) -> u32 {

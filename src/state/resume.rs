@@ -169,7 +169,8 @@ impl Consumer for Recorder<'_> {
         if result.outcome != outcome {
             encoded = encode(result);
         }
-        if result.outcome == Outcome::Unreachable {
+        // An archive that is postponed has members that the next run may still know.
+        if matches!(result.outcome, Outcome::Unreachable | Outcome::Postponed) {
             self.unreachable.insert(result.source.path.clone());
         }
         let output = result.output.as_ref().map_or(Vec::new(), output_stamp_bytes);

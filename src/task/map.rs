@@ -202,7 +202,7 @@ pub(crate) fn check_mirrored_names(
     let selector = Selector::new(plan.selection.clone())?;
     let name_of = |source: &Source| mirrored_path(directory, source.relative(), format);
     let mut by_name = BTreeMap::<_, Vec<Source>>::new();
-    walk(&selector, &mut |source| {
+    walk(&selector, &run.cancel, None, &mut |source: Source| {
         by_name.entry(name_of(&source)).or_default().push(source);
         ControlFlow::Continue(())
     });

@@ -11,6 +11,7 @@ use floatmill::{
     Column, Command, Engine, Error, Format, GroupBy, Io, Job, Parse, Precision, Severity, Table,
 };
 
+use crate::packing::{gzip, tar, zip};
 use crate::support::{Scratch, parse, table};
 
 #[test]
@@ -262,6 +263,21 @@ fn large_compressed_files_are_read_side_by_side() {
     gzip.write_all(format!("{:<99}\n", 1).repeat(40_000).as_bytes()).unwrap();
     let gzip = gzip.finish().unwrap();
     ["a.gz", "b.gz"].iter().for_each(|name| scratch.write(name, &gzip));
+    assert_read_side_by_side(&scratch);
+}
+
+#[test]
+fn the_members_of_an_archive_are_read_side_by_side() {
+    let members = [("a", "1\n"), ("b", "2\n")];
+    for (name, archive) in [("a.zip", zip(&members)), ("a.tgz", gzip(&tar(&members)))] {
+        let scratch = Scratch::new();
+        scratch.write(name, archive);
+        assert_read_side_by_side(&scratch);
+    }
+}
+
+/// The folder must hold two files of numbers.
+fn assert_read_side_by_side(scratch: &Scratch) {
     // The first worker to come waits for a second, which can only be in the other file.
     let meeting = Arc::new((Mutex::new(HashSet::new()), Condvar::new()));
     let meet = move |_: &[&[f64]], _: &mut [&mut [f64]]| {
@@ -272,7 +288,8 @@ fn large_compressed_files_are_read_side_by_side() {
             meeting.1.wait_timeout_while(workers, Duration::from_secs(60), |it| it.len() < 2);
         assert!(!waited.unwrap().1.timed_out());
     };
-    let job = Job::new([scratch.path("")]).threads(2).batch_size(1).transform(["none"], meet);
+    let job = Job::new([scratch.path("")]).archives(true).threads(2).batch_size(1);
+    let job = job.transform(["none"], meet);
     assert_eq!(job.stats(&["count"], |_| ()).unwrap().files_ok, 2);
 }
 

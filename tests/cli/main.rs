@@ -4,6 +4,9 @@
 //! current directory. Tests that need a device have `opencl` in their name.
 #![cfg(unix)]
 
+mod archive_faults;
+mod archive_states;
+mod archives;
 mod cache;
 mod decoding;
 mod docs;

@@ -162,7 +162,7 @@ fn copy_heads(options: &BenchOptions, bytes: usize, folder: &Path) -> Result<Cop
         originals.push(source.path);
         Ok(copies.len() >= MOST_SAMPLED_FILES || total(&copies) >= bytes as u64)
     };
-    walk(&selector, &mut |source| match copy(source) {
+    walk(&selector, &options.cancel, None, &mut |source| match copy(source) {
         Ok(false) => ControlFlow::Continue(()),
         full_or_failed => {
             outcome = full_or_failed.map(drop);

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use lzma_rust2::{Action, StreamResult, XzStream};
+use lzma_rust2::{Action, LzmaStream, StreamResult, XzStream};
 use zstd::stream::raw::{DParameter, Operation};
 
 use super::{Codec, DecodedStep, StreamDecoder};
 
-pub(in crate::source) struct Gzip;
+pub(super) struct Gzip;
 
 impl Codec for Gzip {
     fn name(&self) -> &'static str {
@@ -18,8 +18,21 @@ impl Codec for Gzip {
         start.starts_with(b"\x1f\x8b")
     }
 
-    fn decoder(&self, _: &[u8]) -> io::Result<Box<dyn StreamDecoder>> {
+    fn decoder(&self, _: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
         Ok(Box::new(flate2::Decompress::new_gzip(15)))
+    }
+}
+
+/// What gzip holds, without its header and its checksum.
+pub(in crate::source) struct Deflate;
+
+impl Codec for Deflate {
+    fn name(&self) -> &'static str {
+        "deflate"
+    }
+
+    fn decoder(&self, _: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
+        Ok(Box::new(flate2::Decompress::new(false)))
     }
 }
 
@@ -48,7 +61,7 @@ impl Codec for Bzip2 {
         rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17\x72\x45\x38\x50\x90")
     }
 
-    fn decoder(&self, _: &[u8]) -> io::Result<Box<dyn StreamDecoder>> {
+    fn decoder(&self, _: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
         Ok(Box::new(bzip2::Decompress::new(false)))
     }
 }
@@ -81,7 +94,7 @@ impl Codec for Zstd {
         start.starts_with(ZSTD_MARK) || matches!(start, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..])
     }
 
-    fn decoder(&self, start: &[u8]) -> io::Result<Box<dyn StreamDecoder>> {
+    fn decoder(&self, start: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
         let mut decoder = zstd::stream::raw::Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(ZSTD_MOST_WINDOW_LOG))?;
         Ok(Box::new(ZstdDecoder { decoder, window_bytes: zstd_window_bytes(start) }))
@@ -131,7 +144,7 @@ impl Codec for Xz {
         start.starts_with(b"\xfd7zXZ\0")
     }
 
-    fn decoder(&self, _: &[u8]) -> io::Result<Box<dyn StreamDecoder>> {
+    fn decoder(&self, _: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
         Ok(Box::new(XzStream::new(false)))
     }
 }
@@ -145,6 +158,49 @@ impl StreamDecoder for XzStream {
     /// decoder's own state.
     fn window_bytes(&self) -> u64 {
         u64::from(self.memory_usage().unwrap_or(0) >> 10) << 20
+    }
+}
+
+/// LZMA as a zip holds it: a version, the length of the properties, those, and then the stream.
+pub(in crate::source) struct ZipLzma;
+
+const ZIP_LZMA_HEADER_BYTES: usize = 9;
+
+impl Codec for ZipLzma {
+    fn name(&self) -> &'static str {
+        "LZMA"
+    }
+
+    fn decoder(&self, start: &[u8], size: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
+        let Some(&[_, _, 5, 0, properties, ref dictionary @ ..]) =
+            start.first_chunk::<ZIP_LZMA_HEADER_BYTES>()
+        else {
+            return Err(io::ErrorKind::InvalidData.into());
+        };
+        let dictionary_bytes = u32::from_le_bytes(*dictionary);
+        // The stream need not mark its end.
+        let size = size.unwrap_or(u64::MAX);
+        let stream = LzmaStream::new_with_props(size, properties, dictionary_bytes, None)?;
+        Ok(Box::new(ZipLzmaDecoder { stream, dictionary_bytes, is_past_header: false }))
+    }
+}
+
+struct ZipLzmaDecoder {
+    stream: LzmaStream,
+    dictionary_bytes: u32,
+    is_past_header: bool,
+}
+
+impl StreamDecoder for ZipLzmaDecoder {
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<DecodedStep> {
+        if std::mem::replace(&mut self.is_past_header, true) {
+            return Ok(self.stream.process(input, output, lzma_action(input))?.into());
+        }
+        Ok(DecodedStep { consumed: ZIP_LZMA_HEADER_BYTES, produced: 0, ends_stream: false })
+    }
+
+    fn window_bytes(&self) -> u64 {
+        self.dictionary_bytes.into()
     }
 }
 

@@ -9,7 +9,8 @@ mod tests;
 
 use std::io::{self, Read};
 
-use self::kinds::{Bzip2, Gzip, Xz, Zstd};
+use self::kinds::Gzip;
+pub(super) use self::kinds::{Bzip2, Deflate, Xz, ZipLzma, Zstd};
 use super::fault::ReadFault;
 use crate::budget::Budget;
 
@@ -28,7 +29,8 @@ pub(super) trait Codec: Sync {
         false
     }
 
-    fn decoder(&self, start: &[u8]) -> io::Result<Box<dyn StreamDecoder>>;
+    /// `size` is that of the decoded bytes, if an archive tells it.
+    fn decoder(&self, start: &[u8], size: Option<u64>) -> io::Result<Box<dyn StreamDecoder>>;
 }
 
 pub(super) trait StreamDecoder: Send {
@@ -76,6 +78,7 @@ impl Default for WindowLimit {
 pub(super) struct Decompressed<R> {
     codec: &'static dyn Codec,
     limit: WindowLimit,
+    size: Option<u64>,
     input: Lookahead<R>,
     stream: StreamState,
 }
@@ -89,7 +92,12 @@ enum StreamState {
 impl<R: Read> Decompressed<R> {
     pub fn new(codec: &'static dyn Codec, stored: R, limit: WindowLimit) -> Self {
         let input = Lookahead { stored, buffer: Vec::new(), taken: 0 };
-        Self { codec, limit, input, stream: StreamState::BeforeFirst }
+        Self { codec, limit, size: None, input, stream: StreamState::BeforeFirst }
+    }
+
+    /// Tells the codec how many bytes there are to decode.
+    pub fn of_size(self, size: u64) -> Self {
+        Self { size: Some(size), ..self }
     }
 
     /// The memory that the current stream may come to hold, once that is more than the usual.
@@ -118,6 +126,13 @@ impl<R: Read> Decompressed<R> {
         }
     }
 
+    fn undecodable(&self, cause: &io::Error) -> io::Error {
+        match cause.kind() {
+            io::ErrorKind::UnexpectedEof => self.damaged("ends early"),
+            _ => self.damaged(&format!("cannot be decoded ({cause})")),
+        }
+    }
+
     fn damaged(&self, how: &str) -> io::Error {
         ReadFault::damaged(format!("its {} data {how}", self.codec.name()))
     }
@@ -130,16 +145,14 @@ impl<R: Read> Read for Decompressed<R> {
                 if matches!(self.stream, StreamState::After) && !self.has_next_stream()? {
                     break;
                 }
-                let decoder = self.codec.decoder(self.input.peek(HEADER_BYTES)?)?;
+                let decoder = self.codec.decoder(self.input.peek(HEADER_BYTES)?, self.size);
+                let decoder = decoder.map_err(|cause| self.undecodable(&cause))?;
                 self.stream = StreamState::Within { decoder, decoded_bytes: 0 };
                 continue;
             };
             let step = match decoder.step(self.input.peek(1)?, output) {
                 Ok(step) => step,
-                Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                    return Err(self.damaged("ends early"));
-                }
-                Err(cause) => return Err(self.damaged(&format!("cannot be decoded ({cause})"))),
+                Err(cause) => return Err(self.undecodable(&cause)),
             };
             self.input.taken += step.consumed;
             *decoded_bytes += step.produced as u64;

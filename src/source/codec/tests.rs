@@ -133,7 +133,7 @@ fn an_xz_window_is_its_dictionary() {
     let mut encoder = lzma_rust2::XzWriter::new(Vec::new(), options).unwrap();
     encoder.write_all(b"1\n2\n").unwrap();
     let packed = encoder.finish().unwrap();
-    let mut decoder = Xz.decoder(&packed).unwrap();
+    let mut decoder = Xz.decoder(&packed, None).unwrap();
     decoder.step(&packed, &mut [0]).unwrap();
     assert_eq!(decoder.window_bytes(), 16 << 20);
 }

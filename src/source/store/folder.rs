@@ -2,23 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::ControlFlow;
 
 use super::mapping::Mapping;
-use super::{Content, Listing, ReadMethod, Store, walk};
+use super::{Content, ReadMethod, Store};
 use crate::cancel::Cancel;
 use crate::problem::{Problem, ProblemKind};
 use crate::source::fault::ReadFault;
 use crate::source::{Condition, SPAN, Selector, Source, Stamp, unreadable};
 
-#[derive(Debug)]
 pub(super) struct Folder;
 
 impl Store for Folder {
-    fn list(&self, root: Source, listing: &mut Listing) -> ControlFlow<()> {
-        walk::tree(root, listing)
-    }
-
     fn examine(&self, source: &Source, selector: &Selector) -> Option<Condition> {
         let refused = |problem| Condition::Refused(Box::new(problem));
         Some(match fs::metadata(&source.path) {

@@ -1,38 +1,46 @@
-//! Where inputs are kept. A store lists its inputs, stamps them and opens their bytes.
+//! Where inputs are kept. A store stamps its inputs and opens their bytes.
 //!
-//! `folder` is the file system, which `walk` lists and `mapping` maps. `stream` is a pipe or
+//! `listing` goes through the paths given, and finds each input's store. `folder` is the file
+//! system, which `walk` lists and `mapping` maps. `archive` is a zip or a tar. `stream` is a pipe or
 //! standard input, or a temporary copy of one.
 
+mod archive;
 mod folder;
+mod listing;
 mod mapping;
 mod stream;
 mod walk;
 
-use std::fmt::Debug;
 use std::io::{self, Read};
-use std::ops::ControlFlow;
-use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use self::archive::PackedMember;
+pub(crate) use self::archive::ReadAhead;
 use self::folder::Folder;
-use self::stream::Pipe;
+use self::listing::Listing;
+pub(crate) use self::listing::{SourceSink, walk};
 pub(super) use self::stream::copy_of;
-use super::{Condition, Selector, Source, Stamp, Text, unreadable};
+use super::{Condition, Selector, Source, Stamp, Text};
 use crate::cancel::Cancel;
-use crate::problem::{Problem, Severity};
 
-pub(super) trait Store: Debug + Send + Sync {
-    /// Offers `listing` each input that `root` holds, in order.
-    fn list(&self, root: Source, listing: &mut Listing) -> ControlFlow<()>;
-
+pub(super) trait Store: Send + Sync {
     /// Finds out what a listed source is. `None` if it is the job's own output.
-    fn examine(&self, source: &Source, selector: &Selector) -> Option<Condition>;
+    fn examine(&self, source: &Source, _: &Selector) -> Option<Condition> {
+        Some(self.stamp(source).map_or(Condition::Stream, Condition::Stored))
+    }
 
     /// The source's stamp as it is now, if it has one.
     fn stamp(&self, source: &Source) -> Option<Stamp>;
 
     /// Whether its sources can be read from any offset.
-    fn can_seek(&self) -> bool;
+    fn can_seek(&self) -> bool {
+        false
+    }
+
+    /// Itself, if it is a member of a compressed tar, whose bytes another thread may deliver.
+    fn as_packed_member(&self) -> Option<&PackedMember> {
+        None
+    }
 
     fn open(
         &self,
@@ -64,7 +72,12 @@ pub(crate) trait Content {
         false
     }
 
-    /// Fails if what was read may be a mix of two versions of the file.
+    /// The memory that unpacking it may come to take, once that is more than the usual.
+    fn window_bytes(&self) -> u64 {
+        0
+    }
+
+    /// Fails if what was read may be a mix of two versions of the file, or is not what was packed.
     fn check_unchanged(&self) -> io::Result<()> {
         Ok(())
     }
@@ -83,66 +96,4 @@ impl dyn Content {
 pub(super) fn folder() -> Arc<dyn Store> {
     static FOLDER: LazyLock<Arc<Folder>> = LazyLock::new(|| Arc::new(Folder));
     FOLDER.clone()
-}
-
-/// Calls `found` with each input until it breaks. Returns how many belong to other shards.
-pub(crate) fn walk(selector: &Selector, found: &mut dyn FnMut(Source) -> ControlFlow<()>) -> u64 {
-    let selection = &selector.selection;
-    let given = selection.paths.iter().map(|path| (path, false));
-    let mut roots = given.chain(selection.listed.iter().map(|path| (path, true))).enumerate();
-    let mut listing = Listing { selector, found, other_shards: 0 };
-    let _ = roots.try_for_each(|(root, (path, listed))| listing.root(root as u32, path, listed));
-    listing.other_shards
-}
-
-/// Takes the inputs that the stores list, and passes on those that belong to the job.
-pub(super) struct Listing<'a> {
-    selector: &'a Selector,
-    found: &'a mut dyn FnMut(Source) -> ControlFlow<()>,
-    other_shards: u64,
-}
-
-impl Listing<'_> {
-    /// Chooses the store for a path that the user gave. A path from a list keeps its whole name
-    /// as its relative one.
-    fn root(&mut self, root: u32, path: &Path, is_listed: bool) -> ControlFlow<()> {
-        let components = path.components().count() as u32;
-        let source = |depth, store| Source {
-            store,
-            ..Source::new(path.to_owned(), root, if is_listed { 0 } else { depth }, true)
-        };
-        if path == Path::new("-") && !is_listed {
-            return self.offer(source(0, Arc::new(Pipe::StandardInput)));
-        }
-        let parent = components.saturating_sub(1);
-        let root = match path.metadata() {
-            Ok(found) if found.is_dir() => source(components, folder()),
-            Ok(found) if found.is_file() => return self.file(source(parent, folder())),
-            Ok(_) => source(parent, Arc::new(Pipe::Named)),
-            Err(cause) => return self.refuse(source(parent, folder()), unreadable(&cause)),
-        };
-        root.store.clone().list(root, self)
-    }
-
-    fn file(&mut self, source: Source) -> ControlFlow<()> {
-        if self.selector.includes(&source) && !self.selector.excludes(&source) {
-            self.offer(source)?;
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn refuse(&mut self, mut source: Source, problem: Problem) -> ControlFlow<()> {
-        // Any shard may have files behind a path that cannot be listed, so each must hear of it.
-        let concerns_all = problem.severity == Severity::Error;
-        source.refuse(problem);
-        if concerns_all { (self.found)(source) } else { self.offer(source) }
-    }
-
-    fn offer(&mut self, source: Source) -> ControlFlow<()> {
-        if self.selector.is_in_shard(&source) {
-            return (self.found)(source);
-        }
-        self.other_shards += 1;
-        ControlFlow::Continue(())
-    }
 }

@@ -3,16 +3,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::{Content, Listing, ReadMethod, Store};
+use super::{Content, ReadMethod, Store};
 use crate::cancel::Cancel;
 use crate::source::fault::job_has_ended;
-use crate::source::{Condition, Selector, Source, Stamp};
+use crate::source::{Source, Stamp};
 
 /// A store of one stream.
-#[derive(Debug)]
 pub(super) enum Pipe {
     StandardInput,
     /// A FIFO or a device, at the source's path.
@@ -22,20 +20,8 @@ pub(super) enum Pipe {
 }
 
 impl Store for Pipe {
-    fn list(&self, root: Source, listing: &mut Listing) -> ControlFlow<()> {
-        listing.file(root)
-    }
-
-    fn examine(&self, _: &Source, _: &Selector) -> Option<Condition> {
-        Some(Condition::Stream)
-    }
-
     fn stamp(&self, _: &Source) -> Option<Stamp> {
         None
-    }
-
-    fn can_seek(&self) -> bool {
-        false
     }
 
     fn open(

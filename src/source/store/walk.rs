@@ -64,7 +64,7 @@ impl Walk<'_, '_> {
             let cause = message!("skipped: a symbolic link; {} reads it", OptionName::FollowLinks);
             self.listing.refuse(source, Problem::warning(ProblemKind::Link, cause))
         } else if !is_folder {
-            self.listing.file(source)
+            self.listing.file_or_archive(source)
         } else if selector.excludes(&source) {
             ControlFlow::Continue(())
         } else {
