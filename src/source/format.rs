@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use super::codec::codec_of;
 
 /// No format needs more of a file than this to be known.
-pub(super) const FORMAT_BYTES: usize = 512;
+const FORMAT_BYTES: usize = 512;
 
 const TAR_BLOCK_BYTES: usize = 512;
 

@@ -112,7 +112,7 @@ fn an_archive_that_is_cut_short_fails_wherever_it_ends() {
     for (name, archive) in each_archive(&members) {
         // A plain tar is whole once the zeros at its end have begun.
         let end = archive.len() - if name == "a.tar" { 1023 } else { 0 };
-        for kept in (512..end).step_by(256).chain([end - 1]) {
+        for kept in (256..end).step_by(256).chain([end - 1]) {
             scratch.write(name, &archive[..kept]);
             let ran = scratch.run(&format!("floatmill stats {name} -s count")).exits(1);
             assert!(ran.out.lines().skip(1).all(|row| row.ends_with(",100")), "{}", ran.out);
@@ -128,6 +128,8 @@ fn a_tar_is_read_up_to_its_damage() {
     bad_header[1024] ^= 1;
     scratch.write("a.tar", bad_header);
     scratch.run("floatmill stats a.tar").exits(1).says("a header is corrupt").lists(&["a.tar/a"]);
+    scratch.write("a.tar", [b"x", &whole[1..]].concat());
+    scratch.run("floatmill stats a.tar").exits(1).says("a header is corrupt").prints("");
     // Its checksum comes so late that the members have been read by then.
     let mut bad_sum = gzip(&[whole, vec![0; 1 << 20]].concat());
     let sum = bad_sum.len() - 8;

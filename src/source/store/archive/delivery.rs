@@ -1,8 +1,8 @@
 //! Hands the members of a compressed tar from the thread that lists them to the workers.
 //!
-//! That thread also decompresses them, and delivers each in pieces to whichever
-//! worker gets it. [`ReadAhead`] bounds the pieces that wait. While they fit, that thread goes on to
-//! the next members, and several workers parse at once. A member of any size passes through.
+//! That thread also decompresses them, and delivers each in pieces to whichever worker gets it.
+//! [`ReadAhead`] bounds the pieces that wait. While they fit, that thread goes on to the next
+//! members, and several workers parse at once. A member of any size passes through.
 //!
 //! No wait can be circular. Members are delivered in order, so the earliest that is unfinished has
 //! either all its pieces or the thread's attention, and a member with none waiting always gets one.
@@ -27,7 +27,7 @@ const FLUSH_BYTES: usize = 1 << 20;
 /// How often a thread that waits for room looks for a cancellation.
 const SPELL: Duration = Duration::from_millis(10);
 
-/// The way for the bytes of a member of this size.
+/// The two ends of the channel that carries a member of this size.
 pub(super) fn member_channel(size: u64) -> (MemberSender, MemberReceiver) {
     let (sender, receiver) = unbounded();
     (

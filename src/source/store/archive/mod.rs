@@ -26,7 +26,7 @@ pub(super) use self::packed::{PackedMember, ParkedTar};
 use super::Listing;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::source::codec::{Codec, Decompressed, WindowLimit, codec_of};
-use crate::source::format::{FORMAT_BYTES, first_bytes, is_tar, is_zip, zip_document};
+use crate::source::format::{first_bytes, is_tar, is_zip, other_format_inside, zip_document};
 use crate::source::{Condition, Source, Stamp, TarPlace, unreadable};
 
 const TAR_ENDINGS: [&str; 11] = [
@@ -128,10 +128,10 @@ fn kind_of(file: &ArchiveFile, limit: WindowLimit) -> io::Result<Option<ArchiveK
         Some(codec) => first_bytes(Decompressed::new(codec, file.open_at(0)?, limit)),
         None => Ok(start),
     };
-    // A tar with no members is all zeros.
+    // A tar with no members is all zeros, and one whose first header is corrupt still has some.
+    let may_be_tar = |start: &[u8]| start.contains(&0) && other_format_inside(start).is_none();
     let holds_tar = match start {
-        Ok(start) if start == [0; FORMAT_BYTES] => has_tar_name(&file.path),
-        Ok(start) => is_tar(&start),
+        Ok(start) => is_tar(&start) || (has_tar_name(&file.path) && may_be_tar(&start)),
         Err(_) => has_tar_name(&file.path),
     };
     if holds_tar {
