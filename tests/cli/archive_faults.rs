@@ -2,7 +2,10 @@
 
 use tar::EntryType;
 
-use crate::packing::{ZipEntry, each_archive, gzip, long_zstd, tar, tar_entry, zip, zip_of};
+use crate::packing::{
+    LONG_ROWS, ZipEntry, each_archive, gzip, long_zstd, past_128_mib, tar, tar_entry, tar_header,
+    zip, zip_of, zstd,
+};
 use crate::support::{Scratch, table};
 
 #[test]
@@ -47,15 +50,17 @@ fn damage_is_told_of_rather_than_the_bad_line_that_it_made() {
 
 #[test]
 fn a_long_window_in_an_archive_is_held_to_the_memory_limit() {
-    let (scratch, text) = (Scratch::new(), format!("{:<999}\n", 1).repeat(10_000));
-    let packed = long_zstd(text.as_bytes(), 24);
+    let (scratch, text) = (Scratch::new(), past_128_mib());
+    let packed = long_zstd(text.as_bytes(), 28);
     scratch
         .write("a.zip", zip_of([ZipEntry { method: 93, packed, ..ZipEntry::stored("m", &text) }]));
-    scratch.write("a.tzst", long_zstd(&tar(&[("m", &text)]), 24));
+    let header = tar_header(EntryType::Regular, b"m", text.len());
+    let parts = [zstd(&header), long_zstd(text.as_bytes(), 28), zstd(&[0; 2048])];
+    scratch.write("a.tzst", parts.concat());
     for name in ["a.zip", "a.tzst"] {
-        scratch.run(&format!("floatmill stats {name} --memory 9M")).exits(1).says("--memory 16M");
-        let ran = scratch.run(&format!("floatmill stats {name} --memory 16M")).clean();
-        assert_eq!(ran.numbers("count"), [10_000.0]);
+        scratch.run(&format!("floatmill stats {name} --memory 9M")).exits(1).says("--memory 256M");
+        let ran = scratch.run(&format!("floatmill stats {name} --memory 256M")).clean();
+        assert_eq!(ran.numbers("count"), [LONG_ROWS as f64]);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Compression, encodings and the dialect flags.
 
-use crate::packing::{bzip2, gzip, long_zstd, xz, zstd};
+use crate::packing::{LONG_ROWS, bzip2, gzip, long_zstd, past_128_mib, xz, zstd};
 use crate::support::{Scratch, table};
 
 fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -55,14 +55,23 @@ fn a_truncated_archive_adds_nothing() {
 }
 
 #[test]
-fn a_long_window_is_read_within_the_memory_limit() {
-    let scratch = Scratch::with(&[("plain", "1\n")]);
+fn only_a_window_past_128_mib_is_held_to_the_memory_limit() {
+    let (scratch, text) = (Scratch::with(&[("plain", "1\n")]), past_128_mib());
+    scratch.write("usual", long_zstd(text.as_bytes(), 27));
+    scratch.write("long", long_zstd(text.as_bytes(), 28));
+    let ran = scratch.run("floatmill stats usual long plain --memory 1M").exits(1);
+    let ran = ran.says("long: cannot read: its zstd window").says("--memory 256M");
+    assert_eq!(ran.lists(&["usual", "plain"]).numbers("count"), [LONG_ROWS as f64, 1.0]);
+    let ran = scratch.run("floatmill stats long --memory 256M").clean();
+    assert_eq!(ran.numbers("count"), [LONG_ROWS as f64]);
+}
+
+#[test]
+fn workers_finish_files_whose_windows_do_not_fit_together() {
+    let scratch = Scratch::new();
     let packed = long_zstd(format!("{:<999}\n", 1).repeat(10_000).as_bytes(), 24);
     ["a", "b", "c"].iter().for_each(|name| scratch.write(name, &packed));
-    let refused = scratch.run("floatmill stats a plain --memory 9M").exits(1);
-    refused.says("a: cannot read: its zstd window").says("--memory 16M").lists(&["plain"]);
-    // Only one of the windows fits at a time.
-    let ran = scratch.run("floatmill stats a b c -j 3 --batch-size 1 --memory 16M").clean();
+    let ran = scratch.run("floatmill stats a b c -j 3 --batch-size 1 --memory 9M").clean();
     assert_eq!(ran.numbers("count"), [10_000.0; 3]);
 }
 

@@ -20,6 +20,13 @@ pub fn long_zstd(text: &[u8], window_log: u32) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub const LONG_ROWS: usize = 135_000;
+
+/// A column that overfills the longest window that is read under any memory limit.
+pub fn past_128_mib() -> String {
+    format!("{:<999}\n", 1).repeat(LONG_ROWS)
+}
+
 pub fn bzip2(text: &[u8]) -> Vec<u8> {
     let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
     encoder.write_all(text).unwrap();
@@ -87,15 +94,20 @@ pub fn zip(members: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Vec<u8> {
     zip_of(members.iter().map(|(name, content)| ZipEntry::deflated(name, content)))
 }
 
-/// One member of a tar. Its name is written as it is, even if the library would refuse it.
-pub fn tar_entry(kind: tar::EntryType, name: &[u8], content: &[u8]) -> Vec<u8> {
+/// The name is written as it is, even if the library would refuse it.
+pub fn tar_header(kind: tar::EntryType, name: &[u8], size: usize) -> [u8; 512] {
     let mut header = tar::Header::new_gnu();
     header.as_old_mut().name[..name.len()].copy_from_slice(name);
     header.set_entry_type(kind);
-    header.set_size(content.len() as u64);
+    header.set_size(size as u64);
     header.set_cksum();
+    *header.as_bytes()
+}
+
+/// One member of a tar.
+pub fn tar_entry(kind: tar::EntryType, name: &[u8], content: &[u8]) -> Vec<u8> {
     let padding = vec![0; content.len().next_multiple_of(512) - content.len()];
-    [header.as_bytes(), content, &padding].concat()
+    [&tar_header(kind, name, content.len()), content, &padding].concat()
 }
 
 pub fn tar(members: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Vec<u8> {

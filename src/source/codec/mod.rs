@@ -20,6 +20,8 @@ const INPUT_BYTES: usize = 64 << 10;
 /// The windows of every level of zstd up to 19, and of xz up to its default. They count among the
 /// few megabytes that a thread needs to read, and not against the budget.
 const USUAL_WINDOW_BYTES: u64 = 8 << 20;
+/// What zstd's own decoder takes by default. A window up to this is read under any memory limit.
+const LEAST_WINDOW_LIMIT: u64 = 128 << 20;
 
 pub(super) trait Codec: Sync {
     fn name(&self) -> &'static str;
@@ -63,7 +65,7 @@ pub(crate) struct WindowLimit(u64);
 impl WindowLimit {
     /// For a job with this memory limit, or with the default.
     pub fn within(memory: Option<usize>) -> Self {
-        Self(USUAL_WINDOW_BYTES.max(memory.unwrap_or(Budget::DEFAULT_TOTAL) as u64))
+        Self(LEAST_WINDOW_LIMIT.max(memory.unwrap_or(Budget::DEFAULT_TOTAL) as u64))
     }
 }
 

@@ -118,12 +118,12 @@ fn every_kind_of_skippable_frame_is_passed_over() {
 
 #[test]
 fn a_window_counts_only_as_far_as_it_is_filled() {
-    let limit = WindowLimit::within(Some(9 << 20));
+    let limit = WindowLimit(1 << 20);
     assert_eq!(decoded_within(&long_zstd(b"1\n", 30), limit).unwrap(), b"1\n");
-    let text = vec![b'1'; 10 << 20];
-    assert!(decoded_within(&long_zstd(&text, 23), limit).unwrap() == text);
-    let fault = decoded_within(&long_zstd(&text, 24), limit).unwrap_err();
-    assert_eq!(fault.to_string(), "its zstd window takes 16 MiB");
+    let text = vec![b'1'; 3 << 20];
+    assert!(decoded_within(&long_zstd(&text, 20), limit).unwrap() == text);
+    let fault = decoded_within(&long_zstd(&text, 21), limit).unwrap_err();
+    assert_eq!(fault.to_string(), "its zstd window takes 2 MiB");
 }
 
 #[test]
