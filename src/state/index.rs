@@ -5,19 +5,22 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use super::record::{STAMP_BYTES, output_stamp_bytes, stamp_bytes};
 use super::signature::MirrorFolder;
 use super::store::{StateFile, StoredRow};
 use crate::output::mirrored_path;
 use crate::pipeline::{FileResult, Outcome, Recall};
 use crate::problem::Result;
-use crate::source::{Source, Stamp};
+use crate::source::{PathPattern, Source, Stamp};
 
 /// Results past this many bytes stay on disk until their turn.
 const MOST_HELD_BYTES: usize = 16 << 20;
 
 pub(super) struct StateIndex {
     folder: Option<MirrorFolder>,
+    path_pattern: Option<PathPattern>,
     hashers: [RandomState; 2],
     /// The key is 128 bits of hash of the stamp and the relative path, so that its size is fixed.
     entries: HashMap<[u64; 2], KnownFile>,
@@ -39,9 +42,16 @@ pub(super) struct KnownFile {
 }
 
 impl StateIndex {
-    pub fn new(folder: Option<MirrorFolder>) -> Self {
+    pub fn new(folder: Option<MirrorFolder>, path_pattern: Option<PathPattern>) -> Self {
         let hashers = Default::default();
-        Self { folder, hashers, entries: HashMap::new(), held: Vec::new(), ids: Vec::new() }
+        Self {
+            folder,
+            path_pattern,
+            hashers,
+            entries: HashMap::new(),
+            held: Vec::new(),
+            ids: Vec::new(),
+        }
     }
 
     pub fn load(&mut self, store: &StateFile) -> Result<()> {
@@ -81,7 +91,20 @@ impl StateIndex {
     }
 
     pub fn find(&self, source: &Source) -> Option<&KnownFile> {
-        self.entries.get(&self.key(source, &stamp_bytes(source.stamp()?)))
+        self.entries.get(&self.key(source, &self.input_stamp(source)?))
+    }
+
+    /// A result also depends on the fields of the file's path, which may come from above its
+    /// relative path: from the name of its archive, or of a folder that has since been renamed.
+    pub fn input_stamp(&self, source: &Source) -> Option<[u8; STAMP_BYTES]> {
+        let mut stamp = *source.stamp()?;
+        if let Some(pattern) = &self.path_pattern {
+            let fields = pattern.values(&source.path).unwrap_or_default();
+            let fields =
+                postcard::to_extend(&fields, Vec::new()).expect("a vector takes any field");
+            stamp.inode ^= u64::from_le_bytes(*Sha256::digest(fields).first_chunk()?);
+        }
+        Some(stamp_bytes(&stamp))
     }
 
     pub fn held(&self, entry: &KnownFile) -> Option<&[u8]> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::index::StateIndex;
-use super::record::{Record, decode, encode, output_stamp_bytes, stamp_bytes};
+use super::record::{Record, decode, encode, output_stamp_bytes};
 use super::saver::Saver;
 use super::signature::{MirrorFolder, Signature};
 use super::store::{Access, StateFile};
@@ -85,7 +85,7 @@ impl Resumable {
     ) -> Result<(StateFile, Arc<StateIndex>, Option<Takeover>)> {
         let job = self.signature.clone().on_this_machine(plan)?;
         let mut store = StateFile::open(&self.state, Access::Write)?;
-        let mut index = StateIndex::new(self.folder.clone());
+        let mut index = StateIndex::new(self.folder.clone(), plan.path_pattern.clone());
         let changes = store.job().map(|old| old.work_differences(&job)).unwrap_or_default();
         if changes.is_empty() {
             index.load(&store)?;
@@ -224,8 +224,10 @@ impl Recorder<'_> {
         let is_final = matches!(result.outcome, Outcome::Ok | Outcome::Skipped);
         let is_trusted =
             |stamp: &&Stamp| stamp.tells_of_content() && is_safely_older(stamp, self.began);
-        let stamps = match (result.source.stamp().filter(is_trusted), output_stamp) {
-            (Some(input), Some(output)) if is_final => [&stamp_bytes(input), &*output].concat(),
+        let trusted = result.source.stamp().filter(is_trusted);
+        let input_stamp = trusted.and_then(|_| self.index.input_stamp(&result.source));
+        let stamps = match (input_stamp, output_stamp) {
+            (Some(input), Some(output)) if is_final => [&input[..], &output].concat(),
             _ => Vec::new(),
         };
         Record::new(&result.source, result.outcome, stamps, encoded)

@@ -5,6 +5,7 @@
 #![cfg(unix)]
 
 mod archive_faults;
+mod archive_keys;
 mod archive_states;
 mod archives;
 mod cache;

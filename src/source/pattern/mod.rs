@@ -6,7 +6,7 @@
 //! and `{site:text}_{day:%Y%m%d}` finds `north_field` in `north_field_20240105`.
 //!
 //! A compressed file is read as its content is. So a name that does not match is tried again
-//! without `.gz` or `.zst`.
+//! without `.gz`, `.zst`, `.bz2` or `.xz`.
 
 mod syntax;
 #[cfg(test)]
@@ -20,7 +20,7 @@ use crate::data::{Scalar, ScalarType, Time};
 use crate::escape::path_text;
 use crate::problem::{Message, OptionName, message};
 
-const COMPRESSED_ENDINGS: [&str; 2] = [".gz", ".zst"];
+const COMPRESSED_ENDINGS: [&str; 4] = [".gz", ".zst", ".bz2", ".xz"];
 /// The longest number or time that is looked for, which is also the longest name on most systems.
 const VALUE_BYTES: usize = 255;
 

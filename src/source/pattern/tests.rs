@@ -47,6 +47,8 @@ fn names_are_split_as_a_user_would_split_them() {
         ("?[a-c][!0-9][]-]{n}", "éb_]7", "7"),
         ("{{{n}}}[*]", "{7}*", "7"),
         ("T{T}.dat", "T3.dat.gz", "3"),
+        ("T{T}.dat", "T3.dat.bz2", "3"),
+        ("T{T}.dat", "T3.dat.xz", "3"),
         ("a.{ending:text}", "a.csv.zst", "csv.zst"),
     ] {
         assert_eq!(values(pattern, path).as_deref(), Some(expected), "{pattern} on {path}");
