@@ -204,7 +204,7 @@ fn list_again(pass: &Pass, sources: &[Arc<Source>], chunks: &Sender<PendingChunk
         }
     });
     let mut ahead = read_ahead(pass);
-    let _ = sources.iter().try_for_each(|source| ahead.add_again(source.clone(), &mut sink));
+    let _ = sources.iter().try_for_each(|source| ahead.add_listed(source.clone(), &mut sink));
     let _ = sink.flush();
 }
 

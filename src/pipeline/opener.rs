@@ -118,6 +118,7 @@ impl<'a> Opener<'a> {
         if !binding.minds_text_fields {
             problems.retain(|problem| problem.kind != ProblemKind::TextColumn);
         }
+        problems.extend(source.empty_archive_warning());
         let file = FileContext { source: source.clone(), layout, constants };
         Ok(FileStart { file, keys, lines_before, problems, settings, is_shared: false })
     }

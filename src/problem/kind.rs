@@ -15,6 +15,8 @@ pub(crate) enum ProblemKind {
     FailedCheck,
     #[strum(serialize = "archive")]
     Archive,
+    #[strum(serialize = "empty archive")]
+    EmptyArchive,
     #[strum(serialize = "nested archive")]
     NestedArchive,
     #[strum(serialize = "repeated member")]

@@ -50,18 +50,22 @@ fn damage_is_told_of_rather_than_the_bad_line_that_it_made() {
 
 #[test]
 fn a_long_window_in_an_archive_is_held_to_the_memory_limit() {
+    // The long member is passed over and not parsed, which keeps this quick.
     let (scratch, text) = (Scratch::new(), past_128_mib());
-    let packed = long_zstd(text.as_bytes(), 28);
-    scratch
-        .write("a.zip", zip_of([ZipEntry { method: 93, packed, ..ZipEntry::stored("m", &text) }]));
-    let header = tar_header(EntryType::Regular, b"m", text.len());
-    let parts = [zstd(&header), long_zstd(text.as_bytes(), 28), zstd(&[0; 2048])];
+    let header = tar_header(EntryType::Regular, b"long", text.len());
+    let rest = [&vec![0; text.len().next_multiple_of(512) - text.len()], &*tar(&[("m", "1\n")])];
+    let parts = [zstd(&header), long_zstd(text.as_bytes(), 28), zstd(&rest.concat())];
     scratch.write("a.tzst", parts.concat());
-    for name in ["a.zip", "a.tzst"] {
-        scratch.run(&format!("floatmill stats {name} --memory 9M")).exits(1).says("--memory 256M");
-        let ran = scratch.run(&format!("floatmill stats {name} --memory 256M")).clean();
-        assert_eq!(ran.numbers("count"), [LONG_ROWS as f64]);
-    }
+    let job = "floatmill stats a.tzst --exclude long --memory";
+    scratch.run(&format!("{job} 9M")).exits(1).says("--memory 256M");
+    scratch.run(&format!("{job} 256M")).clean().lists(&["a.tzst/m"]);
+    let (packed, size) = (parts[1].clone(), text.len() as u32);
+    scratch.write(
+        "a.zip",
+        zip_of([ZipEntry { method: 93, packed, size, ..ZipEntry::stored("m", "") }]),
+    );
+    let ran = scratch.run(&format!("floatmill stats a.zip --skip-rows {LONG_ROWS} --memory 9M"));
+    ran.exits(1).says("--memory 256M");
 }
 
 #[test]
@@ -124,6 +128,20 @@ fn an_archive_that_is_cut_short_fails_wherever_it_ends() {
             ran.says(&format!("error: {name}: cannot read: damaged"));
         }
     }
+}
+
+#[test]
+fn what_a_failed_download_leaves_is_named() {
+    for name in ["a.zip", "a.tar", "a.tar.gz"] {
+        let scratch = Scratch::with(&[("d/good.csv", "1\n"), (&format!("d/{name}"), "")]);
+        for paths in [&format!("d/{name}"), "d", "d/* --include '*.csv'", "d --archives"] {
+            let ran = scratch.run(&format!("floatmill stats {paths}")).exits(0);
+            ran.says(&format!("warning: d/{name}: an archive of no bytes"));
+        }
+    }
+    let scratch = Scratch::new();
+    scratch.write("a.zip", [0; 4096]);
+    scratch.run("floatmill stats a.zip").exits(1).says("a.zip: cannot read: damaged");
 }
 
 #[test]

@@ -156,8 +156,6 @@ fn members_are_chosen_as_files_are() {
                 "{name} {flags}"
             );
         }
-        let member = scratch.run(&format!("floatmill stats {name}/day2/e"));
-        member.exits(2).says("inside an archive").says("--include");
     }
 }
 

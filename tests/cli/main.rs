@@ -6,6 +6,7 @@
 
 mod archive_faults;
 mod archive_keys;
+mod archive_paths;
 mod archive_states;
 mod archives;
 mod cache;

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::archive::{self, ParkedTar, ReadAhead};
+use super::archive::{self, ArchiveIndexes, ParkedTar, ReadAhead};
 use super::stream::Pipe;
 use super::walk::tree;
 use crate::cancel::Cancel;
 use crate::problem::{Problem, Severity};
-use crate::source::{Selector, Source, unreadable};
+use crate::source::{Selector, Source};
 
 /// Takes the inputs of a job, until it breaks.
 pub(crate) trait SourceSink<S = Source> {
@@ -40,8 +40,8 @@ pub(crate) fn walk(
     let selection = &selector.selection;
     let given = selection.paths.iter().map(|path| (path, false));
     let mut roots = given.chain(selection.listed.iter().map(|path| (path, true))).enumerate();
-    let parked = ParkedTar::default();
-    let mut listing = Listing { selector, cancel, sink, ahead, parked, other_shards: 0 };
+    let (parked, indexes) = Default::default();
+    let mut listing = Listing { selector, cancel, sink, ahead, parked, indexes, other_shards: 0 };
     let _ = roots.try_for_each(|(root, (path, listed))| listing.root(root as u32, path, listed));
     listing.other_shards
 }
@@ -52,6 +52,7 @@ pub(super) struct Listing<'a> {
     pub sink: &'a mut dyn SourceSink,
     pub ahead: Option<ReadAhead>,
     pub parked: ParkedTar,
+    pub indexes: ArchiveIndexes,
     other_shards: u64,
 }
 
@@ -71,10 +72,7 @@ impl Listing<'_> {
             Ok(found) if found.is_dir() => tree(source(components), self),
             Ok(found) if found.is_file() => self.file_or_archive(source(parent)),
             Ok(_) => self.file(pipe(parent, Pipe::Named)),
-            Err(cause) => {
-                let problem = archive::leads_inside(path, &cause);
-                self.refuse(source(parent), problem.unwrap_or_else(|| unreadable(&cause)))
-            }
+            Err(cause) => archive::list_inside(source(parent), &cause, self),
         }
     }
 

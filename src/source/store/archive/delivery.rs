@@ -7,6 +7,7 @@
 //! No wait can be circular. Members are delivered in order, so the earliest that is unfinished has
 //! either all its pieces or the thread's attention, and a member with none waiting always gets one.
 
+use std::borrow::Borrow;
 use std::io::{self, Cursor, Read};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -105,16 +106,17 @@ impl ReadAhead {
         Self { most_bytes: most_bytes.max(FLUSH_BYTES), waiting, unflushed_bytes: 0, cancel }
     }
 
-    /// Has `sink` take a source that an earlier pass listed, and delivers it if it is a member of a
+    /// Has `sink` take a source that was listed earlier, and delivers it if it is a member of a
     /// compressed tar. A failure is its reader's to tell of.
-    pub fn add_again(
+    pub fn add_listed<S: Borrow<Source>>(
         &mut self,
-        source: Arc<Source>,
-        sink: &mut dyn SourceSink<Arc<Source>>,
+        source: S,
+        sink: &mut dyn SourceSink<S>,
     ) -> ControlFlow<()> {
-        let Some(member) = source.store.as_packed_member() else { return sink.add(source) };
+        let store = source.borrow().store.clone();
+        let Some(member) = store.as_packed_member() else { return sink.add(source) };
         let sender = member.expect_delivery();
-        sink.add(source.clone())?;
+        sink.add(source)?;
         match member.find(&self.cancel) {
             Ok(mut content) => {
                 let delivered = self.deliver(sender, &mut content, &mut || sink.flush());

@@ -3,10 +3,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::source::Stamp;
 use crate::source::fault::ReadFault;
+use crate::source::{Selector, Stamp};
 
 pub(super) struct ArchiveFile {
     pub path: PathBuf,
@@ -15,6 +16,13 @@ pub(super) struct ArchiveFile {
 }
 
 impl ArchiveFile {
+    /// `None` unless it is a regular file that the job may read.
+    pub fn look_up(path: &Path, selector: &Selector) -> Option<Arc<Self>> {
+        let found = fs::metadata(path).ok()?;
+        (found.is_file() && !selector.is_own(path, &found))
+            .then(|| Arc::new(Self { path: path.to_owned(), stamp: Stamp::of(&found) }))
+    }
+
     pub fn open_at(&self, offset: u64) -> io::Result<File> {
         let mut file = File::open(&self.path)?;
         if offset > 0 {

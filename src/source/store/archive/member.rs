@@ -2,11 +2,14 @@
 //! is said of those that are not read.
 
 use std::io;
-use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::ops::{ControlFlow, Range};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::has_archive_name;
+use super::packed::{PackedMember, PackedTar};
+use super::tar_member::TarMember;
+use super::zip_member::ZipMember;
 use crate::cancel::Cancel;
 use crate::problem::{Problem, ProblemKind};
 use crate::source::store::{Content, Listing, ReadMethod, Store};
@@ -15,7 +18,33 @@ use crate::source::{Source, Stamp, TarPlace, path_from_bytes};
 /// The longest path that Linux takes. A longer name is cut, and its member fails.
 const MOST_NAME_BYTES: usize = 4096;
 
+/// A file in an archive, as its header or the directory tells of it.
+#[derive(Clone)]
+pub(super) struct Member<T = MemberLocation> {
+    pub name: MemberName,
+    pub tar_place: Option<TarPlace>,
+    pub action: MemberAction<T>,
+}
+
+/// Where a member's bytes are.
+#[derive(Clone)]
+pub(super) enum MemberLocation {
+    Zip(ZipMember),
+    Tar(TarMember),
+    Packed(Arc<PackedTar>, Range<u64>),
+}
+
+/// The folder whose members are being listed: an archive, or a folder inside one.
+pub(super) struct MemberFolder<'a> {
+    pub path: &'a Path,
+    pub root: u32,
+    pub root_depth: u32,
+    /// Whether the user gave the member's own path.
+    pub is_member_named: bool,
+}
+
 /// What is to be done with a member.
+#[derive(Clone)]
 pub(super) enum MemberAction<T> {
     Read(T),
     Skip(ProblemKind, String),
@@ -24,12 +53,12 @@ pub(super) enum MemberAction<T> {
 
 impl<T> MemberAction<T> {
     pub fn symbolic_link() -> Self {
-        let cause = "skipped: a symbolic link, which is not followed inside an archive";
+        let cause = "a symbolic link, which is not followed inside an archive";
         Self::Skip(ProblemKind::Link, cause.into())
     }
 
     pub fn special() -> Self {
-        Self::Skip(ProblemKind::Special, "skipped: not a regular file".into())
+        Self::Skip(ProblemKind::Special, "not a regular file".into())
     }
 }
 
@@ -56,49 +85,71 @@ impl MemberName {
         path_from_bytes(&self.bytes)
     }
 
+    /// The name without its first folders.
+    pub fn below(&self, depth: usize) -> Self {
+        let rest = self.bytes.splitn(depth + 1, |&byte| byte == b'/').last().unwrap_or_default();
+        Self { bytes: rest.to_vec(), is_cut: self.is_cut }
+    }
+
     fn is_hidden(&self) -> bool {
         self.bytes.split(|&byte| byte == b'/').any(|part| part.starts_with(b"."))
     }
 }
 
 impl Listing<'_> {
+    /// Passes on a member of an archive that has already been listed.
+    pub(super) fn add_member(&mut self, folder: &MemberFolder, member: Member) -> ControlFlow<()> {
+        let Some((source, location)) = self.select_member(folder, member)? else {
+            return ControlFlow::Continue(());
+        };
+        let store: Arc<dyn Store> = match location {
+            MemberLocation::Zip(member) => Arc::new(member),
+            MemberLocation::Tar(member) => Arc::new(member),
+            MemberLocation::Packed(tar, bytes) => Arc::new(PackedMember::new(tar, bytes)),
+        };
+        let source = Source { store, ..source };
+        match &mut self.ahead {
+            Some(ahead) => ahead.add_listed(source, self.sink),
+            None => self.sink.add(source),
+        }
+    }
+
     /// Deals with a member that is not to be read. Any other comes back with its source, which
     /// has yet to be given its store and to be added.
-    pub(super) fn member<T>(
+    pub(super) fn select_member<T>(
         &mut self,
-        archive: &Source,
-        name: &MemberName,
-        tar_place: Option<TarPlace>,
-        action: MemberAction<T>,
+        folder: &MemberFolder,
+        Member { name, tar_place, mut action }: Member<T>,
     ) -> ControlFlow<(), Option<(Source, T)>> {
-        let selector = self.selector;
+        let (selector, named) = (self.selector, folder.is_member_named);
         // Unlike `join`, this takes no name for a drive.
-        let mut path = archive.path.clone().into_os_string();
+        let mut path = folder.path.as_os_str().to_owned();
         path.extend([std::path::MAIN_SEPARATOR_STR.as_ref(), name.path().as_os_str()]);
-        let mut source = Source::new(path.into(), archive.root, archive.root_depth, false);
+        let mut source = Source::new(path.into(), folder.root, folder.root_depth, named);
         source.tar_place = tar_place;
-        let is_selected = (selector.selection.hidden || !name.is_hidden())
+        let is_selected = (selector.selection.hidden || named || !name.is_hidden())
             && selector.includes(&source)
-            && !selector.excludes_below(&archive.path, &source);
+            && !selector.excludes_below(folder.path, &source);
         if !is_selected || !self.is_for_this_shard(&source) {
             return ControlFlow::Continue(None);
         }
-        let fail = |source, cause| Source { store: Arc::new(FailedMember(cause)), ..source };
-        let refused = match action {
-            _ if name.is_cut => fail(source, format!("its name passes {MOST_NAME_BYTES} bytes")),
-            MemberAction::Skip(kind, cause) => {
-                source.refuse(Problem::warning(kind, cause));
-                source
-            }
-            _ if has_archive_name(&source.path) => {
-                let cause = "skipped: an archive inside an archive; unpack the outer one";
-                source.refuse(Problem::warning(ProblemKind::NestedArchive, cause));
-                source
-            }
-            MemberAction::Fail(cause) => fail(source, cause),
+        if name.is_cut {
+            action = MemberAction::Fail(format!("its name passes {MOST_NAME_BYTES} bytes"));
+        } else if has_archive_name(&source.path) && !matches!(action, MemberAction::Skip(..)) {
+            let cause = "an archive inside an archive; unpack the outer one";
+            action = MemberAction::Skip(ProblemKind::NestedArchive, cause.into());
+        }
+        match action {
             MemberAction::Read(found) => return ControlFlow::Continue(Some((source, found))),
-        };
-        self.sink.add(refused).map_continue(|()| None)
+            // What a walk skips is an error if it was asked for, unless another takes its place.
+            MemberAction::Skip(kind, cause) if !named || kind == ProblemKind::RepeatedMember => {
+                source.refuse(Problem::warning(kind, format!("skipped: {cause}")));
+            }
+            MemberAction::Skip(_, cause) | MemberAction::Fail(cause) => {
+                source.store = Arc::new(FailedMember(cause));
+            }
+        }
+        self.sink.add(source).map_continue(|()| None)
     }
 }
 

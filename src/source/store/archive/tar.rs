@@ -1,15 +1,16 @@
 //! Lists a tar, plain or compressed. Its members come in the archive's own order.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use tar::{Archive, Entry, EntryType};
 
+use super::ArchiveContents;
 use super::file::ArchiveFile;
-use super::member::{MemberAction, MemberName};
+use super::member::{Member, MemberAction, MemberFolder, MemberLocation, MemberName};
 use super::packed::{PackedMember, PackedTar};
 use super::tar_member::TarMember;
 use crate::cancel::Cancel;
@@ -24,62 +25,63 @@ const BLOCK_BYTES: usize = 512;
 /// Long names and attributes are read into memory, and must not be able to fill it.
 const MOST_HEADER_BYTES: usize = 4 << 20;
 
-pub(super) fn list(
-    archive: &Source,
+/// Reads all the headers, since a member that was added later replaces one of its name.
+pub(super) fn contents(
     file: &Arc<ArchiveFile>,
     codec: Option<&'static dyn Codec>,
-    listing: &mut Listing,
-) -> io::Result<ControlFlow<()>> {
-    match codec {
-        None => list_plain(archive, file, listing),
-        Some(codec) => {
-            let (limit, parked) = (listing.selector.selection.window_limit, listing.parked.clone());
-            let tar = Arc::new(PackedTar { file: file.clone(), codec, limit, parked });
-            list_packed(archive, &tar, listing).map_err(doubt_earlier_members)
-        }
-    }
-}
-
-/// Reads all the headers first, since a member that was added later replaces one of its name.
-fn list_plain(
-    archive: &Source,
-    file: &Arc<ArchiveFile>,
-    listing: &mut Listing,
-) -> io::Result<ControlFlow<()>> {
-    let mut members = Vec::new();
-    let scanned = scan(archive, file.headers()?, listing.cancel, |member, _| {
+    listing: &Listing,
+) -> io::Result<ArchiveContents> {
+    let packed = codec.map(|codec| packed_tar(file, codec, listing));
+    let locate = |bytes| match &packed {
+        Some(tar) => MemberLocation::Packed(tar.clone(), bytes),
+        None => MemberLocation::Tar(TarMember { file: file.clone(), bytes }),
+    };
+    let (mut members, cancel) = (Vec::new(), listing.cancel);
+    let keep = |member, _: &mut dyn Read| {
         members.push(member);
         Ok(ControlFlow::Continue(()))
-    });
-    let latest: HashMap<_, _> = members.iter().map(|it| (it.name.clone(), it.place)).collect();
-    let offered = members.into_iter().try_for_each(|TarEntry { name, place, mut action }| {
-        if latest[&name] != place {
-            let cause = "skipped: a later member has the same name, and replaces it";
-            action = MemberAction::Skip(ProblemKind::RepeatedMember, cause.into());
+    };
+    let fault = match &packed {
+        Some(tar) => {
+            scan(file, tar.unpack(cancel)?, cancel, locate, keep).err().map(doubt_earlier_members)
         }
-        let Some((source, bytes)) = listing.member(archive, &name, Some(place), action)? else {
-            return ControlFlow::Continue(());
-        };
-        let store = Arc::new(TarMember { file: file.clone(), bytes });
-        listing.sink.add(Source { store, ..source })
-    });
-    if offered.is_break() { Ok(offered) } else { scanned }
+        None => scan(file, file.headers()?, cancel, locate, keep).err(),
+    };
+    let mut later_names = HashSet::new();
+    for member in members.iter_mut().rev() {
+        if !later_names.insert(member.name.clone()) {
+            let cause = "a later member has the same name, and replaces it";
+            member.action = MemberAction::Skip(ProblemKind::RepeatedMember, cause.into());
+        }
+    }
+    Ok(ArchiveContents { members, has_dropped_repeats: false, fault })
 }
 
-/// Offers each member as the decompression comes to it.
-fn list_packed(
-    archive: &Source,
-    tar: &Arc<PackedTar>,
+fn packed_tar(
+    file: &Arc<ArchiveFile>,
+    codec: &'static dyn Codec,
+    listing: &Listing,
+) -> Arc<PackedTar> {
+    let (limit, parked) = (listing.selector.selection.window_limit, listing.parked.clone());
+    Arc::new(PackedTar { file: file.clone(), codec, limit, parked })
+}
+
+/// Offers each member of a compressed tar as the decompression comes to it.
+pub(super) fn list_packed(
+    folder: &MemberFolder,
+    file: &Arc<ArchiveFile>,
+    codec: &'static dyn Codec,
     listing: &mut Listing,
 ) -> io::Result<ControlFlow<()>> {
-    let (mut names, cancel) = (HashSet::new(), listing.cancel);
-    scan(archive, tar.unpack(cancel)?, cancel, |TarEntry { name, place, mut action }, content| {
-        if !names.insert(name.clone()) {
+    let (tar, cancel) = (packed_tar(file, codec, listing), listing.cancel);
+    let mut names = HashSet::new();
+    let offer = |mut member: Member<Range<u64>>, content: &mut dyn Read| {
+        if !names.insert(member.name.clone()) {
             let cause = "an earlier member has the same name, and has been read in its place; \
                          decompress the tar to have the later one read";
-            action = MemberAction::Fail(cause.into());
+            member.action = MemberAction::Fail(cause.into());
         }
-        let (source, bytes) = match listing.member(archive, &name, Some(place), action) {
+        let (source, bytes) = match listing.select_member(folder, member) {
             ControlFlow::Continue(Some(member)) => member,
             dealt_with => return Ok(dealt_with.map_continue(drop)),
         };
@@ -93,7 +95,8 @@ fn list_packed(
             return Ok(ControlFlow::Break(()));
         }
         ahead.deliver(sender, content, &mut || sink.flush())
-    })
+    };
+    scan(file, tar.unpack(cancel)?, cancel, |bytes| bytes, offer).map_err(doubt_earlier_members)
 }
 
 /// A tar has no checksums of its members, and that of its compression comes only at the end.
@@ -106,19 +109,14 @@ fn doubt_earlier_members(cause: io::Error) -> io::Error {
     }
 }
 
-struct TarEntry {
-    name: MemberName,
-    place: TarPlace,
-    /// For a file, where its bytes are in the uncompressed archive.
-    action: MemberAction<Range<u64>>,
-}
-
 /// Visits all but the folders, each with its content. Tars that were joined end to end are one.
-fn scan(
-    archive: &Source,
+/// `locate` is given where a file's bytes are in the uncompressed archive.
+fn scan<T>(
+    file: &ArchiveFile,
     stored: impl Read + Seek,
     cancel: &Cancel,
-    mut visit: impl FnMut(TarEntry, &mut dyn Read) -> io::Result<ControlFlow<()>>,
+    locate: impl Fn(Range<u64>) -> T,
+    mut visit: impl FnMut(Member<T>, &mut dyn Read) -> io::Result<ControlFlow<()>>,
 ) -> io::Result<ControlFlow<()>> {
     let (header_room, is_at_end_mark) = (&Cell::new(None), &Cell::new(false));
     let mut tar = Archive::new(TarInput { stored, header_room, is_at_end_mark, cancel });
@@ -128,10 +126,12 @@ fn scan(
         header_room.set(Some(MOST_HEADER_BYTES));
         let Some(mut entry) = entries.next().transpose().map_err(header_fault)? else { break };
         let name = MemberName::new(&entry.path_bytes());
-        let Some(action) = judge(&mut entry, &name).map_err(header_fault)? else { continue };
+        let Some(action) = judge(&mut entry, &name, &locate).map_err(header_fault)? else {
+            continue;
+        };
         header_room.set(None);
-        let place = TarPlace { number, ..TarPlace::last(&archive.path) };
-        if visit(TarEntry { name, place, action }, &mut entry)?.is_break() {
+        let tar_place = Some(TarPlace { number, ..TarPlace::last(&file.path) });
+        if visit(Member { name, tar_place, action }, &mut entry)?.is_break() {
             return Ok(ControlFlow::Break(()));
         }
     }
@@ -142,11 +142,12 @@ fn scan(
 }
 
 /// `None` for what stands for no file.
-fn judge(
+fn judge<T>(
     entry: &mut Entry<impl Read>,
     name: &MemberName,
-) -> io::Result<Option<MemberAction<Range<u64>>>> {
-    let sparse = || MemberAction::Skip(ProblemKind::Special, "skipped: a sparse file".into());
+    locate: impl Fn(Range<u64>) -> T,
+) -> io::Result<Option<MemberAction<T>>> {
+    let sparse = || MemberAction::Skip(ProblemKind::Special, "a sparse file".into());
     Ok(Some(match entry.header().entry_type() {
         EntryType::Regular if entry.path_bytes().ends_with(b"/") => return Ok(None),
         EntryType::Regular | EntryType::Continuous => {
@@ -155,7 +156,7 @@ fn judge(
                 return Ok(Some(sparse()));
             }
             let start = entry.raw_file_position();
-            MemberAction::Read(start..start.saturating_add(entry.size()))
+            MemberAction::Read(locate(start..start.saturating_add(entry.size())))
         }
         EntryType::Directory | EntryType::XGlobalHeader => return Ok(None),
         EntryType::Link => {
@@ -164,7 +165,7 @@ fn judge(
             if target == *name {
                 return Ok(None);
             }
-            let cause = format!("skipped: a hard link to {}", path_text(&target.path()));
+            let cause = format!("a hard link to {}", path_text(&target.path()));
             MemberAction::Skip(ProblemKind::Link, cause)
         }
         EntryType::Symlink => MemberAction::symbolic_link(),

@@ -1,21 +1,19 @@
 //! Lists a zip. Its directory is read once, and tells each member where its bytes are.
 
 use std::io::{self, Read};
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use zip::read::ZipFileEntry;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
+use super::ArchiveContents;
 use super::file::ArchiveFile;
-use super::member::{MemberAction, MemberName};
+use super::member::{Member, MemberAction, MemberLocation, MemberName};
 use super::zip_member::ZipMember;
-use crate::problem::{Problem, ProblemKind};
 use crate::source::codec::{Bzip2, Codec, Deflate, WindowLimit, Xz, ZipLzma, Zstd};
 use crate::source::fault::ReadFault;
-use crate::source::store::Listing;
-use crate::source::{Source, walk_order};
+use crate::source::walk_order;
 
 /// The record that ends a zip, with the longest comment that it can have.
 const MOST_END_BYTES: u64 = 22 + 0xffff;
@@ -37,40 +35,23 @@ pub(super) fn has_end_record(file: &ArchiveFile) -> io::Result<bool> {
     Ok(memchr::memmem::rfind(&end, b"PK\x05\x06").is_some())
 }
 
-/// Offers the members in the order in which a walk would meet them, were they unpacked.
-pub(super) fn list(
-    archive: &Source,
-    file: &Arc<ArchiveFile>,
-    listing: &mut Listing,
-) -> io::Result<ControlFlow<()>> {
-    let (mut members, has_repeats) = read_directory(file, listing.selector.selection.window_limit)?;
+/// The members come in the order in which a walk would meet them, were they unpacked.
+pub(super) fn contents(file: &Arc<ArchiveFile>, limit: WindowLimit) -> io::Result<ArchiveContents> {
+    let (mut members, has_repeats) = read_directory(file, limit)?;
     // Of members with one name the last counts, since that is how a zip is updated.
     let count = members.len();
     members.reverse();
-    members.sort_by_cached_key(|(name, _)| walk_order(&name.path(), None));
-    members.dedup_by(|(a, _), (b, _)| a == b);
-    let offer_all = || {
-        if has_repeats || members.len() < count {
-            let cause = "several members have one name, and only the last of them is read";
-            let itself = Source::new(archive.path.clone(), archive.root, 0, false);
-            listing.refuse(itself, Problem::warning(ProblemKind::RepeatedMember, cause))?;
-        }
-        members.into_iter().try_for_each(|(name, action)| {
-            match listing.member(archive, &name, None, action)? {
-                Some((source, member)) => {
-                    listing.sink.add(Source { store: Arc::new(member), ..source })
-                }
-                None => ControlFlow::Continue(()),
-            }
-        })
-    };
-    Ok(offer_all())
+    members.sort_by_cached_key(|member| walk_order(&member.name.path(), None));
+    members.dedup_by(|a, b| a.name == b.name);
+    Ok(ArchiveContents {
+        has_dropped_repeats: has_repeats || members.len() < count,
+        members,
+        fault: None,
+    })
 }
 
-type ZipMembers = Vec<(MemberName, MemberAction<ZipMember>)>;
-
 /// All but the folders, in the order of their bytes, and whether some were left out as repeats.
-fn read_directory(file: &Arc<ArchiveFile>, limit: WindowLimit) -> io::Result<(ZipMembers, bool)> {
+fn read_directory(file: &Arc<ArchiveFile>, limit: WindowLimit) -> io::Result<(Vec<Member>, bool)> {
     let archive = ZipArchive::new(file.headers()?).map_err(directory_fault)?;
     let directory = archive.metadata();
     // Some programs write more members than a plain zip can count, and let the count wrap around.
@@ -96,7 +77,8 @@ fn read_directory(file: &Arc<ArchiveFile>, limit: WindowLimit) -> io::Result<(Zi
             codec,
             limit,
         };
-        members.extend(judge(entry, member).map(|it| (MemberName::new(name.as_bytes()), it)));
+        let name = MemberName::new(name.as_bytes());
+        members.extend(judge(entry, member).map(|action| Member { name, tar_place: None, action }));
     }
     Ok((members, directory.has_duplicate_names()))
 }
@@ -105,7 +87,7 @@ fn read_directory(file: &Arc<ArchiveFile>, limit: WindowLimit) -> io::Result<(Zi
 fn judge(
     entry: &ZipFileEntry,
     member: impl FnOnce(Option<&'static dyn Codec>) -> ZipMember,
-) -> Option<MemberAction<ZipMember>> {
+) -> Option<MemberAction<MemberLocation>> {
     let method = entry.compression();
     let codec = CODECS.iter().find(|(known, _)| *known == method).map(|&(_, codec)| codec);
     let unread =
@@ -117,7 +99,7 @@ fn judge(
         0o01 | 0o02 | 0o06 | 0o14 if entry.size() == 0 => MemberAction::special(),
         _ if entry.encrypted() => MemberAction::Fail("it is encrypted; unpack it".into()),
         _ if codec.is_some() || method == CompressionMethod::STORE => {
-            MemberAction::Read(member(codec))
+            MemberAction::Read(MemberLocation::Zip(member(codec)))
         }
         _ if method == CompressionMethod::DEFLATE64 => unread("Deflate64"),
         _ if method == CompressionMethod::PPMD => unread("PPMd"),
