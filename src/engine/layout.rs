@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::opencl::Contents;
 use super::{Accepts, Computation, Transform};
 use crate::data::ScalarType;
-use crate::expr::{Binding, FileConstants, ResultColumn};
+use crate::expr::{Binding, FileConstants, KeySource, ResultColumn};
 use crate::output::Heading;
 use crate::problem::{Message, OptionName, message};
 use crate::reduce::{Bins, Partial};
@@ -30,8 +30,11 @@ pub(crate) struct Layout {
     pub headings: Vec<Heading>,
     /// How many of the columns are results.
     pub results: usize,
-    /// The results that expressions compute. One that has no value at all draws a warning.
-    pub computed: Vec<usize>,
+    /// The results of which it matters whether they have any value: those that expressions compute,
+    /// which then draw a warning, and those that may be of any type, which then fit any.
+    pub watched: Vec<usize>,
+    /// The keys that label each row, by their places among all keys.
+    pub labels: Vec<usize>,
     /// The bins of each column, if the job counts any.
     pub bins: Vec<Bins>,
     pub device_can_compute: bool,
@@ -61,18 +64,23 @@ impl Layout {
             check_types(computation, &binding)?;
         }
         let results = results(computation, &dialect, &binding)?;
-        let labels =
-            compiler.spec.keys.iter().zip(binding.program.key_types()).map(|(key, scalar_type)| {
-                ResultColumn {
-                    is_key: true,
-                    ..ResultColumn::computed(compiler.spec.key_name(key).to_owned(), scalar_type)
-                }
-            });
-        let columns: Arc<[_]> = labels
-            .filter(|_| compiler.spec.keys_label_rows)
-            .chain(results.iter().cloned())
-            .collect();
-        let is_computed = |&output: &usize| transform.is_none() && binding.is_computed(output);
+        let (keys, key_types) = (&compiler.spec.keys, binding.program.key_types());
+        let is_shown_anyway = |key: usize| {
+            keys[key] == KeySource::Axis
+                && binding.shows_axis
+                && outputs.accepts == Accepts::Anything
+        };
+        let is_label = |&key: &usize| compiler.spec.keys_label_rows && !is_shown_anyway(key);
+        let labels: Vec<_> = (0..keys.len()).filter(is_label).collect();
+        let label = |&key: &usize| ResultColumn {
+            is_key: true,
+            ..ResultColumn::computed(compiler.spec.key_name(&keys[key]).to_owned(), key_types[key])
+        };
+        let columns: Arc<[_]> = labels.iter().map(label).chain(results.iter().cloned()).collect();
+        let is_watched = |&output: &usize| {
+            transform.is_none()
+                && (binding.is_computed(output) || outputs.accepts == Accepts::Anything)
+        };
         let device_can_compute = Arc::ptr_eq(&binding.program, &compiler.generic)
             && binding
                 .outputs
@@ -89,7 +97,8 @@ impl Layout {
                 .map(|it| (it.name.clone(), it.value_type(dialect.precision)))
                 .collect(),
             results: results.len(),
-            computed: (0..binding.outputs.len()).filter(is_computed).collect(),
+            watched: (0..binding.outputs.len()).filter(is_watched).collect(),
+            labels,
             bins: outputs.bins.as_ref().map_or(Vec::new(), |bins_of| bins_of(&columns)),
             device_can_parse: computation.device_may_parse
                 && device_can_compute

@@ -106,8 +106,8 @@ pub(crate) struct ParseNotes {
     pub rows: u64,
     pub lines: BlockNotes,
     pub extents: Vec<Extent>,
-    /// The warning that a column which the job names has integers too long for a float.
-    pub rounding: Option<Box<Problem>>,
+    /// The first doubt about the values, such as that integers were too long for a float.
+    pub warning: Option<Box<Problem>>,
 }
 
 impl ParseNotes {
@@ -118,7 +118,7 @@ impl ParseNotes {
         lines: BlockNotes,
         extents: Vec<Extent>,
     ) -> Self {
-        let warning = |column: usize| {
+        let rounding = |column: usize| {
             rounded_integer_warning(
                 &layout.dialect,
                 layout.binding.projection.columns.get(column)?,
@@ -126,8 +126,8 @@ impl ParseNotes {
                 text,
             )
         };
-        let rounding = layout.binding.named_columns().find_map(warning).map(Box::new);
-        Self { rows: rows as u64, lines, extents, rounding }
+        let warning = layout.binding.named_columns().find_map(rounding).map(Box::new);
+        Self { rows: rows as u64, lines, extents, warning }
     }
 }
 
@@ -142,7 +142,7 @@ pub(crate) struct BlockResult {
     pub partials: PartialList,
     pub counts: Counts,
     pub measured: Vec<f64>,
-    /// Those of the layout's computed results that have no value here.
+    /// Those of the layout's watched results that have no value here.
     pub absent: Vec<usize>,
     /// The kept rows, column by column, and in the order of their groups.
     pub values: Vec<f64>,

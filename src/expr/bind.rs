@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::binding::{Binding, ResultColumn, Strip};
-use super::compile::{Expressions, name_taken_twice};
+use super::compile::{Expressions, KeySource, name_taken_twice};
 use super::graph::Node;
 use super::inputs::{ColumnReference, InputSlot, InputTypes, ReadAs};
 use super::lookup::{Chosen, ChosenBy, FieldLookup};
@@ -211,6 +211,7 @@ impl<'a> Binder<'a> {
         }
         let (outputs, term_count) = (self.outputs(&program)?, program.terms.len(each.len()));
         Ok(Binding {
+            shows_axis: self.shows_axis(&program),
             program,
             projection,
             minds_text_fields,
@@ -220,6 +221,15 @@ impl<'a> Binder<'a> {
             term_count,
             raw_axis: None,
         })
+    }
+
+    fn shows_axis(&self, program: &Program) -> bool {
+        let key = self.spec.keys.iter().position(|key| *key == KeySource::Axis);
+        let Some(&(axis, _)) = key.and_then(|key| program.keys.get(key)) else { return false };
+        let column = program.column_at(axis).and_then(|column| self.header.column(column).ok());
+        let is_in_each = column.is_some_and(|(axis, _)| self.each.iter().any(|it| it.0 == axis));
+        let is_axis = |id| id == axis || (is_in_each && *program.graph.node(id) == Node::Each);
+        program.labels.iter().any(|label| is_axis(label.value))
     }
 
     fn outputs(&self, program: &Program) -> Result<Vec<ResultColumn>, Message> {

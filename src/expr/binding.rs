@@ -21,6 +21,8 @@ pub(crate) struct Binding {
     pub projection: Projection,
     /// Whether it matters which fields were taken for text: the job counts the others, or uses one.
     pub minds_text_fields: bool,
+    /// Whether the axis is a key, and some result is that very axis.
+    pub shows_axis: bool,
     /// The column in each input slot.
     pub inputs: Vec<u32>,
     pub outputs: Vec<ResultColumn>,

@@ -56,6 +56,9 @@ impl Lowering<'_> {
             }
             Function::Epoch => self.epoch(value, arguments[1], span),
             Function::Number => self.leading_number(value, span),
+            Function::Text => self
+                .reread(value, ReadAs::Text, ScalarType::Text)
+                .ok_or_else(|| Mistake::new(span.clone(), "`text` takes a column by its name")),
             Function::Diff => {
                 let previous = self.series(Series::Lag(1), value, scope, span)?;
                 self.rowwise(Op::Sub, &[value, previous], span)
@@ -90,6 +93,10 @@ impl Lowering<'_> {
                     let mistake =
                         Mistake::new(span.clone(), "a comparison with nan is never true or false");
                     return Err(mistake.help("write isnan(x) or not isnan(x)"));
+                }
+                if let Some((name, _)) = self.as_literal(a).zip(self.as_literal(b)) {
+                    let mistake = Mistake::new(span.clone(), "both sides are text in quotes");
+                    return Err(mistake.help(format!("for a column, write col(\"{name}\")")));
                 }
                 (self.unify([a, b], true, span)?.map(|it| it.id).to_vec(), None)
             }
@@ -127,6 +134,14 @@ impl Lowering<'_> {
         span: &TextRange,
     ) -> Result<([Id; 2], ScalarType), Mistake> {
         let [a, b] = self.unify([a, b], false, span)?;
+        if a.scalar_type == ScalarType::Text
+            && self.as_given(a).is_some()
+            && self.as_literal(a).is_none()
+        {
+            let mistake =
+                Mistake::new(span.clone(), "this is text, which compares only by == and !=");
+            return Err(mistake.help("number(...) is the number that a text starts with"));
+        }
         let (a, b) = (self.ordered(a, span)?, self.ordered(b, span)?);
         Ok(([a.id, b.id], a.scalar_type))
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::compile::Expressions;
+use super::compile::{Expressions, KeySource};
 use super::diagnostic::closest;
 use super::functions::{BUILT_IN, FunctionSignature};
 use super::inputs::ColumnReference;
@@ -18,6 +18,9 @@ use crate::problem::{Message, OptionName, message};
 const LETTERS: [&str; 3] = ["x", "y", "z"];
 /// A name in the column list is looked for across this many commas.
 const MOST_COMMAS: usize = 16;
+
+/// The keys that are no expressions.
+const KEY_WORDS: [&str; 5] = ["file", "dir", "all", "segment", "axis"];
 
 /// How a field was found.
 #[derive(Clone, Copy, PartialEq)]
@@ -202,7 +205,15 @@ impl<'a> FieldLookup<'a> {
                 && self.spec.texts().any(|text| text.contains(name))
         };
         let whole = names().filter(is_typed_whole).max_by_key(|name| name.len());
-        let help = match whole.or_else(|| closest(typed, names().chain(own))) {
+        let is_key = self.spec.keys.contains(&KeySource::Expression(typed.to_owned()));
+        let own = own.chain(KEY_WORDS.into_iter().filter(|_| is_key));
+        let is_compared = |text: &str| {
+            text.split("==")
+                .flat_map(|it| it.split("!="))
+                .skip(1)
+                .any(|it| it.trim_start().starts_with(typed))
+        };
+        let mut help = match whole.or_else(|| closest(typed, names().chain(own))) {
             Some(name) if in_expression && self.named.contains_key(name) => {
                 message!("did you mean `{}`?", as_expression(name))
             }
@@ -220,6 +231,11 @@ impl<'a> FieldLookup<'a> {
                 message!("the header has {}{more}", listed.join(", "))
             }
         };
+        if in_expression && self.spec.texts().any(is_compared) {
+            help = message!("text needs quotes, as in \"{typed}\"; {}", help);
+        } else if is_key {
+            help.push(message!(" (a setting above the table is meta(\"{typed}\"))"));
+        }
         match FunctionSignature::find(typed).filter(|_| in_expression) {
             Some(function) => {
                 message!("no column `{typed}` (to call {}); {}", function.usage, help)

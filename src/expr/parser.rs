@@ -275,6 +275,9 @@ impl<'a> ExpressionParser<'a> {
         let typed = &self.text[call.clone()];
         let help = match typed[signature.name().len()..].starts_with(' ') {
             true => format!("write {}, or for a column col(\"{typed}\")", signature.usage),
+            false if matches!(signature.function, Function::Date) => {
+                format!("write {}, or for a time's date floor(time, 1d)", signature.usage)
+            }
             false => format!("write {}", signature.usage),
         };
         Err(match decimal.filter(|_| count > most) {

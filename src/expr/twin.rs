@@ -57,7 +57,11 @@ pub fn is_numeric(item: &SyntaxItem) -> bool {
     match item {
         SyntaxItem::Call(function, _) => !matches!(
             function,
-            Function::TimePart(_) | Function::Date | Function::Epoch | Function::Number
+            Function::TimePart(_)
+                | Function::Date
+                | Function::Epoch
+                | Function::Number
+                | Function::Text
         ),
         item => !matches!(item, SyntaxItem::Text(_) | SyntaxItem::Setting(_)),
     }

@@ -9,7 +9,7 @@ use super::graph::Id;
 use super::inputs::ReadAs;
 use super::lookup::as_expression;
 use super::lower::Lowering;
-use crate::data::{ScalarType, Time, TimeKind};
+use crate::data::{ScalarType, Time, TimeKind, number_or_duration};
 use crate::problem::{OptionName, message};
 use crate::text::time;
 
@@ -157,7 +157,10 @@ impl Lowering<'_> {
         if let Some(text) = self.as_literal(value) {
             let mistake =
                 Mistake::new(span.clone(), format!("this needs {needed}, but \"{text}\" is text"));
-            return mistake.help(format!("for a column, write col(\"{text}\")"));
+            return mistake.help(match number_or_duration(text) {
+                Some(_) => format!("write {text} without quotes, or for a column col(\"{text}\")"),
+                None => format!("for a column, write col(\"{text}\")"),
+            });
         }
         let column = self.as_column(value).map(|column| column.name());
         let mistake = Mistake::new(
@@ -176,14 +179,25 @@ impl Lowering<'_> {
             (ScalarType::Text, ScalarType::Time(_)) if column.is_some() => {
                 mistake.help(message!("{} says how times are written", pattern))
             }
+            (ScalarType::Text, ScalarType::Number) if column.is_some() => mistake.help(message!(
+                "number({typed}) is the number that a text starts with, and {} reads times and \
+                 clock readings in other spellings",
+                pattern
+            )),
             (ScalarType::Text, ScalarType::Number) => {
                 mistake.help(format!("number({typed}) is the number that a text starts with"))
             }
             (ScalarType::Time(_), ScalarType::Number) => mistake.help(format!(
                 "a difference such as {typed} - first({typed}) is a number of seconds"
             )),
+            (ScalarType::Number, ScalarType::Time(_))
+                if self.graph.as_constant(value.id).is_some() =>
+            {
+                mistake.help("write a time in quotes, as in \"2024-01-05\"")
+            }
             (ScalarType::Number, ScalarType::Time(_)) => mistake.help(message!(
-                "time({typed}, \"s\") reads a count since 1970, and {} digits such as 20240105",
+                "a clock reading is seconds, so its hour is floor({typed} / 1h); \
+                 time({typed}, \"s\") reads a count since 1970, and {} digits such as 20240105",
                 pattern
             )),
             _ => mistake,

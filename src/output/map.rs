@@ -255,7 +255,8 @@ impl<'a> MapOutput<'a> {
             }
             Some((first, rows)) if is_stacked && *rows != file.rows => other_length(message!(
                 "has {} rows, but {} needs the {rows} of {first}; \
-                 cut files to one length with {}, or write .npz",
+                 cut files to one length with {} (on a grid, to one range of the axis), \
+                 or write .npz",
                 file.rows,
                 OptionName::Stack,
                 OptionName::Where.with("row < N")

@@ -161,7 +161,11 @@ impl<'a> TableBuilder<'a> {
 }
 
 pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
-    let twice = |name| Failure::Usage(message!("two output columns would be named `{name}`"));
+    let twice = |name| {
+        Failure::Usage(message!(
+            "two output columns would be named `{name}`; rename one, as in NAME = ..."
+        ))
+    };
     first_repeat(names).map(twice).map_or(Ok(()), Err)
 }
 

@@ -33,8 +33,8 @@ struct OpenFile<'a> {
     lines: u64,
     has_rows: bool,
     extents: Vec<Extent>,
-    rounding: Option<Box<Problem>>,
-    /// The computed results that have had no value yet. It is `None` before the first block.
+    warning: Option<Box<Problem>>,
+    /// The watched results that have had no value yet. It is `None` before the first block.
     absent: Option<Vec<usize>>,
 }
 
@@ -100,7 +100,7 @@ impl<'a> FileFold<'a> {
             lines: lines_before,
             has_rows: false,
             extents: Vec::new(),
-            rounding: None,
+            warning: None,
             absent: None,
         }
     }
@@ -110,7 +110,7 @@ impl OpenFile<'_> {
     fn judge(&mut self, notes: ParseNotes) {
         self.lines += notes.lines.lines;
         self.has_rows |= notes.rows > 0;
-        self.rounding = self.rounding.take().or(notes.rounding);
+        self.warning = self.warning.take().or(notes.warning);
         if self.extents.is_empty() {
             self.extents = notes.extents;
         } else {
@@ -162,14 +162,17 @@ impl OpenFile<'_> {
                 Err(problem) => self.result.fail(problem),
             }
         }
+        let labels = self.layout.labels.len();
+        self.result.absent.extend(self.absent.iter().flatten().map(|result| labels + result));
         self.totals.finish(&mut self.result);
         (self.result, self.rows)
     }
 
     /// What the file's values, and what became of them, give reason to say.
-    fn warnings(&mut self, pass: &Pass) -> [Option<Problem>; 4] {
+    fn warnings(&mut self, pass: &Pass) -> [Option<Problem>; 5] {
         let Layout { dialect, binding, .. } = &*self.layout;
-        let absent = self.absent.iter().flatten().next().filter(|_| self.result.rows > 0);
+        let absent = self.absent.iter().flatten().find(|&&result| binding.is_computed(result));
+        let absent = absent.filter(|_| self.result.rows > 0);
         let all_missing = absent.map(|&result| {
             let cause = message!("`{}` is missing in every row", binding.outputs[result].name);
             Problem::warning(ProblemKind::AllMissing, cause)
@@ -182,7 +185,16 @@ impl OpenFile<'_> {
                 );
                 Problem::warning(ProblemKind::NoSegment, cause)
             });
+        let no_point =
+            pass.plan.grid.filter(|_| self.has_rows && self.absent.is_none()).map(|_| {
+                let cause = message!(
+                    "no point of {} lies within its axis, so it adds nothing",
+                    OptionName::Grid
+                );
+                Problem::warning(ProblemKind::Axis, cause)
+            });
+        let too_short = too_short.filter(|_| no_point.is_none());
         let sentinel = sentinel_warning(dialect, &binding.projection, &self.extents);
-        [sentinel, self.rounding.take().map(|problem| *problem), all_missing, too_short]
+        [sentinel, self.warning.take().map(|problem| *problem), all_missing, too_short, no_point]
     }
 }

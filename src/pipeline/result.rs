@@ -37,6 +37,8 @@ pub(crate) struct FileResult {
     pub columns: Arc<[ResultColumn]>,
     /// How many rows the filter kept.
     pub rows: u64,
+    /// Those of the columns that the job watches and that have no value.
+    pub absent: Vec<usize>,
     /// If the job takes totals, the groups that the rows fall into. They have all of the job's keys
     /// but the file and its folder.
     pub groups: GroupList,
@@ -98,6 +100,7 @@ impl FileResult {
             cached: false,
             columns: Arc::default(),
             rows: 0,
+            absent: Vec::new(),
             groups: GroupList::default(),
             axis_type: ScalarType::Number,
             partials: PartialList::default(),

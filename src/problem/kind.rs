@@ -95,6 +95,8 @@ pub(crate) enum ProblemKind {
     NoSegment,
     #[strum(serialize = "all missing")]
     AllMissing,
+    #[strum(serialize = "text encoding")]
+    TextEncoding,
     #[strum(serialize = "other type")]
     OtherType,
     #[strum(serialize = "mixed headers")]

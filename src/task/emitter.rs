@@ -20,6 +20,8 @@ pub(crate) struct ColumnStats<'a> {
     pub types: &'a [ScalarType],
     /// Whether rows have shown the types, which are otherwise a guess.
     pub is_typed: bool,
+    /// False while some key has had no value, and so may turn out to be of another type.
+    pub knows_keys: bool,
 }
 
 impl ColumnStats<'_> {
@@ -45,6 +47,7 @@ pub(super) struct Emitter<'a> {
     request: &'a StatsRequest,
     fields: Vec<StatField>,
     pub key_types: Vec<ScalarType>,
+    pub knows_keys: bool,
     pub axis_type: ScalarType,
     values: Vec<f64>,
     types: Vec<ScalarType>,
@@ -58,8 +61,18 @@ impl<'a> Emitter<'a> {
         sink: &'a mut dyn FnMut(&ColumnStats) -> Result<()>,
     ) -> Self {
         let (fields, key_types) = (request.fields(), request.keys.types(&[]));
-        let (axis_type, values, types) = Default::default();
-        Self { request, fields, key_types, axis_type, values, types, group_is_empty: true, sink }
+        let (knows_keys, axis_type, values, types) = Default::default();
+        Self {
+            request,
+            fields,
+            key_types,
+            knows_keys,
+            axis_type,
+            values,
+            types,
+            group_is_empty: true,
+            sink,
+        }
     }
 
     /// `values` has one for each field.
@@ -110,6 +123,7 @@ impl<'a> Emitter<'a> {
             column_number,
             values: &self.values,
             types: &self.types,
+            knows_keys: self.knows_keys,
             is_typed: column_type.is_some(),
         })
     }

@@ -61,14 +61,15 @@ impl Groups {
     /// The pair of each of a file's groups and columns, group by group. `columns` has the number of
     /// each column. The file's keys must be of the types that earlier files had.
     pub fn pairs(&mut self, result: &FileResult, columns: &[usize]) -> Vec<usize> {
-        if self.firsts.is_empty() {
+        // A key that has had no value yet may still change its type.
+        if self.firsts.is_empty() || !result.groups.types.is_empty() {
             let mut types = self.keys.types(&result.groups.types);
             let paths = types
                 .iter_mut()
                 .zip(&self.keys.0)
                 .filter(|(_, key)| !matches!(key.kind, KeyKind::Value(_)));
             paths.for_each(|(scalar_type, _)| *scalar_type = ScalarType::Count);
-            self.index = GroupIndex::new(types);
+            self.index.list.types = types;
         }
         let (file, dir) =
             (self.files.len(), self.dirs.insert_full(self.keys.dir(&result.source).into_owned()).0);

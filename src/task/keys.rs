@@ -80,6 +80,11 @@ impl Keys {
         self.0.iter().map(|key| key.name.as_str())
     }
 
+    pub(super) fn computed_names(&self) -> impl Iterator<Item = &str> {
+        let computed = self.0.iter().filter(|key| matches!(key.kind, KeyKind::Value(_)));
+        computed.map(|key| key.name.as_str())
+    }
+
     /// The type of each key, given those of the keys that the engine computes, if any are known.
     pub(super) fn types(&self, computed: &[ScalarType]) -> Vec<ScalarType> {
         let mut computed = computed.iter().copied();

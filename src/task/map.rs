@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::matching::ColumnIndex;
 use super::types::other_type;
+use crate::data::ScalarType;
 use crate::engine::{Accepts, Outputs, RowForm};
 use crate::escape::path_text;
 use crate::expr::{Expressions, KeySource, ResultColumn, result_name};
@@ -26,11 +27,13 @@ pub(crate) struct Map<'a> {
     /// Where files share their columns, those columns, and the first file with rows that fixed them.
     index: ColumnIndex,
     first_file: Option<Arc<Source>>,
+    /// The type of each of those columns, once it has had a value or the output has fixed it.
+    types: Vec<Option<ScalarType>>,
 }
 
 impl<'a> Map<'a> {
     pub fn new(writer: MapWriter<'a>) -> Self {
-        Self { writer, index: ColumnIndex::default(), first_file: None }
+        Self { writer, index: ColumnIndex::default(), first_file: None, types: Vec::new() }
     }
 
     pub fn outputs(&self) -> Outputs {
@@ -72,6 +75,30 @@ impl<'a> Map<'a> {
             }
         };
         columns.iter().zip(found).enumerate().map(place).collect()
+    }
+
+    /// A column that has no value fits any type. It also sets none, unless the format stores types.
+    fn admit_types(&mut self, result: &FileResult, places: &[usize]) -> Result<(), Problem> {
+        if self.first_file.is_none() {
+            self.types = vec![None; places.len()];
+        }
+        let is_typed = self.writer.encoder().is_none();
+        let columns = || result.columns.iter().zip(places).enumerate();
+        let has_value = |column| result.absent.binary_search(&column).is_err();
+        for (_, (column, &place)) in columns().filter(|(column, _)| has_value(*column)) {
+            if let Some(known) = self.types[place].filter(|&known| known != column.scalar_type) {
+                return Err(other_type(
+                    &format!("column `{}`", column.name),
+                    column.scalar_type,
+                    known,
+                ));
+            }
+        }
+        for (_, (column, &place)) in columns().filter(|(column, _)| is_typed || has_value(*column))
+        {
+            self.types[place].get_or_insert(column.scalar_type);
+        }
+        Ok(())
     }
 }
 
@@ -131,18 +158,8 @@ impl Consumer for Map<'_> {
                 return Ok(());
             }
         };
-        let mut pairs = result
-            .columns
-            .iter()
-            .zip(places.iter().filter_map(|&place| self.index.columns().get(place)));
-        if let Some((column, known)) =
-            pairs.find(|(column, known)| is_matched && column.scalar_type != known.scalar_type)
-        {
-            result.fail(other_type(
-                &format!("column `{}`", column.name),
-                column.scalar_type,
-                known.scalar_type,
-            ));
+        if let Err(problem) = if is_matched { self.admit_types(result, &places) } else { Ok(()) } {
+            result.fail(problem);
             return Ok(());
         }
         let heading = |column: &ResultColumn| {
@@ -177,15 +194,16 @@ impl Consumer for Map<'_> {
     }
 }
 
-/// The keys that label each row of a table: the fields of the path where the file is named too, and
-/// the segment's number. A field that is asked for as a result is not written twice.
+/// The keys that label each row of a table: the fields of the path where the file is named too, the
+/// segment's number, and a grid's point. A field that is asked for as a result is not written twice.
 pub(crate) fn row_labels(plan: &Plan, names_file: bool) -> Vec<KeySource> {
     let Expressions { path_fields, expressions, .. } = &plan.expressions;
     let is_label = |&index: &usize| {
         names_file && expressions.iter().all(|text| result_name(text) != path_fields[index].0)
     };
     let fields = (0..path_fields.len()).filter(is_label).map(KeySource::PathField);
-    fields.chain(plan.segments.map(|_| KeySource::Segment)).collect()
+    let others = [plan.segments.map(|_| KeySource::Segment), plan.grid.map(|_| KeySource::Axis)];
+    fields.chain(others.into_iter().flatten()).collect()
 }
 
 /// Refuses inputs whose outputs in a directory would collide, before any output is replaced.

@@ -73,7 +73,7 @@ impl<'a> Stats<'a> {
 
     /// Emits the groups that span files.
     pub fn finish(mut self) -> Result<()> {
-        self.emitter.axis_type = self.types.axis();
+        (self.emitter.axis_type, self.emitter.knows_keys) = (self.types.axis(), true);
         let column = |number| StatsColumn {
             name: self.index.name(number),
             number,
@@ -164,6 +164,7 @@ impl Consumer for Stats<'_> {
             result.fail(problem);
             return Ok(());
         }
+        self.emitter.knows_keys = self.types.knows_keys();
         match &mut self.gathering {
             Gathering::Nothing => emit_file(request, result, numbers, &mut self.emitter),
             Gathering::Pool(pool) => pool.add(result, numbers, rows),

@@ -17,11 +17,17 @@ pub(crate) struct StatsTable<'a> {
 }
 
 enum TableForm<'a> {
-    /// A long table whose files have had no rows yet, with the types of its keys and their rows.
-    Untyped(Vec<ScalarType>, Vec<Vec<Scalar>>),
+    Untyped(UntypedRows),
     Long(TableBuilder<'a>),
     /// Its columns are not known until the last file has come.
     Wide(Box<StatsMatrix>),
+}
+
+/// The rows of a long table whose types are not all known yet, and the best guesses at those.
+struct UntypedRows {
+    key_types: Vec<ScalarType>,
+    field_types: Vec<ScalarType>,
+    rows: Vec<Vec<Scalar>>,
 }
 
 impl<'a> StatsTable<'a> {
@@ -45,44 +51,44 @@ impl<'a> StatsTable<'a> {
             check_names(
                 request.keys.names().chain(["column"]).chain(fields.iter().map(|it| &*it.name)),
             )?;
-            TableForm::Untyped(request.keys.types(&[]), Vec::new())
+            let of_numbers =
+                |field| request.field_type(field, ScalarType::Number, ScalarType::Number);
+            TableForm::Untyped(UntypedRows {
+                key_types: request.keys.types(&[]),
+                field_types: fields.iter().map(|it| of_numbers(it).unwrap_or_default()).collect(),
+                rows: Vec::new(),
+            })
         };
         Ok(Self { request, sink: Some(sink), form, texts: TextPool::default() })
     }
 
     pub fn add(&mut self, stats: &ColumnStats) -> Result<()> {
-        if stats.is_typed {
-            self.open_long(Some(stats))?;
-        }
         let values =
             stats.values.iter().zip(stats.types).map(|(&value, &it)| self.texts.value(value, it));
         let row = stats.keys.iter().copied().chain([Value::Text(stats.column)]).chain(values);
         match &mut self.form {
-            TableForm::Untyped(key_types, rows) => {
+            TableForm::Untyped(UntypedRows { key_types, field_types, rows }) => {
                 key_types.copy_from_slice(stats.key_types);
+                if stats.is_typed {
+                    field_types.copy_from_slice(stats.types);
+                }
                 rows.push(row.map(Scalar::from).collect());
-                Ok(())
+                if stats.is_typed && stats.knows_keys { self.open_long() } else { Ok(()) }
             }
             TableForm::Long(table) => table.row(row),
             TableForm::Wide(matrix) => matrix.add(stats),
         }
     }
 
-    /// Starts a long table that has not been, with the types of `first` or else those of numbers.
-    fn open_long(&mut self, first: Option<&ColumnStats>) -> Result<()> {
-        let TableForm::Untyped(key_types, rows) = &self.form else { return Ok(()) };
-        let request = self.request;
-        let mut headings = request.keys.headings(first.map_or(key_types, |first| first.key_types));
+    /// Starts a long table that has not been.
+    fn open_long(&mut self) -> Result<()> {
+        let TableForm::Untyped(UntypedRows { key_types, field_types, rows }) = &self.form else {
+            return Ok(());
+        };
+        let mut headings = self.request.keys.headings(key_types);
         headings.push(("column".into(), ValueType::Text));
-        for (index, field) in request.fields().into_iter().enumerate() {
-            let of_numbers = || {
-                request
-                    .field_type(&field, ScalarType::Number, ScalarType::Number)
-                    .unwrap_or_default()
-            };
-            let scalar_type = first.map_or_else(of_numbers, |first| first.types[index]);
-            headings.push((field.name, scalar_type.value_type(Precision::F64)));
-        }
+        let fields = self.request.fields().into_iter().zip(field_types);
+        headings.extend(fields.map(|(field, it)| (field.name, it.value_type(Precision::F64))));
         let mut table =
             TableBuilder::new(&headings, self.sink.take().expect("a table is opened once"))?;
         rows.iter().try_for_each(|row| table.row(row.iter().map(Scalar::value)))?;
@@ -92,12 +98,12 @@ impl<'a> StatsTable<'a> {
 
     /// Hands on the rows so far, if the table is one that streams.
     pub fn flush(&mut self) -> Result<()> {
-        self.open_long(None)?;
+        self.open_long()?;
         if let TableForm::Long(table) = &mut self.form { table.flush() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result<Option<AtomicFile>> {
-        self.open_long(None)?;
+        self.open_long()?;
         let (mut matrix, sink) = match (self.form, self.sink) {
             (TableForm::Wide(matrix), Some(sink)) => (matrix, sink),
             (TableForm::Long(table), _) => return table.finish(),

@@ -5,12 +5,13 @@ use crate::data::ScalarType;
 use crate::expr::ResultColumn;
 use crate::pipeline::FileResult;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
+use crate::reduce::GroupList;
 
-/// A file without rows shows no types, and sets none.
+/// A file without rows shows no types, and sets none. Nor does a key that has no value.
 #[derive(Default)]
 pub(super) struct KnownTypes {
     /// Those of the keys that the engine computes, and of the axis.
-    keys: Option<Vec<ScalarType>>,
+    keys: Vec<Option<ScalarType>>,
     axis: Option<ScalarType>,
     /// Each column's, by its number.
     columns: Vec<Option<ScalarType>>,
@@ -19,8 +20,11 @@ pub(super) struct KnownTypes {
 }
 
 pub(super) fn other_type(what: &str, found: ScalarType, known: ScalarType) -> Problem {
-    let cause =
+    let mut cause =
         message!("{what} holds {} here, but {} in earlier files", found.plural(), known.plural());
+    if [found, known].contains(&ScalarType::Text) {
+        cause.push(message!("; text(COLUMN) reads a column as text in every file"));
+    }
     Problem::error(ProblemKind::OtherType, cause)
 }
 
@@ -29,21 +33,14 @@ impl KnownTypes {
     /// columns, if columns are matched.
     pub fn admit(
         &mut self,
-        result: &FileResult,
+        result: &mut FileResult,
         keys: &Keys,
         numbers: &[usize],
         share_field: bool,
     ) -> Result<(), Problem> {
+        let key_types = self.key_types(&mut result.groups, keys)?;
         if result.rows == 0 {
             return Ok(());
-        }
-        if let Some(known) = self.keys.as_ref().filter(|known| **known != result.groups.types) {
-            let pairs = keys.types(&result.groups.types).into_iter().zip(keys.types(known));
-            if let Some((name, (found, known))) =
-                keys.names().zip(pairs).find(|(_, (found, known))| found != known)
-            {
-                return Err(other_type(&format!("the key `{name}`"), found, known));
-            }
         }
         if let Some(known) = self.axis.filter(|&known| known != result.axis_type) {
             return Err(other_type("the axis", result.axis_type, known));
@@ -59,13 +56,40 @@ impl KnownTypes {
         if share_field {
             self.shared = self.one_type(&result.columns)?;
         }
-        self.keys.get_or_insert_with(|| result.groups.types.clone());
+        self.keys = key_types;
         self.axis = Some(result.axis_type);
         for (column, &number) in result.columns.iter().zip(numbers) {
             self.columns.resize(self.columns.len().max(number + 1), None);
             self.columns[number] = Some(column.scalar_type);
         }
         Ok(())
+    }
+
+    /// What would be known of the keys after these groups. Those that have no value here take the
+    /// type that they had before.
+    fn key_types(
+        &self,
+        groups: &mut GroupList,
+        keys: &Keys,
+    ) -> Result<Vec<Option<ScalarType>>, Problem> {
+        let mut types = self.keys.clone();
+        types.resize(groups.types.len(), None);
+        for (key, (known, name)) in types.iter_mut().zip(keys.computed_names()).enumerate() {
+            let has_value = (0..groups.len()).any(|group| !groups.cells(group)[key].is_nan());
+            match (*known, &mut groups.types[key]) {
+                (None, found) => *known = has_value.then_some(*found),
+                (Some(known), found) if !has_value => *found = known,
+                (Some(known), found) if known != *found => {
+                    return Err(other_type(&format!("the key `{name}`"), *found, known));
+                }
+                _ => {}
+            }
+        }
+        Ok(types)
+    }
+
+    pub fn knows_keys(&self) -> bool {
+        self.keys.iter().all(Option::is_some)
     }
 
     fn one_type(&self, columns: &[ResultColumn]) -> Result<Option<ScalarType>, Problem> {

@@ -110,6 +110,23 @@ fn a_grid_has_decimal_points_and_needs_an_axis_that_keeps_its_direction() {
     let ran = scratch.run("floatmill map up turns --axis x --grid 0.1").exits(1).says("turns");
     assert_eq!(ran.column("c1"), ["0.1", "0.2", "0.3", "0.4"]);
     scratch.run("floatmill map up --axis x --grid 1e-12").exits(1).says("--grid");
+    scratch.run("floatmill stats up --axis x --grid 1").exits(0).says("no point of --grid");
+}
+
+#[test]
+fn a_resampled_table_has_its_axis_once() {
+    let scratch = Scratch::with(&[("a", "t,n,v\n2024-01-05,1,1\n2024-01-07,3,3\n")]);
+    for (job, header) in [
+        ("--axis t --grid 1d", "file,axis,n,v"),
+        ("--axis t --grid 1d --all-columns", "file,t,n,v"),
+        ("--axis n --grid 1", "file,n,v"),
+        ("--axis n --grid 1 -c v", "file,axis,v"),
+        ("--axis 'n * 2' --grid 2 -e 'twice = n * 2' -e v", "file,twice,v"),
+    ] {
+        let ran = scratch.run(&format!("floatmill map a {job}")).clean();
+        assert_eq!(ran.out.lines().next(), Some(header));
+        assert_eq!(ran.numbers("v"), [1.0, 2.0, 3.0]);
+    }
 }
 
 #[test]

@@ -118,3 +118,58 @@ fn a_name_with_an_operator_in_it_is_suggested() {
     let scratch = Scratch::with(&[("a", "Amp-hr,v\n1,2\n3,4\n")]);
     scratch.run("floatmill stats a -e 'Amp-hr * 1000'").exits(1).says("col(\"Amp-hr\")");
 }
+
+#[test]
+fn a_label_column_without_a_value_fits_those_that_have_some() {
+    let scratch = Scratch::with(&[
+        ("none", "v,Event\n1,\n2,\n"),
+        ("some", "v,Event\n3,Logged\n4,\n"),
+        ("codes", "v,Event\n5,1\n6,2\n"),
+    ]);
+    let run = |job: &str| scratch.run(&format!("floatmill {job}"));
+    for files in ["none some", "some none"] {
+        let pooled = run(&format!("stats {files} --by Event -s sum")).clean();
+        pooled.prints("Event,column,sum\nLogged,v,3.0\n,v,7.0\n");
+        for job in ["stats --by file,Event", "stats --by file,Event --wide", "map --all-columns"] {
+            let events = run(&format!("{job} {files}")).clean().column("Event");
+            assert_eq!(events.concat(), "Logged", "{job} {files}");
+        }
+    }
+    run("map some none --all-columns -o out.arrow").clean();
+    run("map none some --all-columns -o out.arrow").exits(1).says("text(COLUMN)");
+    run("map none some -e 'Event = text(Event)' -o out.arrow").exits(0);
+    run("stats some codes --by Event").exits(1).says("text(COLUMN)");
+    let as_text = run("stats some codes --by 'k = text(Event)' -c v").clean();
+    assert_eq!(as_text.column("k"), ["1", "2", "Logged", ""]);
+}
+
+#[test]
+fn text_that_is_not_utf8_draws_a_warning_whose_advice_works() {
+    let scratch = Scratch::new();
+    scratch.write("a", b"Ort,v\nK\xf6ln,1\nBonn,2\n");
+    scratch.run("floatmill stats a").clean();
+    let job = "floatmill stats a --where 'Ort == \"Köln\"' -s count";
+    scratch.run(job).exits(0).says("--encoding windows-1252");
+    let ran = scratch.run(&format!("{job} --encoding windows-1252")).clean();
+    assert_eq!(ran.numbers("count"), [1.0]);
+}
+
+#[test]
+fn a_newcomers_slips_get_the_advice_that_mends_them() {
+    let rows = "2024-01-05,10:00,D,1\n2024-01-06,11:00,C,2\n";
+    let scratch = Scratch::with(&[("pond_1", &format!("Made: 2024-03-02\n\nd,t,State,v\n{rows}"))]);
+    for (job, code, advice) in [
+        ("--by 'hour(t)'", 1, "floor(t / 1h)"),
+        ("--where 'd > 2024-01-01'", 1, "in quotes"),
+        ("--where 'State == D'", 1, "\"D\""),
+        ("--where '\"State\" == \"D\"'", 2, "col(\"State\")"),
+        ("--where 'meta(\"Made\") > \"2024-01-01\"'", 2, "only by == and !="),
+        ("--by Made", 1, "meta(\"Made\")"),
+        ("--by files", 1, "did you mean `file`"),
+        ("--by 'floor(d, \"1d\")'", 2, "1d without quotes"),
+        ("--by 'date(d)'", 2, "floor(time, 1d)"),
+        ("--fields '{site}_*'", 1, "{site:text}"),
+    ] {
+        scratch.run(&format!("floatmill stats pond_1 {job}")).exits(code).says(advice);
+    }
+}

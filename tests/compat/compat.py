@@ -54,6 +54,9 @@ def answer_of(sandbox: Sandbox, command: str) -> str:
     statuses, _, results = text.partition("\n")
     if commands.tolerance(command):
         return text
+    if command.startswith("floatmill inspect"):
+        # The list of settings is an addition, which leaves the other lines as they were.
+        results = re.sub(r"(?m)^  meta\(.*\n", "", results)
     return f"{statuses}, {outputs.digest(results)}" if results else statuses
 
 

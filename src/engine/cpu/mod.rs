@@ -20,7 +20,7 @@ use super::{
 use crate::data::{Columns, TextPool};
 use crate::expr::Evaluator;
 use crate::isa::Isa;
-use crate::problem::Result;
+use crate::problem::{OptionName, Problem, ProblemKind, Result, message};
 use crate::text::{Extent, Reader};
 use crate::timeline::{Clock, Stage};
 
@@ -51,10 +51,13 @@ impl Parser {
 
     pub fn parse(&mut self, layout: &Layout, text: &[u8], clock: &mut Clock) -> ParseNotes {
         let Self { reader, isa, columns, texts } = self;
+        let known_texts = texts.iter().count();
         let lines = reader.read(&layout.dialect, &layout.binding.projection, text, columns, texts);
         let extents = columns.iter().map(|column| Extent::of(*isa, column)).collect();
         clock.lap(Stage::Parse);
-        ParseNotes::new(layout, text, columns.rows(), lines, extents)
+        let notes = ParseNotes::new(layout, text, columns.rows(), lines, extents);
+        let warning = notes.warning.or_else(|| undecoded(texts.iter().skip(known_texts), text));
+        ParseNotes { warning, ..notes }
     }
 
     /// The block last parsed, of a file that has no whole-file terms.
@@ -62,6 +65,16 @@ impl Parser {
         let Self { columns, texts, .. } = self;
         Values { columns, first_row, terms: &file.constants.values, texts, wanted: Wanted::All }
     }
+}
+
+/// Such a text equals none that can be typed, so a filter on it would keep nothing in silence.
+fn undecoded<'a>(mut texts: impl Iterator<Item = &'a str>, block: &[u8]) -> Option<Box<Problem>> {
+    let text =
+        texts.find(|text| text.contains("\\x")).filter(|_| str::from_utf8(block).is_err())?;
+    let encoding = OptionName::Encoding.with("windows-1252");
+    let cause =
+        message!("text such as '{text}' is not UTF-8; give its encoding, as in {}", encoding);
+    Some(Box::new(Problem::warning(ProblemKind::TextEncoding, cause)))
 }
 
 pub(crate) struct CpuExecutor<'a> {

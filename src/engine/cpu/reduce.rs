@@ -49,9 +49,9 @@ fn is_absent(values: &[f64]) -> bool {
     values.iter().all(|value| value.is_nan())
 }
 
-/// The computed results that have no value in these rows.
+/// The watched results that have no value in these rows.
 pub(in crate::engine) fn absent_results(layout: &Layout, evaluated: &Columns) -> Vec<usize> {
-    layout.computed.iter().copied().filter(|&result| is_absent(evaluated.column(result))).collect()
+    layout.watched.iter().copied().filter(|&result| is_absent(evaluated.column(result))).collect()
 }
 
 /// Sums and counts a block's result columns, which may come a few at a time.
@@ -89,7 +89,7 @@ impl<'a> Totals<'a> {
             if let Some(bins) = self.layout.bins.get(column) {
                 self.result.counts.add_column(column * bins.count(), bins, values);
             }
-            if is_absent(values) && self.layout.computed.binary_search(&column).is_ok() {
+            if is_absent(values) && self.layout.watched.binary_search(&column).is_ok() {
                 self.result.absent.push(column);
             }
         }
@@ -122,8 +122,9 @@ pub(super) fn add_rows(
     result: &mut BlockResult,
 ) {
     let layout = &file.layout;
-    let labels = &rows[rows.len() - (layout.columns.len() - layout.results)..];
-    let columns = [labels, &rows[..layout.results]].concat();
+    let keys = &rows[rows.len() - layout.binding.program.row_keys()..];
+    let labels = layout.labels.iter().map(|&key| keys[key]);
+    let columns: Vec<_> = labels.chain(rows[..layout.results].iter().copied()).collect();
     result.kept_rows = rows.first().map_or(0, |column| column.len() as u64);
     match computation.outputs.row_form() {
         Some(RowForm::Values) => result.values = chunk_of(layout, &columns, texts),

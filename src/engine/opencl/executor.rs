@@ -212,7 +212,7 @@ fn block_result(
         add_kept_rows(computation, file, &evaluated, texts, &mut result, clock);
     } else {
         result.absent =
-            layout.computed.iter().copied().filter(|&strip| sums[strip].count() == 0).collect();
+            layout.watched.iter().copied().filter(|&strip| sums[strip].count() == 0).collect();
     }
     result
 }

@@ -46,7 +46,12 @@ impl PathPattern {
     pub fn values(&self, path: &Path) -> Result<Vec<Scalar>, Message> {
         let absolute = || self.values_in(&joined(&std::path::absolute(path).ok()?));
         self.values_in(&joined(path)).or_else(absolute).ok_or_else(|| {
-            message!("the path does not match {}", OptionName::Fields.with(&self.text))
+            let mut cause =
+                message!("the path does not match {}", OptionName::Fields.with(&self.text));
+            if let Some((name, _)) = self.fields.iter().find(|(_, it)| *it == ScalarType::Number) {
+                cause.push(message!("; {{{name}}} takes a number, and {{{name}:text}} any text"));
+            }
+            cause
         })
     }
 
