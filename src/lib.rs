@@ -69,6 +69,6 @@ pub use data::Precision;
 pub use pipeline::Report;
 pub use problem::{Hint, Problem, Severity};
 pub use reduce::spectrum::Window;
-pub use spec::{Engine, Format, GroupBy, Io, LogAxes, OnError, Parse, Transfer};
+pub use spec::{Engine, Format, GroupBy, Io, LogAxes, OnError, Parse, TableChoice, Transfer};
 pub use task::{FileGroup, Inspection};
 pub use text::time::DateOrder;

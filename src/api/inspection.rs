@@ -5,6 +5,7 @@ use std::fmt;
 use crate::data::FieldKind;
 use crate::escape::{path_text, printable};
 use crate::task::{FileGroup, Inspection};
+use crate::text::{Reason, RuleSubject};
 
 const FIELDS_SHOWN: usize = 24;
 const SETTING_LETTERS: usize = 40;
@@ -23,6 +24,7 @@ impl fmt::Display for Inspection {
             write_files(group, out)?;
             write_fields(group, out)?;
             write_settings(group, out)?;
+            write_reasons(group, out)?;
             group.problems.iter().try_for_each(|problem| writeln!(out, "  {problem}"))?;
         }
         Ok(())
@@ -96,4 +98,13 @@ fn write_settings(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
         }?;
     }
     Ok(())
+}
+
+/// Writes a line for each rule that decided something about the group's first file.
+fn write_reasons(group: &FileGroup, out: &mut fmt::Formatter) -> fmt::Result {
+    group.reasons.iter().try_for_each(|Reason { rule, says, subject }| match subject {
+        RuleSubject::File => writeln!(out, "  rule {rule}: {says}"),
+        RuleSubject::Line(line) => writeln!(out, "  rule {rule}, at line {}: {says}", line + 1),
+        RuleSubject::Field(field) => writeln!(out, "  rule {rule}, at c{}: {says}", field + 1),
+    })
 }

@@ -11,7 +11,7 @@ use crate::output::AtomicFile;
 use crate::pipeline::{Report, Run};
 use crate::problem::{self, Failure};
 use crate::spec::{
-    CommandOptions, FilePath, HistOptions, Io, MapOptions, MergeOptions, Spec, StatsOptions,
+    CommandOptions, FilePath, HistOptions, InspectOptions, Io, MapOptions, MergeOptions, Spec, StatsOptions,
 };
 use crate::task::Inspection;
 
@@ -35,6 +35,7 @@ pub struct Job {
     pub(super) stats: StatsOptions,
     pub(super) hist: HistOptions,
     pub(super) map: MapOptions,
+    pub(super) inspection: InspectOptions,
     pub(super) closure: Option<Transform>,
     pub(super) cancelled: Arc<AtomicBool>,
 }
@@ -59,8 +60,8 @@ impl Job {
         let mut spec = Spec::default();
         spec.input.paths = paths.into_iter().map(|path| FilePath(path.into())).collect();
         spec.resources.io = Io::Read;
-        let (stats, hist, map, closure, cancelled) = Default::default();
-        Self { spec, stats, hist, map, closure, cancelled }
+        let (stats, hist, map, inspection, closure, cancelled) = Default::default();
+        Self { spec, stats, hist, map, inspection, closure, cancelled }
     }
 
     /// Runs a command, and returns its whole result. If no file succeeded, that has no columns.
@@ -132,7 +133,7 @@ impl Job {
         let mut inspection = Inspection { groups: Vec::new() };
         let job = Self { closure: None, ..self.clone() };
         let report = job.run(
-            &Spec::inspection(input, dialect, resources, report),
+            &Spec::inspection(self.inspection.clone(), input, dialect, resources, report),
             Delivery::Returned,
             |job, run| {
                 inspection = job.inspect(run)?;

@@ -11,7 +11,7 @@ use crate::engine::Transform;
 use crate::reduce::spectrum::Window;
 use crate::spec::{
     Engine, FilePath, Format, GroupBy, Io, KernelInput, LogAxes, OnError, Param, ParamValue, Parse,
-    Shard, Transfer,
+    Shard, TableChoice, Transfer,
 };
 use crate::text::time::DateOrder;
 
@@ -94,9 +94,17 @@ impl Job {
         self
     }
 
-    /// Reads this text, or this number however it is written, as missing.
+    /// Reads this text, or this number however it is written, as missing. The empty text makes
+    /// empty rows rows of missing values.
     pub fn missing(mut self, text: impl Into<String>) -> Self {
         self.spec.dialect.missing.push(text.into());
+        self
+    }
+
+    /// Sets whether a missing value that a file declares, as by `NODATA_value`, is honoured. It is
+    /// by default.
+    pub fn auto_missing(mut self, is_honoured: bool) -> Self {
+        self.spec.dialect.no_auto_missing = !is_honoured;
         self
     }
 
@@ -109,6 +117,30 @@ impl Job {
     /// Sets whether all numbers are read as one column.
     pub fn flat(mut self, is_flat: bool) -> Self {
         self.spec.dialect.flat = is_flat;
+        self
+    }
+
+    /// Sets whether short rows end in missing values.
+    pub fn pad(mut self, pads: bool) -> Self {
+        self.spec.dialect.pad = pads;
+        self
+    }
+
+    /// Reads all numbers in order, so many to a row, for records that are wrapped over lines.
+    pub fn row_length(mut self, numbers: usize) -> Self {
+        self.spec.dialect.row_length = Some(numbers);
+        self
+    }
+
+    /// Chooses which table to read of a file that has several.
+    pub fn table(mut self, choice: TableChoice) -> Self {
+        self.spec.dialect.table = Some(choice);
+        self
+    }
+
+    /// Sets whether an [inspection](Self::inspect) names the rule behind each decision.
+    pub fn why(mut self, explains: bool) -> Self {
+        self.inspection.why = explains;
         self
     }
 

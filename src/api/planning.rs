@@ -19,12 +19,12 @@ use crate::source::{
     Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text,
 };
 use crate::spec::{
-    CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
+    TableChoice, CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
     Parse, Spec,
 };
-use crate::text::limits::LINE_BYTES;
+use crate::text::limits::{COLUMNS, LINE_BYTES};
 use crate::text::time::{TimeOptions, check_pattern};
-use crate::text::{ReadOptions, Separator};
+use crate::text::{Arrangement, ReadOptions, Separator};
 
 pub(crate) const MOST_THREADS: usize = 1024;
 const MOST_BATCH_BYTES: usize = 64 << 20;
@@ -64,7 +64,14 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
     let plan = Plan {
         selection: selection(spec)?,
         decoding: decoding(&spec.dialect, memory)?,
-        read: read_options(&spec.dialect, spec.compute.precision)?,
+        read: ReadOptions {
+            explains: matches!(&spec.command, CommandOptions::Inspect(options) if options.why),
+            ..read_options(&spec.dialect, spec.compute.precision)?
+        },
+        table: match spec.dialect.table {
+            Some(TableChoice::Number(0)) => return refuse(message!("{} counts from 1", OptionName::Table)),
+            choice => choice,
+        },
         times: time_options(&spec.dialect)?,
         expressions: expressions(spec, path_pattern.as_ref())?,
         path_pattern,
@@ -175,9 +182,23 @@ fn read_options(dialect: &DialectOptions, precision: Precision) -> Result<ReadOp
         header: (header || no_header).then_some(header),
         comments: dialect.comment.clone(),
         missing: dialect.missing.clone(),
-        flat: dialect.flat,
+        ignores_declared_marks: dialect.no_auto_missing,
+        arrangement: arrangement(dialect)?,
         precision,
-        skip_bad_lines: false,
+        ..ReadOptions::default()
+    })
+}
+
+fn arrangement(&DialectOptions { flat, pad, row_length, .. }: &DialectOptions) -> Result<Arrangement> {
+    let wraps = (OptionName::RowLength, row_length.is_some());
+    not_both((OptionName::Flat, flat), (OptionName::Pad, pad))?;
+    not_both((OptionName::Flat, flat), wraps)?;
+    not_both((OptionName::Pad, pad), wraps)?;
+    Ok(match within(OptionName::RowLength, row_length, 1..=COLUMNS)? {
+        Some(length) => Arrangement::Wrapped(length),
+        None if flat => Arrangement::Flat,
+        None if pad => Arrangement::Padded,
+        None => Arrangement::Lines,
     })
 }
 
@@ -307,7 +328,7 @@ fn transform(spec: &Spec, host: &Host, run: &Run) -> Result<Option<Transform>> {
 fn read_numbers(path: &Path, run: &Run) -> Result<Vec<f64>> {
     let mut plan = Plan::default();
     plan.selection.paths = vec![path.to_owned()];
-    plan.read.flat = true;
+    plan.read.arrangement = Arrangement::Flat;
     plan.engine.engine = Engine::Cpu;
     plan.budget.threads = 1;
     plan.io = Io::Read;

@@ -112,7 +112,7 @@ pub(super) fn task(command: &CommandOptions, compute: &ComputeOptions) -> Result
             let unsegmented = if options.stack { ArrayForm::Stacked } else { ArrayForm::Rows };
             Task::Map(compute.segment.map_or(unsegmented, ArrayForm::Segments))
         }
-        CommandOptions::Inspect => Task::Inspect,
+        CommandOptions::Inspect(_) => Task::Inspect,
         CommandOptions::Merge(_) => return refuse("a merge is not a job that shards can do"),
     })
 }

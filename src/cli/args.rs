@@ -4,7 +4,7 @@ use clap::{Args, CommandFactory, Parser};
 
 use super::bench::command::BenchArgs;
 use crate::spec::{
-    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, HistOptions,
+    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, HistOptions, InspectOptions,
     InputOptions, MapOptions, MergeOptions, OutputOptions, ReportOptions, ResourceOptions,
     ScheduleOptions, Spec, StatsOptions,
 };
@@ -147,7 +147,7 @@ pub(super) struct JobArgs<Own: Args> {
     #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
-    reading: InspectArgs,
+    reading: ReadingArgs,
     #[command(flatten)]
     engine: EngineOptions,
     #[command(flatten)]
@@ -157,7 +157,7 @@ pub(super) struct JobArgs<Own: Args> {
 impl<Own: Args> JobArgs<Own> {
     pub fn into_job(self, command: fn(Own) -> CommandOptions) -> CliJob {
         let Self { own, compute, output, reading, engine, schedule } = self;
-        let CliJob { spec, console } = reading.into_job();
+        let CliJob { spec, console } = reading.into_job(InspectOptions::default());
         CliJob {
             spec: Spec { command: command(own), compute, output, engine, schedule, ..spec },
             console,
@@ -167,6 +167,20 @@ impl<Own: Args> JobArgs<Own> {
 
 #[derive(Args)]
 pub(super) struct InspectArgs {
+    #[command(flatten)]
+    own: InspectOptions,
+    #[command(flatten)]
+    reading: ReadingArgs,
+}
+
+impl InspectArgs {
+    pub fn into_job(self) -> CliJob {
+        self.reading.into_job(self.own)
+    }
+}
+
+#[derive(Args)]
+struct ReadingArgs {
     #[command(flatten)]
     input: InputOptions,
     #[command(flatten)]
@@ -179,10 +193,10 @@ pub(super) struct InspectArgs {
     console: ConsoleFlags,
 }
 
-impl InspectArgs {
-    pub fn into_job(self) -> CliJob {
+impl ReadingArgs {
+    fn into_job(self, own: InspectOptions) -> CliJob {
         let Self { input, dialect, resources, report, console } = self;
-        CliJob { spec: Spec::inspection(input, dialect, resources, report), console }
+        CliJob { spec: Spec::inspection(own, input, dialect, resources, report), console }
     }
 }
 

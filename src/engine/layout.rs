@@ -94,7 +94,7 @@ impl Layout {
         Ok(Self {
             headings: columns
                 .iter()
-                .map(|it| (it.name.clone(), it.value_type(dialect.precision)))
+                .map(|it| (it.name.clone(), it.value_type(dialect.syntax.precision)))
                 .collect(),
             results: results.len(),
             watched: (0..binding.outputs.len()).filter(is_watched).collect(),

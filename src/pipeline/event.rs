@@ -5,6 +5,7 @@ use crate::data::Setting;
 use crate::engine::{BlockResult, FileContext, ParseNotes};
 use crate::problem::Problem;
 use crate::source::Stop;
+use crate::text::Findings;
 
 /// The events that travel through the reorder queue together.
 pub(super) type Events = Vec<Event>;
@@ -16,6 +17,8 @@ pub(super) enum Event {
     Start(FileStart),
     Parsed(ParseNotes),
     Computed(BlockResult),
+    /// The file's last line has no line end, and this warns if it seems to be cut short.
+    Unended(Option<Box<Problem>>),
     /// The file's text ended early, and so the file has failed.
     Stopped(Stop),
     End,
@@ -28,6 +31,7 @@ pub(super) struct FileStart {
     /// The lines above its data.
     pub lines_before: u64,
     pub problems: Vec<Problem>,
+    pub findings: Option<Box<Findings>>,
     pub settings: Vec<Setting>,
     /// Whether other workers read parts of it too.
     pub is_shared: bool,
@@ -39,9 +43,9 @@ impl Event {
         size_of::<Self>()
             + match self {
                 Self::Done(result) => result.bytes(),
-                Self::Parsed(notes) => size_of_val(&*notes.extents),
+                Self::Parsed(notes) => size_of_val(&*notes.extents) + notes.lines.bytes(),
                 Self::Computed(result) => result.bytes(),
-                Self::Start(_) | Self::Stopped(_) | Self::End => 0,
+                Self::Start(_) | Self::Unended(_) | Self::Stopped(_) | Self::End => 0,
             }
     }
 }

@@ -11,11 +11,11 @@ use super::pass::Pass;
 use super::result::{FileDescription, FileResult, Outcome, Rows};
 use super::totals::FileTotals;
 use crate::engine::{BlockResult, Layout, ParseNotes};
-use crate::problem::{OptionName, Problem, ProblemKind, Result, message};
-use crate::reduce::SeriesStore;
+use crate::problem::{OptionName, Problem, ProblemKind, Result, Severity, message};
+use crate::reduce::{Measure, SeriesStore};
 use crate::source::Stop;
 use crate::spool::Spool;
-use crate::text::{Extent, Judge, sentinel_warning};
+use crate::text::{Extent, Judge, ReadOptions, Reviewed, sentinel_warning};
 
 pub(super) struct FileFold<'a> {
     pass: &'a Pass<'a>,
@@ -28,6 +28,7 @@ struct OpenFile<'a> {
     result: FileResult,
     rows: Rows,
     layout: Arc<Layout>,
+    options: &'a ReadOptions,
     judge: Judge,
     totals: FileTotals<'a>,
     lines: u64,
@@ -58,29 +59,34 @@ impl<'a> FileFold<'a> {
             (Event::Done(result), _) => return Ok(Some((*result, Rows::none()))),
             (Event::Start(start), _) => self.open = Some(self.start(start)),
             (Event::End, open) => return Ok(open.take().map(|file| file.finish(self.pass))),
+            (Event::Unended(warning), Some(file)) => file.judge.lacks_line_end(warning.map(|it| *it)),
             (Event::Stopped(stop), Some(file)) => file.stop(stop),
             (Event::Parsed(notes), Some(file)) if file.result.is_ok() => file.judge(notes),
             (Event::Computed(block), Some(file)) if file.result.is_ok() => file.add(block)?,
             // The rest of a failed file is passed over.
-            (Event::Stopped(_) | Event::Parsed(_) | Event::Computed(_), _) => {}
+            (Event::Unended(_) | Event::Stopped(_) | Event::Parsed(_) | Event::Computed(_), _) => {}
         }
         Ok(None)
     }
 
     fn start(&self, start: FileStart) -> OpenFile<'a> {
-        let FileStart { file, keys, lines_before, problems, settings, .. } = start;
+        let FileStart { file, keys, lines_before, problems, findings, settings, .. } = start;
         let Pass { computation, cancel, read, .. } = self.pass;
         let totals = FileTotals::new(computation, &file, &keys, self.budget);
-        let result = FileResult {
+        let mut result = FileResult {
             columns: file.layout.columns.clone(),
             axis_type: file.layout.binding.program.axis_type().unwrap_or_default(),
             description: computation.outputs.describes.then(|| FileDescription {
                 layout: file.layout.clone(),
                 lines_before,
                 settings,
+                reasons: Vec::new(),
             }),
             ..FileResult::new(file.source, Outcome::Ok, problems)
         };
+        if let Some(error) = result.problems.iter().find(|it| it.severity == Severity::Error) {
+            result.fail(error.clone());
+        }
         let (outputs, mut rows) = (&computation.outputs, Rows::none());
         if outputs.rows.is_some() {
             let folder = || outputs.spool_folder.clone();
@@ -95,7 +101,8 @@ impl<'a> FileFold<'a> {
             result,
             rows,
             layout: file.layout,
-            judge: Judge::new(lines_before, read.skip_bad_lines),
+            options: read,
+            judge: Judge::new(lines_before, findings),
             totals,
             lines: lines_before,
             has_rows: false,
@@ -104,6 +111,19 @@ impl<'a> FileFold<'a> {
             absent: None,
         }
     }
+}
+
+fn reviewed<'a>(layout: &'a Layout, options: &'a ReadOptions) -> Reviewed<'a> {
+    Reviewed { dialect: &layout.dialect, projection: &layout.binding.projection, options }
+}
+
+/// Whether the job's results depend on where a row stands among the others.
+fn minds_position(Pass { computation, .. }: &Pass) -> bool {
+    let is_spectral = |measure: &Measure| matches!(measure, Measure::Spectral(_));
+    computation.program().uses_row()
+        || computation.program().has_series()
+        || computation.segments.is_some()
+        || computation.outputs.measures.iter().any(is_spectral)
 }
 
 impl OpenFile<'_> {
@@ -119,7 +139,7 @@ impl OpenFile<'_> {
                 .zip(&notes.extents)
                 .for_each(|(ours, theirs)| ours.merge(theirs));
         }
-        if let Err(problem) = self.judge.block(notes.lines) {
+        if let Err(problem) = self.judge.block(&notes.lines, reviewed(&self.layout, self.options)) {
             self.result.fail(problem);
         }
     }
@@ -137,6 +157,11 @@ impl OpenFile<'_> {
     }
 
     fn stop(&mut self, stop: Stop) {
+        if self.result.is_ok()
+            && let Err(earlier) = self.judge.check(reviewed(&self.layout, self.options), false)
+        {
+            self.result.fail(earlier);
+        }
         match stop {
             Stop::FailedAtNextLine(problem) => self.result.fail(problem.at(self.lines + 1)),
             // What a changed or damaged file seemed to say about its lines is beside the point.
@@ -154,7 +179,7 @@ impl OpenFile<'_> {
     fn finish(mut self, pass: &Pass) -> (FileResult, Rows) {
         if self.result.is_ok() {
             let warnings = self.warnings(pass);
-            match self.judge.finish() {
+            match self.judge.finish(reviewed(&self.layout, self.options), minds_position(pass)) {
                 Ok(problems) => self
                     .result
                     .problems
@@ -164,6 +189,9 @@ impl OpenFile<'_> {
         }
         let labels = self.layout.labels.len();
         self.result.absent.extend(self.absent.iter().flatten().map(|result| labels + result));
+        if let Some(description) = &mut self.result.description {
+            description.reasons = self.judge.reasons().to_vec();
+        }
         self.totals.finish(&mut self.result);
         (self.result, self.rows)
     }

@@ -3,8 +3,10 @@
 //! Looking a file up is a system call, so the sources go in chunks to several examiner threads.
 //! The planner gets a receiver for each chunk, in order.
 
+use std::collections::HashSet;
 use std::mem::take;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
 
@@ -14,6 +16,7 @@ use super::pass::{Pass, TICK, spawn};
 use super::{FileResult, Outcome};
 use crate::problem::{Result, Severity};
 use crate::source::{Condition, ReadAhead, Selector, Source, SourceSink, changed, walk};
+use crate::spec::TableChoice;
 use crate::timeline::{Stage, Thread};
 
 const MOST_FILES_A_CHUNK: usize = 256;
@@ -42,11 +45,23 @@ impl Inputs {
     pub fn walk(selector: Selector) -> Self {
         Self::Walk { selector, recall: None, keep_streams: false }
     }
+
+    /// Replaces the tables of an earlier pass by their files, and gives the paths of those tables.
+    pub(super) fn take_tables(&mut self) -> Option<HashSet<PathBuf>> {
+        let Self::Again(sources) = self else { return None };
+        sources.first()?.file.as_ref()?;
+        let paths = sources.iter().map(|table| table.path.clone()).collect();
+        *sources = sources.iter().filter_map(|table| table.file.clone()).collect();
+        sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        Some(paths)
+    }
 }
 
 pub(super) enum Listed {
     /// A file whose result is known without reading it.
     Done(Box<FileResult>),
+    /// The same, for a file whose tables are each a file of their own.
+    Tables(Vec<FileResult>),
     ToRead(Arc<Source>),
 }
 
@@ -179,10 +194,21 @@ impl Examiner<'_> {
             }
             _ => self.recall.as_ref().and_then(|recall| recall.recall(&source)),
         };
+        let known = known.map(|result| Listed::Done(result.into()));
+        let known = known.or_else(|| self.recall_tables(&source));
         if known.is_some() {
             source.pass_over();
         }
-        Some(known.map_or(Listed::ToRead(source), |result| Listed::Done(result.into())))
+        Some(known.unwrap_or(Listed::ToRead(source)))
+    }
+
+    /// The results of all of a file's tables, if the job reads each and every one is known.
+    fn recall_tables(&self, file: &Arc<Source>) -> Option<Listed> {
+        let recall = self.recall.as_ref().filter(|_| self.pass.plan.table == Some(TableChoice::All))?;
+        let known = |number, is_last| recall.recall(&Source::of_table(file, number, is_last).into());
+        let mut results: Vec<_> = (1..).map_while(|number| known(number, false)).collect();
+        results.push(known(results.len() + 1, true)?);
+        Some(Listed::Tables(results))
     }
 }
 
@@ -211,7 +237,7 @@ fn list_again(pass: &Pass, sources: &[Arc<Source>], chunks: &Sender<PendingChunk
 fn count_examined(pass: &Pass, chunk: &[Listed]) {
     let size = |listed: &Listed| match listed {
         Listed::ToRead(source) => source.size(),
-        Listed::Done(_) => 0,
+        Listed::Done(_) | Listed::Tables(_) => 0,
     };
     pass.counters.bytes_examined.add(chunk.iter().map(size).sum());
     pass.counters.files_examined.add(chunk.len() as u64);

@@ -7,8 +7,8 @@
 //!                   reorder queue -> merge, on the caller's thread -> consumer
 //! ```
 //! The `lister` finds the files, and the `planner` makes assignments of them. A `worker` reads an
-//! assignment's blocks, once its `opener` has found each file's table. If a file must be seen whole,
-//! they are `held`. Its `dispatcher` gives them to an engine, its `collector` takes the results
+//! assignment's blocks, once its `opener` has found each file's table, or `tables` has found them
+//! all. If a file must be seen whole, they are `held`. Its `dispatcher` gives them to an engine, its `collector` takes the results
 //! back, and its `outbox` sends them to the `reorder` queue as events. `fold` turns a file's events
 //! into its result, with the `totals` of each group. `pass` starts all these threads, and joins them
 //! on every way out.
@@ -28,6 +28,7 @@ mod planner;
 mod reorder;
 mod report;
 mod result;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod totals;

@@ -9,7 +9,7 @@ use crate::engine::{FileContext, Layout};
 use crate::expr::{Evaluator, FileFacts};
 use crate::problem::{Problem, ProblemKind};
 use crate::source::{Source, Stop, Text};
-use crate::text::{Detector, Dialect, Head, TIME_SAMPLES, Temporals, settings};
+use crate::text::{Detector, Dialect, Head, TIME_SAMPLES, TableText, Temporals, settings};
 
 /// What the start of a file says about the rest.
 #[derive(Clone)]
@@ -42,9 +42,13 @@ impl<'a> Opener<'a> {
         Self { pass, detector, evaluator, text_fields: None, layout: None }
     }
 
-    pub fn detect(&mut self, text: &mut Text) -> Result<FileHead, Stop> {
+    /// `table` says where the text stands in its file, if it is one table of several.
+    pub fn detect(&mut self, text: &mut Text, table: Option<&TableText>) -> Result<FileHead, Stop> {
         let computation = &self.pass.computation;
-        let mut head = text.head(&mut self.detector)?;
+        let mut head = match table {
+            Some(table) => text.head(&mut Detector::new(table.options(&self.pass.read).into()))?,
+            None => text.head(&mut self.detector)?,
+        };
         let settings = match computation.outputs.describes || computation.program().uses_settings()
         {
             true => settings(text.preamble(&head)?, &head.dialect),
@@ -93,13 +97,13 @@ impl<'a> Opener<'a> {
     /// The file's first event. It fails if the file lacks something that the job names.
     pub fn start(&mut self, source: &Arc<Source>, head: FileHead) -> Result<FileStart, Stop> {
         let FileHead {
-            head: Head { dialect, lines_before, mut problems, .. },
+            head: Head { dialect, lines_before, mut problems, findings, .. },
             settings,
             temporals,
         } = head;
         let failed = |kind| move |cause| Stop::Failed(Problem::error(kind, cause));
-        let path_fields =
-            self.pass.plan.path_pattern.as_ref().map(|pattern| pattern.values(&source.path));
+        let path = &source.file.as_ref().unwrap_or(source).path;
+        let path_fields = self.pass.plan.path_pattern.as_ref().map(|pattern| pattern.values(path));
         let path_fields =
             &path_fields.transpose().map_err(failed(ProblemKind::Path))?.unwrap_or_default();
         self.layout
@@ -120,6 +124,6 @@ impl<'a> Opener<'a> {
         }
         problems.extend(source.empty_archive_warning());
         let file = FileContext { source: source.clone(), layout, constants };
-        Ok(FileStart { file, keys, lines_before, problems, settings, is_shared: false })
+        Ok(FileStart { file, keys, lines_before, problems, findings, settings, is_shared: false })
     }
 }

@@ -1,5 +1,7 @@
 //! One pass over a job's files: starts its threads, merges what they send, and joins them.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
@@ -30,6 +32,8 @@ const ASSIGNMENTS_AHEAD: usize = 4;
 pub(super) struct Pass<'a> {
     pub plan: &'a Plan,
     pub read: Arc<ReadOptions>,
+    /// In a second pass over tables, those that the first could read.
+    pub tables_again: Option<HashSet<PathBuf>>,
     pub computation: Computation,
     pub offload: Option<Offload>,
     pub queue: ReorderQueue<Events>,
@@ -42,10 +46,10 @@ pub(super) fn run(
     plan: &Plan,
     run: &mut Run,
     outputs: Outputs,
-    inputs: Inputs,
+    mut inputs: Inputs,
     consumer: &mut dyn Consumer,
 ) -> Result<()> {
-    let pass = Pass::new(plan, outputs, run)?;
+    let pass = Pass { tables_again: inputs.take_tables(), ..Pass::new(plan, outputs, run)? };
     let merged = thread::scope(|scope| pass.run_threads(scope, inputs, run, consumer));
     run.report.add_pass(&pass.counters);
     match pass.offload {
@@ -96,6 +100,7 @@ impl<'a> Pass<'a> {
         Ok(Self {
             plan,
             read: Arc::new(ReadOptions { skip_bad_lines, ..plan.read.clone() }),
+            tables_again: None,
             computation,
             offload,
             queue: ReorderQueue::new(

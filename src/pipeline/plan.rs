@@ -10,7 +10,7 @@ use crate::expr::{Compiler, Expressions};
 use crate::isa::Isa;
 use crate::problem::{Failure, OptionName, Result, message};
 use crate::source::{Decoding, PathPattern, ReadMethod, Selection, Selector};
-use crate::spec::{Engine, Io, OnError, Parse};
+use crate::spec::{Engine, Io, OnError, Parse, TableChoice};
 use crate::text::ReadOptions;
 use crate::text::time::TimeOptions;
 
@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub selection: Selection,
     pub decoding: Decoding,
     pub read: ReadOptions,
+    /// Which of a file's tables are read, if the job chooses.
+    pub table: Option<TableChoice>,
     pub times: TimeOptions,
     pub path_pattern: Option<PathPattern>,
     /// Their precision is taken from `read`, and whether they resample from `grid`.
@@ -57,6 +59,7 @@ impl Default for Plan {
             selection: Selection::default(),
             decoding: Decoding::default(),
             read: ReadOptions::default(),
+            table: None,
             times: TimeOptions::default(),
             path_pattern: None,
             expressions: Expressions::default(),

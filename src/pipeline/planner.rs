@@ -45,7 +45,8 @@ pub(super) struct Part {
 
 pub(super) struct SharedFile {
     pub source: Arc<Source>,
-    /// Whichever worker comes first finds it. It is `None` if the file has no table.
+    /// Whichever worker comes first finds it. It is `None` if the file has no table, or has rows
+    /// that depend on earlier lines.
     pub head: OnceLock<Option<FileHead>>,
 }
 
@@ -80,6 +81,9 @@ impl Planner<'_> {
             for listed in chunk.recv().or(Err(Failure::Interrupted))? {
                 match listed {
                     Listed::Done(result) => self.items.push(Item::Done(result)),
+                    Listed::Tables(results) => {
+                        self.items.extend(results.into_iter().map(|it| Item::Done(it.into())))
+                    }
                     Listed::ToRead(source) => self.add_file(source)?,
                 }
                 if self.items.len() >= most_files {
@@ -121,7 +125,8 @@ impl Planner<'_> {
 
     fn can_split(&self, source: &Source) -> bool {
         let Pass { plan, computation, cancel, .. } = self.pass;
-        !computation.holds_whole_files()
+        plan.table.is_none()
+            && !computation.holds_whole_files()
             && computation.outputs.measures.is_empty()
             && source.can_split(&plan.decoding, cancel)
     }

@@ -11,6 +11,7 @@ use crate::problem::{Problem, ProblemKind, Severity, message};
 use crate::reduce::{Counts, GroupList, PartialList, SeriesStore};
 use crate::source::{Source, Stamp, Stop};
 use crate::spool::Spool;
+use crate::text::Reason;
 
 /// What became of a file. States store these by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
@@ -60,6 +61,8 @@ pub(crate) struct FileDescription {
     pub lines_before: u64,
     /// Empty unless the job asks for them.
     pub settings: Vec<Setting>,
+    /// The rules that decided how it is read, if the job asks for them too.
+    pub reasons: Vec<Reason>,
 }
 
 /// The parts of a file's result that may be too large for memory.

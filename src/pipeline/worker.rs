@@ -14,12 +14,14 @@ use super::opener::Opener;
 use super::pass::Pass;
 use super::planner::{Assignment, Item, Part, SharedFile};
 use super::reorder::Reservation;
+use super::tables::FileTables;
 use crate::engine::FileContext;
 use crate::engine::cpu::Parser;
 use crate::expr::Evaluator;
 use crate::problem::{Failure, Result};
 use crate::source::{Content, ReadMethod, Source, Stop, Text, changed};
 use crate::spool::Spool;
+use crate::text::{Reviewed, TableText, cut_short_warning};
 use crate::timeline::{Stage, Thread};
 
 pub(super) struct WorkerFailure {
@@ -108,6 +110,7 @@ impl<'a> Worker<'a> {
     }
 
     fn reading(&mut self, file: &FileContext, stored_bytes: u64, is_held: bool) -> Reading<'a> {
+        self.parser.start_file();
         if is_held {
             self.parser.start_pool(file);
         }
@@ -125,7 +128,7 @@ impl<'a> Worker<'a> {
     }
 
     fn read_file(&mut self, source: Arc<Source>, [buffer, spare]: &mut Buffers) -> Result<()> {
-        let Pass { plan, computation, cancel, .. } = self.pass;
+        let Pass { plan, cancel, .. } = self.pass;
         if source.is_stream() {
             // It may keep this thread waiting, while the merge waits for earlier results.
             self.dispatcher.drain()?;
@@ -134,23 +137,99 @@ impl<'a> Worker<'a> {
             Ok(content) => content,
             Err(cause) => return self.fail_file(source, cause.into()),
         };
-        let (mut text, start, data_start) = match self.open_table(&source, &*content, buffer, spare)
-        {
+        let text = content.bytes(0, buffer).and_then(|it| it.decoded(&plan.decoding, spare));
+        self.dispatcher.clock.lap(Stage::Read);
+        let Some(choice) = plan.table else {
+            let stored_bytes = if source.is_stream() { u64::MAX } else { source.size() };
+            let reading = self.read_text(source, text, &*content, None, stored_bytes)?;
+            drop(content);
+            return reading.map_or(Ok(()), |reading| self.end_file(reading));
+        };
+
+        let (pass, mut window, mut turn) = (self.pass, (0, None), Ok(()));
+        let found = text.map_err(Stop::from).and_then(|mut text| {
+            let tables = FileTables::find(pass, &source, &mut text, |text| {
+                let bytes = text.window_bytes() + content.window_bytes();
+                turn = cancel.check().and_then(|()| self.take_turn(&mut window, bytes));
+                turn.is_ok()
+            })?;
+            content.check_unchanged()?;
+            Ok((tables.chosen(choice, &source)?, tables))
+        });
+        drop(window);
+        turn?;
+        self.dispatcher.clock.lap(Stage::Parse);
+        match found {
+            Ok((chosen, mut tables)) => {
+                self.dispatcher.bytes_read += source.size();
+                let mut chosen = chosen.into_iter();
+                chosen.try_for_each(|table| self.read_table(table, &mut tables, &*content, buffer))
+            }
+            Err(stop) => self.fail_file(source, content.check_unchanged().err().map_or(stop, Stop::from)),
+        }
+    }
+
+    /// Reads one of the tables that were found in `content`.
+    fn read_table(
+        &mut self,
+        (source, table): (Arc<Source>, TableText),
+        tables: &mut FileTables,
+        content: &(dyn Content + 'static),
+        buffer: &mut Vec<u8>,
+    ) -> Result<()> {
+        if self.pass.tables_again.as_ref().is_some_and(|paths| !paths.contains(&source.path)) {
+            return Ok(());
+        }
+        let file = source.file.as_ref().unwrap_or(&source);
+        let reopened = (!tables.has_copy()).then(|| file.open(ReadMethod::Read, &self.pass.cancel));
+        let reopened = match reopened.transpose() {
+            Ok(reopened) => reopened,
+            Err(cause) => return self.fail_file(source, cause.into()),
+        };
+        let content = reopened.as_deref().unwrap_or(content);
+        let text = tables.text(&table, content, buffer);
+        if let Some(reading) = self.read_text(source, text, content, Some(&table), 0)? {
+            self.end_file(reading)?;
+        }
+        self.dispatcher.flush_if_full()
+    }
+
+    /// Reads all of a text that stands for `stored_bytes`. It gives `None` if the file has failed
+    /// before its first block.
+    fn read_text(
+        &mut self,
+        source: Arc<Source>,
+        text: io::Result<Text>,
+        content: &(dyn Content + 'static),
+        table: Option<&TableText>,
+        stored_bytes: u64,
+    ) -> Result<Option<Reading<'a>>> {
+        let opened = text.map_err(Stop::from).and_then(|mut text| {
+            let head = self.opener.detect(&mut text, table)?;
+            Ok((text, head.head.data_start as u64, self.opener.start(&source, head)?))
+        });
+        self.dispatcher.clock.lap(Stage::Parse);
+        let (mut text, data_start, start) = match opened {
             Ok(opened) => opened,
             Err(stop) => {
                 let stop = content.check_unchanged().err().map_or(stop, Stop::from);
-                return self.fail_file(source, stop);
+                self.dispatcher.bytes_read += stored_bytes.min(source.size());
+                self.dispatcher.push(Event::Done(FileResult::stopped(source, stop).into()));
+                return Ok(None);
             }
         };
-        let stored_bytes = if source.is_stream() { u64::MAX } else { source.size() };
-        let mut reading = self.reading(&start.file, stored_bytes, computation.holds_whole_files());
+        let is_held = self.pass.computation.holds_whole_files();
+        let mut reading = self.reading(&start.file, stored_bytes, is_held);
         self.dispatcher.push(Event::Start(start));
-        self.read_blocks(&mut reading, &mut text, &*content, data_start..u64::MAX)?;
-        drop(text);
-        drop(content);
+        self.read_blocks(&mut reading, &mut text, content, data_start..u64::MAX)?;
         if !source.is_stream() {
             self.dispatcher.bytes_read += reading.uncounted_bytes;
         }
+        Ok(Some(reading))
+    }
+
+    /// Computes any blocks that were held, now that the file has been read.
+    fn end_file(&mut self, reading: Reading) -> Result<()> {
         self.dispatcher.clock.lap(Stage::Read);
         if let Some(blocks) = reading.held.filter(|held| held.len() > 0 && !reading.has_failed) {
             let held = HeldBlocks { file: &reading.file, blocks, texts: &self.parser.texts };
@@ -158,23 +237,6 @@ impl<'a> Worker<'a> {
         }
         self.dispatcher.push(Event::End);
         Ok(())
-    }
-
-    /// Finds a file's table. Gives its text, its first event and the offset of its data.
-    fn open_table<'t>(
-        &mut self,
-        source: &Arc<Source>,
-        content: &'t (dyn Content + 'static),
-        buffer: &'t mut Vec<u8>,
-        spare: &'t mut Vec<u8>,
-    ) -> Result<(Text<'t>, FileStart, u64), Stop> {
-        let mut text = content.bytes(0, buffer)?.decoded(&self.pass.plan.decoding, spare)?;
-        self.dispatcher.clock.lap(Stage::Read);
-        let head = self.opener.detect(&mut text)?;
-        let data_start = head.head.data_start as u64;
-        let start = self.opener.start(source, head)?;
-        self.dispatcher.clock.lap(Stage::Parse);
-        Ok((text, start, data_start))
     }
 
     fn fail_file(&mut self, source: Arc<Source>, stop: Stop) -> Result<()> {
@@ -187,7 +249,7 @@ impl<'a> Worker<'a> {
         let Part { file: shared, bytes, rows_before, rows_after } = part;
         let source = &shared.source;
         let Some((start, data_start)) = self.shared_table(&shared, &mut buffers[0]) else {
-            // The first part meets the same fault, and reports it.
+            // The first part reads it all, and so meets any fault and reports it.
             return if bytes.start == 0 { self.read_file(source.clone(), buffers) } else { Ok(()) };
         };
         let file = start.file.clone();
@@ -223,7 +285,7 @@ impl<'a> Worker<'a> {
     }
 
     /// The first event of a file that is read in parts and the offset of its data, unless it has a
-    /// fault there.
+    /// fault there or one reader must take all of it.
     fn shared_table(
         &mut self,
         shared: &SharedFile,
@@ -231,7 +293,8 @@ impl<'a> Worker<'a> {
     ) -> Option<(FileStart, u64)> {
         let head = shared.head.get_or_init(|| {
             let content = shared.source.open(ReadMethod::Read, &self.pass.cancel).ok()?;
-            self.opener.detect(&mut content.bytes(0, buffer).ok()?).ok()
+            let head = self.opener.detect(&mut content.bytes(0, buffer).ok()?, None).ok()?;
+            (!head.head.dialect.is_serial()).then_some(head)
         });
         let head = head.as_ref()?;
         Some((self.opener.start(&shared.source, head.clone()).ok()?, head.head.data_start as u64))
@@ -257,7 +320,7 @@ impl<'a> Worker<'a> {
                 return Ok((content.bytes(data_start, buffer)?, data_start));
             }
             let mut text = content.bytes(bytes.start - 1, buffer)?;
-            let start = text.first_line_in(bytes.clone(), file.layout.dialect.line_end)?;
+            let start = text.first_line_in(bytes.clone(), file.layout.dialect.syntax.line_end)?;
             io::Result::Ok((text, start))
         };
         match first_line(buffer) {
@@ -283,17 +346,11 @@ impl<'a> Worker<'a> {
         range: Range<u64>,
     ) -> Result<()> {
         let (mut start, mut stop) = (range.start, None);
-        let (mut reserved_bytes, mut reservation) = (0, None);
+        let mut window = (0, None);
         while start < range.end && !reading.has_failed && stop.is_none() {
             self.pass.cancel.check()?;
-            // Workers take turns at long windows of compression, before they have filled them.
-            let window_bytes = text.window_bytes() + content.window_bytes();
-            if window_bytes > reserved_bytes {
-                drop(reservation.take());
-                reservation = Some(self.dispatcher.reserve(window_bytes as usize)?);
-                reserved_bytes = window_bytes;
-            }
-            match text.block(start, reading.file.layout.dialect.line_end) {
+            self.take_turn(&mut window, text.window_bytes() + content.window_bytes())?;
+            match text.block(start, reading.file.layout.dialect.syntax.line_end) {
                 Ok([]) => break,
                 // Lost pages read as zeros, which would be parsed as one enormous line.
                 Ok(_) if content.is_cut_short() => stop = Some(Stop::Failed(changed())),
@@ -305,6 +362,7 @@ impl<'a> Worker<'a> {
                     reading.uncounted_bytes -= counted;
                     self.dispatcher.bytes_read += counted;
                     self.read_block(reading, block)?;
+                    self.check_line_end(&reading.file, block);
                     reading.has_failed |= reading.file.source.is_abandoned();
                     self.dispatcher.flush_if_full()?;
                 }
@@ -332,7 +390,6 @@ impl<'a> Worker<'a> {
         let notes = self.parser.parse(&reading.file.layout, text, &mut self.dispatcher.clock);
         let (first_row, columns) = (reading.rows, &self.parser.columns);
         reading.rows += notes.rows;
-        reading.has_failed |= notes.lines.dooms_file(self.pass.read.skip_bad_lines);
         self.dispatcher.push(Event::Parsed(notes));
         match &mut reading.held {
             _ if columns.rows() == 0 => Ok(()),
@@ -343,6 +400,24 @@ impl<'a> Worker<'a> {
             None => self
                 .dispatcher
                 .add_values(&reading.file, self.parser.values(&reading.file, first_row)),
+        }
+    }
+
+    /// Workers take turns at long windows of compression, before they have filled them.
+    fn take_turn(&mut self, held: &mut (u64, Option<Reservation<'a, Events>>), bytes: u64) -> Result<()> {
+        if bytes > held.0 {
+            drop(held.1.take());
+            *held = (bytes, Some(self.dispatcher.reserve(bytes as usize)?));
+        }
+        Ok(())
+    }
+
+    /// Only a file's last block can lack its line end.
+    fn check_line_end(&mut self, file: &FileContext, block: &[u8]) {
+        let (dialect, projection) = (&*file.layout.dialect, &file.layout.binding.projection);
+        if block.last() != Some(&dialect.syntax.line_end) {
+            let file = Reviewed { dialect, projection, options: &self.pass.read };
+            self.dispatcher.push(Event::Unended(cut_short_warning(block, file).map(Box::new)));
         }
     }
 

@@ -43,10 +43,16 @@ pub(crate) enum ProblemKind {
     BadLine,
     #[strum(serialize = "comment or row")]
     CommentOrRow,
+    #[strum(serialize = "cut short")]
+    CutShort,
     #[strum(serialize = "decimal comma or delimiter")]
     DecimalCommaOrDelimiter,
     #[strum(serialize = "decimal comma or thousands")]
     DecimalCommaOrThousands,
+    #[strum(serialize = "declared missing")]
+    DeclaredMissing,
+    #[strum(serialize = "empty rows")]
+    EmptyRows,
     #[strum(serialize = "footer")]
     Footer,
     #[strum(serialize = "footer or row")]
@@ -55,10 +61,14 @@ pub(crate) enum ProblemKind {
     Limit,
     #[strum(serialize = "metadata")]
     Metadata,
+    #[strum(serialize = "name encoding")]
+    NameEncoding,
     #[strum(serialize = "names or row")]
     NamesOrRow,
     #[strum(serialize = "names or row numbers")]
     NamesOrRowNumbers,
+    #[strum(serialize = "packed rows")]
+    PackedRows,
     #[strum(serialize = "preamble")]
     Preamble,
     #[strum(serialize = "preamble or row")]
@@ -73,8 +83,12 @@ pub(crate) enum ProblemKind {
     SkippedLines,
     #[strum(serialize = "table in preamble")]
     TableInPreamble,
+    #[strum(serialize = "tables")]
+    Tables,
     #[strum(serialize = "text column")]
     TextColumn,
+    #[strum(serialize = "title or row")]
+    TitleOrRow,
     #[strum(serialize = "totals row")]
     TotalsRow,
     #[strum(serialize = "unused names")]

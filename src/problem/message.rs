@@ -86,6 +86,10 @@ pub(crate) enum OptionName {
     Segment,
     Step,
     Archives,
+    NoAutoMissing,
+    Pad,
+    RowLength,
+    Table,
 }
 
 impl OptionName {

@@ -118,7 +118,7 @@ impl<'a> Text<'a> {
         if rows.len() <= length {
             return Ok((rows, true));
         }
-        let end = memchr::memrchr(head.dialect.line_end, &rows[..length]);
+        let end = memchr::memrchr(head.dialect.syntax.line_end, &rows[..length]);
         Ok((&rows[..end.unwrap_or(length)], false))
     }
 

@@ -46,6 +46,8 @@ pub(crate) struct Source {
     /// Whether the user gave this path, or it was met in a folder.
     pub named: bool,
     pub tar_place: Option<TarPlace>,
+    /// The file that this is one table of, if it is not a whole file.
+    pub file: Option<Arc<Source>>,
     pub condition: Condition,
     store: Arc<dyn Store>,
     abandoned: AtomicBool,
@@ -69,7 +71,21 @@ impl Source {
     pub fn new(path: PathBuf, root: u32, root_depth: u32, named: bool) -> Self {
         let (condition, store) = (Condition::Unexamined, store::folder());
         let abandoned = AtomicBool::new(false);
-        Self { path, root, root_depth, named, tar_place: None, condition, store, abandoned }
+        Self { path, root, root_depth, named, tar_place: None, file: None, condition, store, abandoned }
+    }
+
+    /// One table of `file`, as an input of its own called `PATH#N`. The last has another stamp than
+    /// the rest, by which a state can tell that it knows them all.
+    pub fn of_table(file: &Arc<Self>, number: usize, is_last: bool) -> Self {
+        let mut path = file.path.clone().into_os_string();
+        path.push(format!("#{number}"));
+        let marked = |stamp: &Stamp| Stamp { inode: stamp.inode ^ u64::from(is_last), ..*stamp };
+        Self {
+            file: Some(file.clone()),
+            tar_place: file.tar_place,
+            condition: file.stamp().map(marked).map_or(Condition::Stream, Condition::Stored),
+            ..Self::new(path.into(), file.root, file.root_depth, file.named)
+        }
     }
 
     /// The path below the directory given, or the bare name of a file given as an argument.

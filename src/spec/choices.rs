@@ -133,3 +133,16 @@ pub enum Io {
     /// Every file that can be is mapped.
     Mmap,
 }
+
+/// Which table to read of a file that has several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum TableChoice {
+    /// The table of this number, from 1. A file that has fewer fails.
+    Number(usize),
+    /// The last table.
+    Last,
+    /// Every table, each as a file of its own called `PATH#1`, `PATH#2` and so on.
+    All,
+}

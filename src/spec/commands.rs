@@ -8,16 +8,21 @@ use crate::reduce::DEFAULT_STATISTICS;
 const DEFAULT_BINS: usize = 10;
 
 /// A command, with the options that are its own.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "lowercase")]
 pub(crate) enum CommandOptions {
     Stats(StatsOptions),
     Map(MapOptions),
     Hist(HistOptions),
-    #[default]
-    Inspect,
+    Inspect(InspectOptions),
     /// The spec's paths are the states to merge.
     Merge(MergeOptions),
+}
+
+impl Default for CommandOptions {
+    fn default() -> Self {
+        Self::Inspect(InspectOptions::default())
+    }
 }
 
 impl CommandOptions {
@@ -26,7 +31,7 @@ impl CommandOptions {
             Self::Stats(StatsOptions { plot, .. })
             | Self::Hist(HistOptions { plot, .. })
             | Self::Merge(MergeOptions { plot, .. }) => plot.as_ref(),
-            Self::Map(_) | Self::Inspect => None,
+            Self::Map(_) | Self::Inspect(_) => None,
         }
     }
 
@@ -35,7 +40,7 @@ impl CommandOptions {
             Self::Stats(StatsOptions { log, .. })
             | Self::Hist(HistOptions { log, .. })
             | Self::Merge(MergeOptions { log, .. }) => *log,
-            Self::Map(_) | Self::Inspect => None,
+            Self::Map(_) | Self::Inspect(_) => None,
         }
     }
 }
@@ -138,4 +143,13 @@ pub(crate) struct MergeOptions {
     /// Which axes of the plot are logarithmic
     #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "AXES"))]
     pub log: Option<LogAxes>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub(crate) struct InspectOptions {
+    /// Name the rule behind each decision
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub why: bool,
 }

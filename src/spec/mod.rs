@@ -18,9 +18,9 @@ mod values;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::choices::{Engine, GroupBy, Io, LogAxes, OnError, Parse, Transfer};
+pub use self::choices::{Engine, GroupBy, Io, LogAxes, OnError, Parse, TableChoice, Transfer};
 pub(crate) use self::commands::{
-    CommandOptions, HistOptions, MapOptions, MergeOptions, StatsOptions,
+    CommandOptions, HistOptions, InspectOptions, MapOptions, MergeOptions, StatsOptions,
 };
 pub use self::format::Format;
 pub(crate) use self::options::{
@@ -47,6 +47,7 @@ pub(crate) struct Spec {
 impl Spec {
     /// The spec of `inspect`, which computes nothing and so has no use for a device.
     pub fn inspection(
+        options: InspectOptions,
         input: InputOptions,
         dialect: DialectOptions,
         resources: ResourceOptions,
@@ -54,7 +55,7 @@ impl Spec {
     ) -> Self {
         let engine = EngineOptions { engine: Engine::Cpu, ..EngineOptions::default() };
         Self {
-            command: CommandOptions::Inspect,
+            command: CommandOptions::Inspect(options),
             input,
             dialect,
             resources,

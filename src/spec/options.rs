@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cli")]
 use super::parse;
-use super::{Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard, Transfer};
+use super::{Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard, TableChoice, Transfer};
 use crate::data::Precision;
 use crate::reduce::Sampling;
 use crate::reduce::spectrum::Window;
@@ -71,15 +71,27 @@ pub(crate) struct DialectOptions {
     /// What starts a comment; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "PREFIX", allow_hyphen_values = true))]
     pub comment: Vec<String>,
-    /// Text, or a number, that stands for a missing value; repeatable
+    /// Text, or a number, that stands for a missing value; '' keeps empty rows; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "TEXT", allow_hyphen_values = true))]
     pub missing: Vec<String>,
+    /// Read a missing value that a file declares, as by NODATA_value, as a number
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub no_auto_missing: bool,
     /// Fields have these fixed widths
     #[cfg_attr(feature = "cli", arg(long, value_name = "N,N,...", value_delimiter = ','))]
     pub widths: Vec<usize>,
     /// Read all numbers as one column
     #[cfg_attr(feature = "cli", arg(long))]
     pub flat: bool,
+    /// Short rows end in missing values
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub pad: bool,
+    /// Read all numbers in order, N to a row, for records that are wrapped over lines
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub row_length: Option<usize>,
+    /// Which table to read of a file that has several, from 1; all makes each a file, PATH#N
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N|last|all", value_parser = parse::table))]
+    pub table: Option<TableChoice>,
     /// The encoding of files that have no byte order mark
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,

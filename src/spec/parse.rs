@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::builder::{PathBufValueParser, TypedValueParser, ValueParser, ValueParserFactory};
 
-use super::{FilePath, Format, KernelInput, Param, ParamValue, Shard};
+use super::{FilePath, Format, KernelInput, Param, ParamValue, Shard, TableChoice};
 use crate::data::number_or_duration;
 
 /// Cuts `1.5 G` into its number and its unit, in lower case.
@@ -41,6 +41,14 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
 pub(crate) fn step(text: &str) -> Result<f64, &'static str> {
     number_or_duration(&text.replace(' ', ""))
         .ok_or("expected a number such as 0.1, or a duration such as 500ms, 10s, 15min, 1h or 1d")
+}
+
+pub(crate) fn table(text: &str) -> Result<TableChoice, &'static str> {
+    match text {
+        "last" => Ok(TableChoice::Last),
+        "all" => Ok(TableChoice::All),
+        _ => text.parse().map(TableChoice::Number).or(Err("expected a number from 1, last or all")),
+    }
 }
 
 pub(crate) fn shard(text: &str) -> Result<Shard, &'static str> {

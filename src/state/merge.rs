@@ -14,7 +14,7 @@ use super::store::{Access, RECORD_COLUMNS, StateFile, record_of};
 use crate::escape::path_text;
 use crate::pipeline::{Consumer, FileResult, Outcome, Rows, Run};
 use crate::problem::{Failure, Message, Problem, ProblemKind, Result, message};
-use crate::source::walk_order;
+use crate::source::{path_from_bytes, walk_order};
 use crate::spec::Shard;
 use crate::timeline::{Stage, Thread};
 
@@ -165,17 +165,30 @@ fn far_apart(states: &[PathBuf]) -> Option<Problem> {
 fn copy_rows(store: &StateFile, own: &OwnFiles, rows: &Connection) -> Result<()> {
     let insert = rows.prepare("INSERT INTO files VALUES (?, ?, ?, ?, ?, x'', ?, ?)");
     let mut insert = insert.map_err(cannot_sort)?;
+    let stores_tables = store.job().is_some_and(|job| job.stores_tables());
     store.scan(|stored| {
         if !stored.is_live || own.contains(&stored.record.path()) {
             return Ok(());
         }
         let Record { root, path, depth, named, outcome, .. } = &stored.record;
         let result = store.upgraded(&stored.record)?;
-        let source = stored.record.source();
-        let (outcome, key) = (<&str>::from(outcome), walk_order(&source.path, source.tar_place));
+        let (outcome, key) = (<&str>::from(outcome), order(&stored.record, stores_tables));
         let values = params![root, path, depth, named, outcome, result, key];
         insert.execute(values).map(drop).map_err(cannot_sort)
     })
+}
+
+/// Bytes that sort a row into its place. Tables are in the order of their files, and then of their
+/// numbers, which is not always that of the paths `PATH#N`.
+fn order(record: &Record, stores_tables: bool) -> Vec<u8> {
+    let path = record.path().into_os_string().into_encoded_bytes();
+    let mark = path.iter().rposition(|&byte| byte == b'#').filter(|_| stores_tables);
+    let number = |at: usize| Some((at, str::from_utf8(&path[at + 1..]).ok()?.parse::<u64>().ok()?));
+    let (end, number) = mark.and_then(number).unwrap_or((path.len(), 0));
+    let mut key = walk_order(&path_from_bytes(&path[..end]), record.source().tar_place);
+    key.push(0);
+    key.extend(number.to_be_bytes());
+    key
 }
 
 fn result_of(record: &Record) -> Result<FileResult> {

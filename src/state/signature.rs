@@ -14,7 +14,7 @@ use crate::engine::{Transform, opencl};
 use crate::escape::path_text;
 use crate::pipeline::Plan;
 use crate::problem::{Failure, Message, OptionName, Result, message};
-use crate::spec::{CommandOptions, ComputeOptions, Engine, Format, Shard, Spec};
+use crate::spec::{CommandOptions, ComputeOptions, Engine, Format, Shard, Spec, TableChoice};
 
 /// It is raised by any change, between releases, to the result or the problems that some file gets.
 const READING_RULES: u32 = 2;
@@ -111,6 +111,11 @@ impl Signature {
     /// Whether the latest run ended because its paths held no data.
     pub(super) fn found_nothing(&self) -> bool {
         self.scope.get(FOUND_NOTHING) == Some(&Value::Bool(true))
+    }
+
+    /// Whether each table is stored as a file of its own.
+    pub(super) fn stores_tables(&self) -> bool {
+        self.work.get(key(OptionName::Table)) == Some(&json!(TableChoice::All))
     }
 
     pub(super) fn set_found_nothing(&mut self, found_nothing: bool) {

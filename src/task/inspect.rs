@@ -12,8 +12,8 @@ use crate::data::{Field, Setting};
 use crate::engine::{Outputs, RowForm};
 use crate::pipeline::{Consumer, FileResult, Outcome, Rows};
 use crate::problem::{Message, OptionName, Problem, ProblemKind, Result, Wording, message};
-use crate::text::Temporals;
 use crate::text::time::Temporal;
+use crate::text::{Reason, Temporals};
 
 /// How many of a group's files are named.
 const EXAMPLES: usize = 5;
@@ -48,6 +48,8 @@ pub struct FileGroup {
     pub(crate) first_row: Vec<f64>,
     /// How each field of times or clock readings is written, by its index.
     pub(crate) times: Vec<(usize, String)>,
+    /// The rules that decided how the first file is read, if the job asks for them.
+    pub(crate) reasons: Vec<Reason>,
     settings: Vec<Setting>,
     /// What all its files say, by the name of the setting.
     pub(crate) all_settings: IndexMap<String, SettingTexts, RandomState>,
@@ -72,6 +74,12 @@ impl FileGroup {
     /// The name and the text of each setting above the first file's table, such as `Rate: 100`.
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         self.settings.iter().map(|setting| (setting.name.as_str(), setting.text.as_str()))
+    }
+
+    /// The name of each rule that decided how the files are read, under
+    /// [`Job::why`](crate::Job::why).
+    pub fn rules(&self) -> impl Iterator<Item = &str> {
+        self.reasons.iter().map(|reason| reason.rule)
     }
 
     /// Adds the settings of its latest file. Of two with one name the first counts, as in a job.
@@ -103,6 +111,7 @@ struct GroupTraits {
     problems: Vec<ProblemKind>,
     fields: Vec<Field>,
     times: Vec<(usize, Message)>,
+    rules: Vec<&'static str>,
 }
 
 fn describe_times(temporals: &Temporals) -> Vec<(usize, Message)> {
@@ -149,8 +158,11 @@ impl Consumer for Inspect {
             (Outcome::Skipped | Outcome::Postponed, _) => "skipped".into(),
             _ => "cannot be read".into(),
         };
+        // The rules explain a file that has failed, too.
+        let reasons = result.description.as_ref().map_or(&[][..], |table| &table.reasons);
         let traits = GroupTraits {
             description,
+            rules: reasons.iter().map(|reason| reason.rule).collect(),
             problems: result.problems.iter().map(|problem| problem.kind).collect(),
             fields: table.map_or(Vec::new(), |table| table.layout.dialect.fields.clone()),
             times: table.map_or(Vec::new(), |table| describe_times(&table.layout.temporals)),
@@ -174,6 +186,7 @@ impl Consumer for Inspect {
                     .iter()
                     .map(|(field, how)| (*field, how.worded(self.wording)))
                     .collect(),
+                reasons: reasons.to_vec(),
                 all_settings: IndexMap::default(),
                 settings: table.map_or(Vec::new(), |table| table.settings.clone()),
             });

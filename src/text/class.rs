@@ -123,7 +123,7 @@ fn is_date_or_time(text: &[u8]) -> bool {
         | (1..=2, b'-' | b'/' | b'.', 1..=2, Some((4, rest)))
         | (1..=2, b'-' | b'/', 1..=2, Some((2, rest)))
         | (1..=2, b'.', 2, Some((2, rest))) => time_follows(rest) && commas(rest) <= 1,
-        (8, b'T' | b'_', 4 | 6, _) => true,
+        (8, b'T' | b'_' | b':', 4 | 6, _) => true,
         _ => false,
     }
 }

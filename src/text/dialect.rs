@@ -1,60 +1,20 @@
-//! Describes how one file is laid out.
+//! Describes how one table is laid out: the syntax of its lines, and its columns.
 //!
-//! [`ReadOptions`] holds what the user stated, and a [`Dialect`] adds what detection found. The
-//! methods that read a line in a dialect are in `line`, `reject` and `lookalike`.
+//! The methods that read a line in a dialect are in `line`, and those that say why a line is no row
+//! in `reject`.
 
-use super::marks::Marks;
 use super::number;
-use crate::data::{Field, FieldKind, Precision};
+use super::options::Arrangement;
+use super::syntax::{LineSyntax, Separator};
+use crate::data::{Field, FieldKind};
 use crate::problem::{Hint, OptionName};
 
-/// What separates the fields of a row.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Separator {
-    /// Any run of spaces and tabs.
-    Blank,
-    /// One byte between fields, which may be padded with spaces.
-    Byte(u8),
-    /// Nothing: each field has a fixed width in bytes.
-    Widths(Vec<usize>),
-}
-
-/// What the user stated about the files. The rest is detected.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct ReadOptions {
-    /// The stated delimiter or widths.
-    pub separator: Option<Separator>,
-    /// The decimal mark, `b'.'` or `b','`.
-    pub decimal: Option<u8>,
-    pub skip_rows: Option<u64>,
-    /// The number of lines to drop from the end. The source drops them before they get here.
-    pub skip_footer: usize,
-    pub header: Option<bool>,
-    pub comments: Vec<String>,
-    pub missing: Vec<String>,
-    pub flat: bool,
-    pub precision: Precision,
-    /// Whether a bad line is skipped with a warning, instead of failing its file.
-    pub skip_bad_lines: bool,
-}
-
-/// Everything needed to read any line of a file without looking at another.
+/// Everything needed to read any line of a table without looking at another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Dialect {
-    pub separator: Separator,
-    /// The decimal mark, `b'.'` or `b','`.
-    pub decimal: u8,
-    /// The byte that ends a line: `b'\n'`, which covers CRLF, or `b'\r'`.
-    pub line_end: u8,
+    pub syntax: LineSyntax,
     pub fields: Vec<Field>,
-    pub precision: Precision,
-    pub(super) marks: Marks,
-    /// All numbers are read as one column, however many a line has.
-    pub(super) flat: bool,
-    /// Brackets around vectors are padding.
-    pub(super) brackets: bool,
-    /// Digits may be grouped in threes outside quotes too.
-    pub(super) thousands: bool,
+    pub(super) arrangement: Arrangement,
     /// Every row starts with a date or a time.
     pub(super) dated: bool,
     /// Some text field holds words rather than dates.
@@ -62,39 +22,27 @@ pub(crate) struct Dialect {
     /// The text fields that hold one and the same word throughout the sample. That word may stand
     /// for a missing number, so a number in such a field draws a warning.
     pub(super) watched: Vec<usize>,
-    /// A row may stop after this many fields.
+    /// A complete row may stop after this many fields.
     pub(super) required: usize,
-    /// The lines of names and units. They turn up again where files were joined end to end.
+    /// The line of names, then those of units and the like. They turn up again where files were
+    /// joined end to end.
     pub(super) header_lines: Vec<Vec<u8>>,
     width: usize,
-    /// The stated missing values that are numbers, kept as bits so that they can be hashed.
-    missing_numbers: Vec<u64>,
 }
 
 impl Dialect {
-    /// Starts a dialect with no fields, from what the options state and the commonest choices.
-    pub(super) fn new(options: &ReadOptions, separator: Separator, decimal: u8) -> Self {
-        let value = |text: &String| {
-            let read = |mark| number::parse(text.trim().as_bytes(), mark, false, options.precision);
-            read(b'.').or_else(|| read(decimal)).filter(|value| !value.is_nan())
-        };
+    /// Starts a dialect with no fields.
+    pub(super) fn new(syntax: LineSyntax, arrangement: Arrangement) -> Self {
         Self {
-            separator,
-            decimal,
-            line_end: b'\n',
+            syntax,
             fields: Vec::new(),
-            precision: options.precision,
-            marks: Marks::new(options),
-            flat: options.flat,
-            brackets: false,
-            thousands: options.decimal.is_some(),
+            arrangement,
             dated: false,
             labelled: false,
             watched: Vec::new(),
             required: 0,
             header_lines: Vec::new(),
             width: 0,
-            missing_numbers: options.missing.iter().filter_map(value).map(f64::to_bits).collect(),
         }
     }
 
@@ -125,25 +73,52 @@ impl Dialect {
         self.fields[field].name.clone().unwrap_or_else(|| format!("c{}", field + 1))
     }
 
-    /// The stated missing values that are numbers, rounded to the precision.
-    pub fn missing_numbers(&self) -> &[f64] {
-        bytemuck::cast_slice(&self.missing_numbers)
+    pub(super) fn is_named(&self) -> bool {
+        self.fields.iter().any(|field| field.name.is_some())
+    }
+
+    /// Whether rows start with a label, rather than with a number or a date.
+    pub(super) fn starts_with_label(&self) -> bool {
+        !self.dated && self.fields.first().is_some_and(|field| field.kind == FieldKind::Text)
+    }
+
+    /// The fewest fields that a line may have and still be a row.
+    pub(super) fn fewest_fields(&self) -> usize {
+        let first_number = || self.fields.iter().position(|it| it.kind == FieldKind::Number);
+        match self.arrangement {
+            Arrangement::Padded => first_number().map_or(0, |field| field + 1),
+            Arrangement::Flat | Arrangement::Wrapped(_) => 1,
+            Arrangement::Lines => self.required,
+        }
+    }
+
+    /// Whether a blank line could be a row without a value, as it can in a single column.
+    pub(super) fn has_blank_rows(&self) -> bool {
+        self.fields.len() == 1 && !self.arrangement.ignores_lines()
+    }
+
+    /// Whether a row may depend on lines of an earlier block. One reader must then take all of the
+    /// file's blocks, in order.
+    pub fn is_serial(&self) -> bool {
+        matches!(self.arrangement, Arrangement::Wrapped(_))
+            || (self.has_blank_rows() && self.syntax.marks.keeps_empty_rows)
     }
 
     /// Whether a fast reader may cut lines at the separator alone. It may then take every line
     /// whose numbers are plainly spelt and whose text [is inert](Self::is_inert_text).
     pub fn is_plain(&self) -> bool {
         let in_number =
-            |byte: u8| byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.decimal;
-        let delimiter = match self.separator {
+            |byte: u8| byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.syntax.decimal;
+        let delimiter = match self.syntax.separator {
             Separator::Blank => b' ',
             Separator::Byte(byte) if in_number(byte) || byte.is_ascii_alphabetic() => return false,
             Separator::Byte(byte) if b" \"#%!@/".contains(&byte) => return false,
             Separator::Byte(byte) => byte,
-            Separator::Widths(_) => return false,
+            Separator::Mixed | Separator::Widths(_) => return false,
         };
-        let clashes = self.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
-        !self.fields.is_empty() && !self.flat && !self.brackets && !clashes
+        let clashes = self.syntax.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
+        let is_by_line = !self.arrangement.ignores_lines() && !self.is_serial();
+        !self.fields.is_empty() && is_by_line && !self.syntax.brackets && !clashes
     }
 
     /// Whether this content of a text field has no bearing on how its line is read.
@@ -153,10 +128,10 @@ impl Dialect {
             _ => field,
         };
         // 0xC2 leads a no-break space, which is padding, and 0xEF a byte order mark.
-        let splits = self.separator == Separator::Blank;
+        let splits = self.syntax.separator == Separator::Blank;
         let active = |&byte: &u8| byte < b' ' || byte == b'"' || (splits && byte == 0xC2);
         let active_first =
-            |&byte: &u8| matches!(byte, b' ' | 0xC2 | 0xEF) || self.marks.may_open_comment(byte);
+            |&byte: &u8| matches!(byte, b' ' | 0xC2 | 0xEF) || self.syntax.marks.may_open_comment(byte);
         let watches = !self.watched.is_empty();
         let hides_content = (self.dated || watches) && text.ends_with("\u{a0}".as_bytes());
         !(text.iter().any(active)
@@ -178,7 +153,7 @@ impl Dialect {
         // inert, or the labels would send every line to the plain reader.
         self.dated
             && text.first().is_some_and(u8::is_ascii_alphabetic)
-            && if self.labelled { is_summary_label(text) } else { !self.marks.is_missing(text) }
+            && if self.labelled { is_summary_label(text) } else { !self.syntax.marks.is_missing(text) }
     }
 
     /// A phrase such as "semicolons, decimal comma, 4 fields".
@@ -186,32 +161,21 @@ impl Dialect {
         if self.fields.is_empty() {
             return "no rows".into();
         }
-        let mut parts = vec![self.separator.describe()];
+        let mut parts = vec![self.syntax.separator.describe()];
         let traits = [
-            (self.decimal == b',', "decimal comma"),
-            (self.brackets, "brackets"),
-            (self.line_end == b'\r', "CR line ends"),
+            (self.syntax.decimal == b',', "decimal comma"),
+            (self.syntax.brackets, "brackets"),
+            (self.syntax.line_end == b'\r', "CR line ends"),
         ];
         parts.extend(traits.iter().filter(|(has, _)| *has).map(|(_, name)| name.to_string()));
-        parts.push(if self.flat {
-            "flat".into()
-        } else {
-            counted(self.fields.len() as u64, "field")
+        let fields = counted(self.fields.len() as u64, "field");
+        parts.push(match self.arrangement {
+            Arrangement::Lines => fields,
+            Arrangement::Padded => format!("up to {fields}"),
+            Arrangement::Flat => "flat".into(),
+            Arrangement::Wrapped(_) => format!("{fields} wrapped over lines"),
         });
         parts.join(", ")
-    }
-}
-
-impl Separator {
-    pub(super) fn describe(&self) -> String {
-        match self {
-            Self::Blank => "blanks".into(),
-            Self::Byte(b'\t') => "tabs".into(),
-            Self::Byte(b',') => "commas".into(),
-            Self::Byte(b';') => "semicolons".into(),
-            Self::Byte(byte) => format!("'{}'", byte.escape_ascii()),
-            Self::Widths(_) => "fixed widths".into(),
-        }
     }
 }
 

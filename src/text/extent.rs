@@ -117,7 +117,7 @@ pub(crate) fn sentinel_warning(
         numeric.find_map(|(column, extent)| Some((column.field, extent.sentinel()?)))?;
     let name = dialect.name_of(field);
     let mut digits = zmij::Buffer::new();
-    let value = match dialect.precision {
+    let value = match dialect.syntax.precision {
         Precision::F64 => digits.format(value),
         Precision::F32 => digits.format(value as f32),
     };

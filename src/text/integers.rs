@@ -14,7 +14,7 @@ pub(crate) fn rounded_integer_warning(
     extent: &Extent,
     text: &[u8],
 ) -> Option<Problem> {
-    let digits = match dialect.precision {
+    let digits = match dialect.syntax.precision {
         Precision::F64 => f64::MANTISSA_DIGITS,
         Precision::F32 => f32::MANTISSA_DIGITS,
     };
@@ -22,8 +22,8 @@ pub(crate) fn rounded_integer_warning(
     if column.conversion != Conversion::Number || extent.peak() < (1_u64 << digits) as f64 {
         return None;
     }
-    let lines = text.split(|&byte| byte == dialect.line_end).map(trim_line);
-    let cells = lines.filter_map(|line| Some(dialect.cells(line).nth(field)?.text));
+    let lines = text.split(|&byte| byte == dialect.syntax.line_end).map(trim_line);
+    let cells = lines.filter_map(|line| Some(dialect.syntax.cells(line).nth(field)?.text));
     let integers = cells.filter(|cell| plain_form(cell).is_some()).map_while(|cell| {
         str::from_utf8(cell)
             .ok()

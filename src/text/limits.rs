@@ -14,6 +14,8 @@ pub(crate) const PREAMBLE_BYTES: usize = 4 << 20;
 pub(crate) const SKIPPED_BYTES: usize = 256 << 20;
 /// The most lines of text after the last row, blank lines and comments aside.
 pub(crate) const FOOTER_LINES: u64 = 1000;
+/// The most blank lines in a row that are read as missing values.
+pub(super) const BLANK_ROWS: usize = 100_000;
 
 pub(crate) fn line_too_long() -> Problem {
     let mebibytes = LINE_BYTES >> 20;

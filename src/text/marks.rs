@@ -1,7 +1,7 @@
 //! The texts that open a comment or stand for a missing value.
 
-use super::dialect::ReadOptions;
 use super::number;
+use super::options::ReadOptions;
 
 const COMMENT_PREFIXES: [&[u8]; 5] = [b"#", b"%", b"!", b"@", b"//"];
 const MISSING_WORDS: [&str; 8] = ["NA", "N/A", "#N/A", "#NA", "<NA>", "null", "None", "NaT"];
@@ -14,6 +14,8 @@ const CELL_ERRORS: [&str; 8] =
 pub(super) struct Marks {
     comments: Vec<String>,
     missing: Vec<String>,
+    /// Whether the empty text was stated as missing, which makes an empty row one of missing values.
+    pub keeps_empty_rows: bool,
 }
 
 impl Marks {
@@ -27,7 +29,8 @@ impl Marks {
         };
         let mut missing = trimmed(&options.missing);
         missing.retain(|text| number::plain_form(text.as_bytes()).is_none());
-        Self { comments: trimmed(&options.comments), missing }
+        let keeps_empty_rows = options.missing.iter().any(|text| text.trim().is_empty());
+        Self { comments: trimmed(&options.comments), missing, keeps_empty_rows }
     }
 
     pub fn is_missing(&self, text: &[u8]) -> bool {

@@ -69,8 +69,14 @@ pub(super) fn plain_form(token: &[u8]) -> Option<Form> {
         [b'e' | b'E' | b'd' | b'D', exponent @ ..] => {
             matches!(digits(unsigned(exponent)), (1.., []))
         }
-        // Fortran drops the letter to make room for a third digit.
-        [b'+' | b'-', exponent @ ..] => form != Form::Whole && matches!(digits(exponent), (3, [])),
+        // Fortran drops the letter to make room for a third digit. It writes at most one digit
+        // before the point, and no double has an exponent past 324.
+        [b'+' | b'-', exponent @ ..] => {
+            form != Form::Whole
+                && whole <= 1
+                && matches!(digits(exponent), (3, []))
+                && (&b"100"[..]..=b"324").contains(&exponent)
+        }
         _ => false,
     };
     (valid && whole + fraction > 0).then_some(form)

@@ -3,7 +3,6 @@
 use super::class::starts_with_number;
 use super::dialect::Dialect;
 use super::limits::TOKEN_BYTES;
-use super::line::cell_number;
 use super::number;
 use super::reject::LineFault;
 use super::split::LineCell;
@@ -91,9 +90,9 @@ impl Dialect {
         texts: &mut TextPool,
     ) -> Result<f64, LineFault<'a>> {
         let text = cell.text;
-        let is_missing = text.is_empty() || self.marks.is_stated_missing(text);
+        let is_missing = text.is_empty() || self.syntax.marks.is_stated_missing(text);
         match conversion {
-            Conversion::Number => cell_number(self, index, cell),
+            Conversion::Number => self.syntax.number(index, cell),
             _ if is_missing => Ok(f64::NAN),
             Conversion::Text if self.is_missing_number(text) => Ok(f64::NAN),
             Conversion::Text if cell.is_quoted() && text.contains(&b'"') => {
@@ -101,9 +100,9 @@ impl Dialect {
             }
             Conversion::Text => Ok(texts.pack(&escaped_bytes(text))),
             Conversion::LeadingNumber => {
-                Ok(cell_number(self, index, cell).unwrap_or_else(|_| self.leading_number(text)))
+                Ok(self.syntax.number(index, cell).unwrap_or_else(|_| self.leading_number(text)))
             }
-            Conversion::Epoch(unit) => match time::epoch(text, self.decimal, *unit) {
+            Conversion::Epoch(unit) => match time::epoch(text, self.syntax.decimal, *unit) {
                 Some(time) if !self.is_missing_number(text) => Ok(Time::pack(time)),
                 _ if self.is_missing_cell(index, cell) => Ok(f64::NAN),
                 _ => Err(LineFault::NotEpoch(index, text)),
@@ -117,19 +116,19 @@ impl Dialect {
     }
 
     fn is_missing_cell(&self, index: usize, cell: LineCell) -> bool {
-        cell_number(self, index, cell).is_ok_and(f64::is_nan)
+        self.syntax.number(index, cell).is_ok_and(f64::is_nan)
     }
 
     /// Whether `text` is a number that the user stated to stand for a missing value.
     fn is_missing_number(&self, text: &[u8]) -> bool {
-        let value = || number::parse(text, self.decimal, false, self.precision);
-        !self.missing_numbers().is_empty()
-            && value().is_some_and(|value| self.missing_numbers().contains(&value))
+        let value = || number::parse(text, self.syntax.decimal, false, self.syntax.precision);
+        !self.syntax.missing_numbers().is_empty()
+            && value().is_some_and(|value| self.syntax.missing_numbers().contains(&value))
     }
 
     /// The number that `text` starts with, or NaN.
     pub fn leading_number(&self, text: &[u8]) -> f64 {
-        leading_number(text, self.decimal, self.precision).unwrap_or(f64::NAN)
+        leading_number(text, self.syntax.decimal, self.syntax.precision).unwrap_or(f64::NAN)
     }
 }
 

@@ -1,18 +1,15 @@
-//! Explains why a line is no row, and says what it could be instead.
+//! Says what a line that is no row could be instead.
 //!
-//! The plain reader finds a [`LineFault`]. This module turns it into a [`Reject`], which has a
-//! message for the user and a [`RejectKind`] for the judge.
+//! The plain reader finds a [`LineFault`], and the rules here give the line a [`RejectKind`]. What
+//! it finally is depends on the lines around it, which is for `review` to say.
 
-use super::class::{Class, runs_together, starts_with_number};
-use super::dialect::{Dialect, Separator, counted, excerpt, is_summary_label, missing_hint};
-use super::limits::{TOKEN_BYTES, line_too_long};
+use super::class::Class;
+use super::dialect::Dialect;
+use super::likeness::Likeness;
 use super::line::Line;
-use super::marks::is_cell_error;
-use super::number;
-use super::split::{is_bracket, unbracket};
+use super::rule::Rule;
 use super::time::Temporal;
 use crate::data::FieldKind;
-use crate::problem::{Message, OptionName, message};
 
 /// With this many words, a line that starts with a number is more likely a sentence than a row.
 const SENTENCE_WORDS: usize = 3;
@@ -35,18 +32,18 @@ pub(super) enum LineFault<'a> {
     CommentOrRow,
     /// A line that would be a row if its first field were not a run of `#`.
     Overflowed(&'a [u8]),
-    /// A number in a watched text field.
+    /// A number in a watched text field. The line is a row all the same.
     NumberInText(usize, &'a [u8]),
 }
 
-/// What a rejected line can turn out to be, depending on the lines after it.
+/// What a rejected line can turn out to be, depending on the lines around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum RejectKind {
-    /// A bad row, wherever it stands.
+    /// A bad row, unless it belongs to another table or to the titles between two.
     Bad,
     /// Text, which is a footer if nothing but text follows it.
     Text,
-    /// Text that resembles a row enough to draw a warning if it is taken for a footer.
+    /// Text that resembles a row enough to draw a warning if it comes directly after the rows.
     DoubtfulText,
     /// Text such as `ERR,ERR` in place of every number. If it repeats, it may be a failed reading.
     Filler,
@@ -58,203 +55,114 @@ pub(super) enum RejectKind {
     DoubtfulComment,
 }
 
-/// A line that is no row.
-#[derive(Clone, Debug, PartialEq)]
+type RejectRule = Rule<fn(LineFault, &Likeness) -> Option<RejectKind>>;
+
+pub(super) const REJECTED_LINE: &[RejectRule] = &[
+    Rule {
+        name: "comment-or-row",
+        says: "a comment that would be a row too is a comment, with a warning",
+        example: ("id,v\na,3\n#2,4\n", "v: 3; warns comment //"),
+        apply: |fault, _| {
+            let is_comment = matches!(fault, LineFault::CommentOrRow | LineFault::Overflowed(_));
+            is_comment.then_some(RejectKind::DoubtfulComment)
+        },
+    },
+    Rule {
+        name: "repeated-header",
+        says: "a line equal to the names or their units is passed over",
+        example: ("a b\n1 2\na b\n3 4\n", "a: 1 3 | b: 2 4"),
+        apply: |_, line| line.dialect.is_header(line.text).then_some(RejectKind::RepeatedHeader),
+    },
+    Rule {
+        name: "broken-line",
+        says: "a line that is too long, leaves a quote open or has a bad time is a bad row",
+        example: ("a,b\n1,x\n2,y\n3,\"z\n", "fails skip_footer 1"),
+        apply: |fault, line| match fault {
+            LineFault::LongLine | LineFault::OpenQuote(_) => Some(RejectKind::Bad),
+            // The line is a row to any job that leaves its times alone.
+            LineFault::NotTime(..) => {
+                let read = line.dialect.read_line(line.text, &mut Vec::new());
+                (read == Line::Row).then_some(RejectKind::Bad)
+            }
+            _ => None,
+        },
+    },
+    Rule {
+        name: "sentence-after-number",
+        says: "a number and then three or more words is text that resembles a row",
+        example: ("1 2\n3 4\n97% of one core\n", "c1: 1 3 | c2: 2 4; warns skip_footer 1"),
+        apply: |_, line| {
+            (line.words_after_number() >= SENTENCE_WORDS).then_some(RejectKind::DoubtfulText)
+        },
+    },
+    Rule {
+        name: "starts-with-value",
+        says: "any other line that starts with a value is a bad row",
+        example: ("1 2\n3 n.d.\n5 6\n", "fails missing n.d."),
+        apply: |_, line| line.starts_with_value().then_some(RejectKind::Bad),
+    },
+    Rule {
+        name: "credit",
+        says: "words whose only figures are years are text",
+        example: ("id,v\na,1.5\nb,2.5\nThe Met Office, 1998-2024\n", "v: 1.5 2.5"),
+        apply: |_, line| line.is_credit().then_some(RejectKind::Text),
+    },
+    Rule {
+        name: "damaged-after-label",
+        says: "a label and then a damaged number is a bad row, where rows have labels",
+        example: ("id,v\na,1\nb,2\nc,3x\n", "fails missing 3x"),
+        apply: |fault, Likeness { dialect, .. }| {
+            let LineFault::NotNumber(1.., text) = fault else { return None };
+            let is_word =
+                matches!(Class::of(text, &dialect.syntax.marks), Class::Word | Class::Stamp);
+            (dialect.fields[0].kind != FieldKind::Number && !is_word).then_some(RejectKind::Bad)
+        },
+    },
+    Rule {
+        name: "resembles-row",
+        says: "text with numbers in a row's places draws a warning if it follows the rows directly",
+        example: ("1\n2\nx3.5\n", "c1: 1 2; warns skip_footer 1"),
+        apply: |_, line| {
+            (line.resembles_row() || line.has_split_label()).then_some(RejectKind::DoubtfulText)
+        },
+    },
+    Rule {
+        name: "filler",
+        says: "one word in place of every number draws a warning if the line repeats",
+        example: ("t,v\n1,2.5\nERR,ERR\nERR,ERR\n", "t: 1 | v: 2.5; warns missing ERR"),
+        apply: |_, line| line.filler().map(|_| RejectKind::Filler),
+    },
+    Rule {
+        name: "footer",
+        says: "any other text is a footer if no row follows it",
+        example: ("1 2\n3 4\nEnd of the run\n", "c1: 1 3 | c2: 2 4"),
+        apply: |_, _| Some(RejectKind::Text),
+    },
+];
+
+/// What a line that is no clean row could be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Reject {
     pub(super) kind: RejectKind,
-    /// The cause, and the option that helps with it.
-    pub(super) message: Message,
-    /// The start of the line, in quotes.
-    pub(super) excerpt: String,
+    /// The place in [`REJECTED_LINE`] of the rule that says so.
+    pub(super) rule: Option<u8>,
+}
+
+impl Reject {
+    pub(super) const DOUBTFUL_ROW: Self = Self { kind: RejectKind::DoubtfulRow, rule: None };
+
+    #[cold]
+    pub(super) fn of(fault: LineFault, line: &[u8], dialect: &Dialect) -> Self {
+        let line = Likeness::of(line, dialect);
+        let mut answers = (0..).zip(REJECTED_LINE).filter_map(|(index, rule)| {
+            Some(Self { kind: (rule.apply)(fault, &line)?, rule: Some(index) })
+        });
+        answers.next().expect("the last rule takes any line")
+    }
 }
 
 impl Dialect {
-    #[cold]
-    pub(super) fn explain(&self, fault: LineFault, line: &[u8]) -> Reject {
-        let kind = self.kind(fault, line);
-        let mut message = self.cause(fault, line);
-        if kind == RejectKind::Bad && self.words_after_number(line) > 0 {
-            let skip_footer = OptionName::SkipFooter.with("N");
-            message.push(message!("; {} drops a footer of N lines", skip_footer));
-        }
-        Reject { kind, message, excerpt: excerpt(line) }
-    }
-
-    fn kind(&self, fault: LineFault, line: &[u8]) -> RejectKind {
-        let class = |text| Class::of(text, &self.marks);
-        let label_first = self.fields.first().is_some_and(|field| field.kind != FieldKind::Number);
-        match fault {
-            LineFault::CommentOrRow | LineFault::Overflowed(_) => RejectKind::DoubtfulComment,
-            LineFault::NumberInText(..) => RejectKind::DoubtfulRow,
-            _ if self.header_lines.iter().any(|header| header == line.trim_ascii()) => {
-                RejectKind::RepeatedHeader
-            }
-            LineFault::LongLine | LineFault::OpenQuote(_) => RejectKind::Bad,
-            // The line is a row to any job that leaves its times alone.
-            LineFault::NotTime(..) if self.read_line(line, &mut Vec::new()) == Line::Row => {
-                RejectKind::Bad
-            }
-            _ if self.words_after_number(line) >= SENTENCE_WORDS => RejectKind::DoubtfulText,
-            _ if self.starts_with_value(line) => RejectKind::Bad,
-            LineFault::NotNumber(1.., text)
-                if label_first && !matches!(class(text), Class::Word | Class::Stamp) =>
-            {
-                RejectKind::Bad
-            }
-            _ if self.resembles_row(line, label_first && !self.dated) => RejectKind::DoubtfulText,
-            _ if self.has_split_label(line) => RejectKind::DoubtfulText,
-            _ if self.filler(line).is_some() => RejectKind::Filler,
-            _ => RejectKind::Text,
-        }
-    }
-
-    fn starts_with_value(&self, line: &[u8]) -> bool {
-        let Some(first) = self.cells(line).map(|cell| cell.text).find(|text| !text.is_empty())
-        else {
-            return false;
-        };
-        // NULs are what a crash leaves in place of the rows before this one.
-        let lead = first.iter().take_while(|&byte| is_bracket(byte) || *byte == 0).count();
-        (starts_with_number(&first[lead..])
-            && (lead == 0 || !first[lead..].contains(&b' ') && self.is_bare(line)))
-            || is_cell_error(first)
-            || Class::of(first, &self.marks).is_value() && (lead == 0 || self.is_bare(line))
-    }
-
-    /// Whether a line has no words, as `(1 2 3)` has none but `(3 rows)` does.
-    fn is_bare(&self, line: &[u8]) -> bool {
-        self.cells(line).all(|cell| Class::of(cell.text, &self.marks) != Class::Word)
-    }
-
-    /// Whether a line that starts with text may be a damaged row rather than a footer.
-    fn resembles_row(&self, line: &[u8], label_first: bool) -> bool {
-        let first = self.cells(line).next().unwrap_or_default().text;
-        if is_summary_label(first) || first.ends_with(b":") || first.ends_with(b"=") {
-            return false;
-        }
-        let (mut count, mut numbers, mut damaged, mut words) = (0, 0, 0, 0);
-        for (index, cell) in self.cells(line).enumerate() {
-            count += 1;
-            let numeric =
-                self.fields.get(index).is_none_or(|field| field.kind == FieldKind::Number);
-            match Class::of(cell.text, &self.marks) {
-                Class::Damaged => damaged += 1,
-                Class::Word if numeric => words += 1,
-                class => numbers += usize::from(class.is_number()),
-            }
-        }
-        let complete = self.flat || (self.required..=self.fields.len()).contains(&count);
-        let delimited = self.separator != Separator::Blank;
-        (numbers + damaged > 0 && (words == 0 || complete && words <= numbers + damaged))
-            || (label_first && delimited && complete)
-    }
-
-    fn cause(&self, fault: LineFault, line: &[u8]) -> Message {
-        match fault {
-            LineFault::NotNumber(index, text) => message!(
-                "{} is not a number: {}; {}",
-                self.field(index),
-                excerpt(text),
-                self.remedy(text)
-            ),
-            LineFault::NotTime(index, text, temporal) => message!(
-                "{} is not a time: {}; {}",
-                self.field(index),
-                excerpt(text),
-                temporal.explain(text)
-            ),
-            LineFault::NotEpoch(index, text) => message!(
-                "{} is no count of that unit between the years 1678 and 2261: {}; check the unit, \
-                 or {} reads it as a missing value",
-                self.field(index),
-                excerpt(text),
-                missing_hint(text)
-            ),
-            LineFault::NotEmpty(index, text) => message!(
-                "{} holds {} but is empty in the first rows; {} reads rows of any length",
-                self.field(index),
-                excerpt(text),
-                OptionName::Flat
-            ),
-            LineFault::NoDate(text) => message!(
-                "{} holds {} where the first rows have a date or time; {} passes over such lines",
-                self.field(0),
-                excerpt(text),
-                OptionName::Comment.with("PREFIX")
-            ),
-            LineFault::FieldCount => message!(
-                "expected {} separated by {}, found {}: {}; {} reads rows of any length, \
-                 {} or {} splits them differently",
-                counted(self.required as u64, "field"),
-                self.separator.describe(),
-                self.cells(line).count(),
-                excerpt(line),
-                OptionName::Flat,
-                OptionName::Delimiter,
-                OptionName::Widths
-            ),
-            LineFault::OpenQuote(index) => message!(
-                "{} opens a quote that its line does not close; \
-                 a line break inside quotes is not read",
-                self.field(index)
-            ),
-            LineFault::LongToken(index, text) => message!(
-                "{} is longer than the token length limit of {TOKEN_BYTES} bytes: {}",
-                self.field(index),
-                excerpt(text)
-            ),
-            LineFault::LongLine => line_too_long().cause,
-            LineFault::CommentOrRow => message!(
-                "{} limits such comments to that prefix",
-                OptionName::Comment.with("PREFIX")
-            ),
-            LineFault::Overflowed(hashes) => message!(
-                "a spreadsheet writes that for a cell too narrow, and {} reads such rows",
-                missing_hint(hashes)
-            ),
-            LineFault::NumberInText(index, text) => message!(
-                "{} holds a number such as {} but is left out, as the first rows have one word \
-                 there; {} reads that word as a missing value",
-                self.field(index),
-                excerpt(text),
-                OptionName::Missing.with("TEXT")
-            ),
-        }
-    }
-
-    /// Names a field for a message, as in "field 2 (volts)".
-    pub(super) fn field(&self, index: usize) -> String {
-        match self.fields.get(index).and_then(|field| field.name.as_deref()) {
-            Some(name) => {
-                format!("field {} ({})", index + 1, excerpt(name.as_bytes()).trim_matches('\''))
-            }
-            None => format!("field {}", index + 1),
-        }
-    }
-
-    /// Advice on the option that is most likely to make a number of `text`.
-    pub(super) fn remedy(&self, text: &[u8]) -> Message {
-        let reads = |decimal, grouped| {
-            number::parse(unbracket(text), decimal, grouped, self.precision).is_some()
-        };
-        let has_separator = text.iter().any(|byte| b",;|\t ".contains(byte));
-        if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
-            message!(
-                "{} reads decimal commas, {} splits at commas",
-                OptionName::DecimalComma,
-                OptionName::Delimiter.with(",")
-            )
-        } else if self.decimal == b',' && text.contains(&b'.') && reads(b'.', true) {
-            message!(
-                "the first rows have decimal commas, and {} reads points",
-                OptionName::DecimalPoint
-            )
-        } else if starts_with_number(text) && runs_together(text) {
-            message!("if fields run together, {} splits them", OptionName::Widths.with("N,N,..."))
-        } else if starts_with_number(text) && has_separator {
-            message!("{} states what separates the fields", OptionName::Delimiter)
-        } else {
-            message!("{} reads such text as a missing value", OptionName::Missing.with("TEXT"))
-        }
+    pub(super) fn is_header(&self, line: &[u8]) -> bool {
+        self.header_lines.iter().any(|header| header == line.trim_ascii())
     }
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::ReadOptions;
+use super::{Arrangement, ReadOptions};
 use crate::data::Precision;
 
 pub(crate) struct Sample {
@@ -22,6 +22,7 @@ impl Sample {
 }
 
 const SPELLINGS: usize = 12;
+const DECLARED_MARK: &str = "-98765.5";
 
 /// A file that reads back as its `columns`, given its `options`.
 pub(crate) fn random_file(rng: &mut Rng) -> Sample {
@@ -32,7 +33,9 @@ pub(crate) fn random_file(rng: &mut Rng) -> Sample {
         if rng.bool() { rng.usize(1 + usize::from(style.labelled)..8) } else { rng.usize(8..120) };
     // One past the last spelling stands for a new choice in every row.
     let spellings: Vec<_> = (0..width).map(|_| rng.usize(..=SPELLINGS)).collect();
+    let arrangement = style.arrangement(rng, width);
     let options = ReadOptions {
+        arrangement,
         // Alone on its line, `1,5` could be two integers.
         decimal: (style.decimal_comma && (width == 1 || rng.bool())).then_some(b','),
         precision: if rng.u8(..5) == 0 { Precision::F32 } else { Precision::F64 },
@@ -40,12 +43,14 @@ pub(crate) fn random_file(rng: &mut Rng) -> Sample {
     };
 
     let mut lines = style.top(rng, width);
+    let header = lines.last().filter(|line| line.trim_start().starts_with("name_")).cloned();
+    let mut loose = Vec::new();
     let mut columns = vec![Vec::new(); width];
     for row in 0..rows {
         let mut fields = style.text_fields(rng, row);
         for (index, (column, &spelling)) in columns.iter_mut().zip(&spellings).enumerate() {
             let (text, value) = if style.missing && row > 0 && index > 0 && rng.u8(..8) == 0 {
-                (style.missing_value(rng).into(), f64::NAN)
+                (style.missing_value(rng, arrangement), f64::NAN)
             } else {
                 let number = random_number(rng, spelling);
                 (style.respell(rng, &number), value_of(&number, options.precision))
@@ -53,7 +58,25 @@ pub(crate) fn random_file(rng: &mut Rng) -> Sample {
             fields.push(text);
             column.push(value);
         }
-        lines.push(style.join(rng, &fields));
+        match arrangement {
+            Arrangement::Padded if row > 0 && rng.bool() => {
+                let kept = rng.usize(1..=width);
+                fields.truncate(fields.len() - width + kept);
+                columns[kept..].iter_mut().for_each(|column| column[row] = f64::NAN);
+                lines.push(style.join(rng, &fields));
+            }
+            Arrangement::Wrapped(_) => {
+                loose.extend(fields);
+                while loose.len() > 3 || (row + 1 == rows && !loose.is_empty()) {
+                    let line: Vec<_> = loose.drain(..rng.usize(2..5).min(loose.len())).collect();
+                    lines.push(style.join(rng, &line));
+                }
+            }
+            _ => lines.push(style.join(rng, &fields)),
+        }
+        if let Some(header) = header.as_ref().filter(|_| style.repeats_header && rng.u8(..10) == 0) {
+            lines.extend(["Second part of the run".into(), header.clone()]);
+        }
         if style.comments && rng.u8(..12) == 0 {
             lines.push(pick(rng, &["", "  ", "# 1.5, 2.5", "% paused", "// 3 4"]).to_string());
         }
@@ -127,6 +150,9 @@ struct SampleStyle {
     labelled: bool,
     missing: bool,
     comments: bool,
+    repeats_header: bool,
+    /// Whether a setting declares the missing value.
+    declares_mark: bool,
 }
 
 impl SampleStyle {
@@ -146,6 +172,17 @@ impl SampleStyle {
             labelled: one_in(8),
             missing: one_in(4),
             comments: one_in(4),
+            repeats_header: one_in(6),
+            declares_mark: one_in(6),
+        }
+    }
+
+    fn arrangement(&self, rng: &mut Rng, width: usize) -> Arrangement {
+        let is_bare = !(self.dated || self.labelled || self.repeats_header || self.decimal_comma);
+        match rng.u8(..10) {
+            0 if is_bare => Arrangement::Wrapped(width),
+            1 if is_bare => Arrangement::Padded,
+            _ => Arrangement::Lines,
         }
     }
 
@@ -154,6 +191,10 @@ impl SampleStyle {
         let mut lines = Vec::new();
         if self.comments {
             lines.push("# written on 2 May, at 3.5 K".into());
+        }
+        if self.declares_mark {
+            let setting = *pick(rng, &["# missing_value = ", "NODATA_value: ", "% bad_flag "]);
+            lines.push(format!("{setting}{DECLARED_MARK}"));
         }
         // Without names, a labelled row could not be told from the text around it.
         if self.labelled || rng.bool() {
@@ -166,6 +207,17 @@ impl SampleStyle {
             let fields = width + usize::from(self.dated) + usize::from(self.labelled);
             let names: Vec<_> = (0..fields).map(|index| format!("name_{index}")).collect();
             lines.push(self.join(rng, &names));
+            if fields > 1 && rng.u8(..6) == 0 {
+                let codes = vec![pick(rng, &["12n", "[mV]"]).to_string(); fields];
+                lines.push(self.join(rng, &codes));
+            }
+        } else if rng.u8(..3) == 0 {
+            let fields = width + usize::from(self.dated);
+            let names = (0..fields).map(|index| format!("name_{index}"));
+            match rng.bool() {
+                true => lines.push(format!("#! FIELDS {}", names.collect::<Vec<_>>().join(" "))),
+                false => lines.extend((1..).zip(names).map(|(at, name)| format!("# Column {at}: {name}"))),
+            }
         }
         lines
     }
@@ -179,9 +231,13 @@ impl SampleStyle {
         date.into_iter().chain(label).collect()
     }
 
-    fn missing_value(&self, rng: &mut Rng) -> &'static str {
+    fn missing_value(&self, rng: &mut Rng, arrangement: Arrangement) -> String {
         let choices = ["NaN", "nan", "NA", "-nan(ind)", ""];
-        choices[rng.usize(..choices.len() - usize::from(self.delimiter == " "))]
+        let has_no_gaps = self.delimiter == " " || arrangement != Arrangement::Lines;
+        match self.declares_mark && rng.bool() {
+            true => self.respell(rng, DECLARED_MARK),
+            false => choices[rng.usize(..choices.len() - usize::from(has_no_gaps))].into(),
+        }
     }
 
     fn respell(&self, rng: &mut Rng, number: &str) -> String {

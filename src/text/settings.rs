@@ -6,9 +6,13 @@
 //! 1. `Key,v,unit`, in cells separated by the file's delimiter;
 //! 2. `Key: v` or `Key = v`;
 //! 3. `Key v`, which is the easiest to mistake for prose, and so has the strictest rules.
+//!
+//! Two formats have forms of their own, which come first: a well log's `KEY.unit v : description`,
+//! and Gamry's `KEY TYPE v description` between tabs.
 
 use super::class::{Class, starts_with_number};
-use super::dialect::{Dialect, Separator};
+use super::dialect::Dialect;
+use super::syntax::Separator;
 use super::number::plain_form;
 use super::split::{DELIMITERS, LineCells, announced_delimiter, trim_line};
 use crate::data::Setting;
@@ -20,12 +24,18 @@ const KEY_BYTES: usize = 120;
 const SENTENCE_WORDS: [&str; 12] =
     ["the", "this", "these", "that", "is", "are", "was", "were", "has", "have", "we", "please"];
 
+/// The types of Gamry's settings. Its `NOTES` and `TABLE` only count the lines that follow.
+const GAMRY_TYPES: [&str; 11] = [
+    "LABEL", "QUANT", "IQUANT", "POTEN", "SELECTOR", "TOGGLE", "PSTAT", "ONEPARAM", "TWOPARAM",
+    "VARIABLEANDUNITS", "OUTPUT",
+];
+
 /// A key and its value, each with any padding and quotes still on.
 type KeyValue<'a> = (&'a [u8], &'a [u8]);
 
 /// The settings in `preamble`, the text before a file's first row, in the order of their lines.
 pub(crate) fn settings(preamble: &[u8], dialect: &Dialect) -> Vec<Setting> {
-    let lines = || preamble.split(|&byte| byte == dialect.line_end).map(trim_line);
+    let lines = || preamble.split(|&byte| byte == dialect.syntax.line_end).map(trim_line);
     let names_at = names_line(lines(), dialect).unwrap_or(usize::MAX);
     let is_header = |index: usize, line: &[u8]| {
         // Below such names come only their units, and the `@` commands of a plotting program.
@@ -34,7 +44,72 @@ pub(crate) fn settings(preamble: &[u8], dialect: &Dialect) -> Vec<Setting> {
             || announced_delimiter(line).is_some()
     };
     let others = lines().enumerate().filter(|&(index, line)| !is_header(index, line));
-    others.filter_map(|(_, line)| setting(without_prefix(line, dialect), dialect)).collect()
+    let mut log = WellLog::default();
+    others.filter_map(|(_, line)| log.follow(line).setting(line, dialect)).collect()
+}
+
+/// The settings on the lines of `text` that are `wanted`.
+pub(super) fn settings_where(
+    text: &[u8],
+    dialect: &Dialect,
+    wanted: impl Fn(&[u8]) -> bool,
+) -> impl Iterator<Item = Setting> {
+    let mut log = WellLog::default();
+    let lines = text.split(|&byte| byte == dialect.syntax.line_end).map(trim_line);
+    lines.filter_map(move |line| {
+        let log = log.follow(line);
+        wanted(line).then(|| log.setting(line, dialect))?
+    })
+}
+
+/// How far a preamble has come, if it is that of a well log in the LAS format.
+#[derive(Clone, Copy, Default)]
+struct WellLog {
+    /// The letter of the section, from its line such as `~WELL INFORMATION`.
+    section: Option<u8>,
+    is_version_1: bool,
+}
+
+impl WellLog {
+    /// Takes the next line.
+    fn follow(&mut self, line: &[u8]) -> Self {
+        match line.trim_ascii_start() {
+            [b'~', letter, ..] if letter.is_ascii_alphabetic() => {
+                self.section = Some(letter.to_ascii_uppercase())
+            }
+            line if self.section == Some(b'V') && line.starts_with(b"VERS") => {
+                self.is_version_1 = self.entry(line).is_some_and(|it| it.1.trim_ascii().starts_with(b"1"))
+            }
+            _ => {}
+        }
+        *self
+    }
+
+    /// Reads `KEY.unit value : description`.
+    fn entry<'a>(&self, line: &'a [u8]) -> Option<KeyValue<'a>> {
+        let (key, rest) = line.split_at(memchr::memchr(b'.', line)?);
+        let rest = &rest[rest.iter().position(|byte| b" \t:".contains(byte))?..];
+        // Version 1 has the two the other way round for the well, but for its depths and its mark.
+        let is_swapped = self.is_version_1
+            && self.section == Some(b'W')
+            && ![&b"STRT"[..], b"STOP", b"STEP", b"NULL"].contains(&key.trim_ascii());
+        Some(match is_swapped {
+            true => (key, &rest[memchr::memchr(b':', rest)? + 1..]),
+            // A value may be a time, so the last colon ends it.
+            false => (key, &rest[..memchr::memrchr(b':', rest).unwrap_or(rest.len())]),
+        })
+    }
+
+    fn setting(&self, line: &[u8], dialect: &Dialect) -> Option<Setting> {
+        let (key, value) = match self.section {
+            None => key_and_value(without_prefix(line, dialect), dialect),
+            // The other sections list the curves, or are free text.
+            Some(b'V' | b'W' | b'P') => self.entry(line),
+            Some(_) => None,
+        }?;
+        let key = unquoted(key);
+        is_key(key, dialect).then(|| Setting { name: text(key), text: text(unquoted(value)) })
+    }
 }
 
 /// The index of the line that named the fields, where the dialect does not keep it among its
@@ -51,7 +126,7 @@ fn names_line<'a>(lines: impl Iterator<Item = &'a [u8]>, dialect: &Dialect) -> O
             |name: &&str| cells.next().is_some_and(|cell| name.starts_with(&text(cell.text)));
         names.iter().all(is_next) && cells.next().is_none()
     };
-    let mut separators = vec![dialect.separator.clone(), Separator::Blank];
+    let mut separators = vec![dialect.syntax.separator.clone(), Separator::Blank];
     separators.extend(DELIMITERS.map(Separator::Byte));
     let is_names = |line| separators.iter().any(|separator| splits_into_names(line, separator));
     let lines = lines.map(|line| without_prefix(line, dialect)).enumerate();
@@ -62,27 +137,31 @@ fn names_line<'a>(lines: impl Iterator<Item = &'a [u8]>, dialect: &Dialect) -> O
 /// line of their header with `*`, which is dropped too.
 fn without_prefix<'a>(line: &'a [u8], dialect: &Dialect) -> &'a [u8] {
     let mut line = line.trim_ascii_start();
-    while let Some(rest) = dialect.marks.comment(line).or(line.strip_prefix(b"*")) {
+    while let Some(rest) = dialect.syntax.marks.comment(line).or(line.strip_prefix(b"*")) {
         line = rest;
     }
     line.trim_ascii()
 }
 
-fn setting(line: &[u8], dialect: &Dialect) -> Option<Setting> {
-    let (key, value) = match delimiter(line, dialect) {
+fn key_and_value<'a>(line: &'a [u8], dialect: &Dialect) -> Option<KeyValue<'a>> {
+    let mut cells = line.split(|&byte| byte == b'\t');
+    if let (Some(key), Some(kind), Some(value)) = (cells.next(), cells.next(), cells.next())
+        && GAMRY_TYPES.iter().any(|known| known.as_bytes() == kind)
+    {
+        return Some((key, value));
+    }
+    match delimiter(line, dialect) {
         Some(delimiter) => in_cells(line, delimiter),
         None => around_sign(line).or_else(|| around_blank(line)),
-    }?;
-    let key = unquoted(key);
-    is_key(key, dialect).then(|| Setting { name: text(key), text: text(unquoted(value)) })
+    }
 }
 
 /// The file's delimiter. A table of one column does not show which that is, so the line decides.
 fn delimiter(line: &[u8], dialect: &Dialect) -> Option<u8> {
-    match dialect.separator {
+    match dialect.syntax.separator {
         Separator::Byte(delimiter) => Some(delimiter),
         _ if dialect.fields.len() == 1 => {
-            DELIMITERS.into_iter().find(|byte| *byte != dialect.decimal && line.contains(byte))
+            DELIMITERS.into_iter().find(|byte| *byte != dialect.syntax.decimal && line.contains(byte))
         }
         _ => None,
     }
@@ -171,7 +250,7 @@ fn is_key(key: &[u8], dialect: &Dialect) -> bool {
     let Some(first) = words(key).next() else { return false };
     let starts_like_name = !first[0].is_ascii_punctuation() || b"$_".contains(&first[0]);
     let starts_like_row =
-        starts_with_number(first) && Class::of(first, &dialect.marks) != Class::Word;
+        starts_with_number(first) && Class::of(first, &dialect.syntax.marks) != Class::Word;
     let count = |bracket: u8| key.iter().filter(|&&byte| byte == bracket).count();
     starts_like_name
         && !starts_like_row

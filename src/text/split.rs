@@ -3,8 +3,8 @@
 //! A cell is the text that one line has in one field. Cells borrow from the line, so nothing is
 //! copied.
 
-use super::dialect::Separator;
 use super::number::digits;
+use super::syntax::Separator;
 
 /// The delimiters that are detected, starting with the one that least often has another meaning.
 pub(super) const DELIMITERS: [u8; 4] = [b';', b'\t', b'|', b','];
@@ -112,14 +112,17 @@ impl<'a, 's> LineCells<'a, 's> {
                 self.at += length;
             }
             let start = self.at;
-            let from =
-                if *self.line.get(start)? == b'"' { self.after_quotes(start) } else { start };
+            // A quote mark that nothing closes is a letter of its label, as in `"We`.
+            let is_quote = *self.line.get(start)? == b'"';
+            let closing = is_quote.then(|| closing_quote(&self.line[start..])).flatten();
+            let from = closing.map_or(start, |end| start + end + 1);
             self.at = (from..self.line.len())
                 .find(|&at| self.blank_at(at) > 0)
                 .unwrap_or(self.line.len());
             let text = &self.line[start..self.at];
             if !(self.brackets && text.iter().all(is_bracket)) {
-                return Some(cell(text, from));
+                let bare = LineCell { text, tail: from, quoting: Quoting::Bare };
+                return Some(if closing.is_some() { cell(text, from) } else { bare });
             }
         }
     }
@@ -130,6 +133,7 @@ impl<'a, 's> LineCells<'a, 's> {
     fn blank_at(&self, at: usize) -> usize {
         match self.line.get(at) {
             Some(b' ' | b'\t') => 1,
+            Some(b',' | b';') if matches!(self.separator, Separator::Mixed) => 1,
             Some(0xC2) if self.line[at..].starts_with(NO_BREAK_SPACE) => {
                 let after_digit = self.line[..at].last().is_some_and(u8::is_ascii_digit);
                 if after_digit && digits(&self.line[at + 2..]).0 == 3 { 0 } else { 2 }
@@ -179,7 +183,7 @@ impl<'a> Iterator for LineCells<'a, '_> {
 
     fn next(&mut self) -> Option<LineCell<'a>> {
         match self.separator {
-            Separator::Blank => self.between_blanks(),
+            Separator::Blank | Separator::Mixed => self.between_blanks(),
             Separator::Byte(delimiter) => self.delimited(*delimiter),
             Separator::Widths(widths) => self.of_width(widths),
         }

@@ -46,7 +46,7 @@ impl Temporals {
             let temporal = time::detect(sample.column(field), options).transpose();
             found.extend(temporal.map(|temporal| (field, temporal)));
         }
-        if !options.patterns.is_empty() && !original.flat {
+        if !options.patterns.is_empty() && !original.arrangement.ignores_lines() {
             let numeric = |field: &usize| original.fields[*field].kind == FieldKind::Number;
             for field in (0..original.fields.len()).filter(numeric) {
                 if let Some(temporal) = time::by_pattern(sample.column(field), options) {
@@ -72,11 +72,11 @@ struct RowSample<'a> {
 impl<'a> RowSample<'a> {
     fn row(&mut self, index: usize) -> Option<&[&'a [u8]]> {
         while self.rows.len() <= index && !self.rest.is_empty() {
-            let end = memchr::memchr(self.dialect.line_end, self.rest);
+            let end = memchr::memchr(self.dialect.syntax.line_end, self.rest);
             let line =
                 trim_line(self.rest.split_off(..end.map_or(self.rest.len(), |end| end + 1))?);
-            if self.dialect.marks.comment(line.trim_ascii_start()).is_none() {
-                self.rows.push(self.dialect.cells(line).map(|cell| cell.text).collect());
+            if self.dialect.syntax.marks.comment(line.trim_ascii_start()).is_none() {
+                self.rows.push(self.dialect.syntax.cells(line).map(|cell| cell.text).collect());
             }
         }
         self.has_ended |= self.rows.len() <= index;
@@ -85,7 +85,7 @@ impl<'a> RowSample<'a> {
 
     /// The cells of one field that are not missing.
     fn column(&mut self, field: usize) -> impl Iterator<Item = &'a [u8]> {
-        let marks = &self.dialect.marks;
+        let marks = &self.dialect.syntax.marks;
         let cells = (0..).map_while(move |index| Some(self.row(index)?.get(field).copied()));
         cells.flatten().filter(move |cell| {
             !cell.is_empty() && !marks.is_missing(cell) && non_finite(cell).is_none()

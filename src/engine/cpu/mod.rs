@@ -44,6 +44,11 @@ impl Parser {
         }
     }
 
+    /// Forgets any row that the last file left unfinished.
+    pub fn start_file(&mut self) {
+        self.reader.start_file();
+    }
+
     /// Forgets all texts but those of the file's constants.
     pub fn start_pool(&mut self, file: &FileContext) {
         self.texts.clone_from(&file.constants.texts);

@@ -125,7 +125,7 @@ pub(crate) fn resample(
     mut held: Spool<f64>,
     budget: usize,
 ) -> Result<Result<Spool<f64>, Message>> {
-    let (binding, precision) = (&file.layout.binding, file.layout.dialect.precision);
+    let (binding, precision) = (&file.layout.binding, file.layout.dialect.syntax.precision);
     let raw_axis = binding.raw_axis.as_deref().expect("the job resamples");
     let grid = match (raw_axis.outputs[0].scalar_type, step_nanos(step.times(1))) {
         (ScalarType::Time(_), Some(nanos)) => GridStep::Times(nanos),

@@ -360,7 +360,7 @@ impl DeviceBatch {
         DialectLists {
             dialect: dialect.clone(),
             syntax_at: self
-                .append(&syntax(dialect, &binding.projection), dialect.missing_numbers()),
+                .append(&syntax(dialect, &binding.projection), dialect.syntax.missing_numbers()),
             inputs_at: self.append(&binding.inputs, &[]),
             edges_at: bins
                 .iter()
@@ -481,11 +481,11 @@ enum FieldRule {
 
 /// The words of a `Syntax` in `kernels/parse.cl`, followed by the rule for each field.
 fn syntax(dialect: &Dialect, projection: &Projection) -> Vec<u32> {
-    let delimiter = match dialect.separator {
+    let delimiter = match dialect.syntax.separator {
         Separator::Byte(delimiter) => delimiter.into(),
         _ => ANY_BLANK,
     };
-    let (fields, missing) = (dialect.fields.len() as u32, dialect.missing_numbers().len() as u32);
+    let (fields, missing) = (dialect.fields.len() as u32, dialect.syntax.missing_numbers().len() as u32);
     // Where rows have dates, a word in their place marks a title or a total.
     let takes_words = dialect.is_inert_text(b"total");
     let fields_and_columns = dialect.fields.iter().enumerate().zip(projection.by_field());
@@ -499,7 +499,7 @@ fn syntax(dialect: &Dialect, projection: &Projection) -> Vec<u32> {
         FieldKind::Text => FieldRule::Date,
         FieldKind::Empty => FieldRule::Empty,
     });
-    [delimiter, dialect.decimal.into(), dialect.line_end.into(), fields, missing]
+    [delimiter, dialect.syntax.decimal.into(), dialect.syntax.line_end.into(), fields, missing]
         .into_iter()
         .chain(rules.map(|rule| rule as u32))
         .collect()

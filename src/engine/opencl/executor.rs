@@ -78,7 +78,7 @@ impl<'a> DeviceExecutor<'a> {
         let (placed, text, rows) = match block {
             Block::Text { text, first_row } if file.layout.device_can_parse => {
                 let shape =
-                    TextShape::of(text, contents.dialect.line_end).ok_or(Intake::Refused)?;
+                    TextShape::of(text, contents.dialect.syntax.line_end).ok_or(Intake::Refused)?;
                 let batch = self.batch_for(file, shape.rows, text.len(), clock)?;
                 let (placed, bytes) =
                     batch.add_text(contents, text, shape, first_row, &file.constants.values);
@@ -155,7 +155,7 @@ impl Ticket for DeviceTicket<'_> {
             let result = block_result(self.computation, file, &results, clock);
             let notes = text.as_ref().map(|text| {
                 let (bytes, lines) =
-                    (&batch.bytes()[text.bytes.clone()], BlockNotes::clean(text.lines, true));
+                    (&batch.bytes()[text.bytes.clone()], BlockNotes::clean(text.lines, results.rows as u64));
                 ParseNotes::new(&file.layout, bytes, results.rows, lines, results.extents)
             });
             return Ok(Returned::Done(notes, result));

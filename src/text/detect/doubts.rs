@@ -1,67 +1,78 @@
 //! Warns of tables that could be read in two ways.
 //!
 //! Nothing here changes how a file is read. Each warning says which reading was chosen, and names
-//! the option that confirms it or chooses the other.
+//! the option that confirms it or chooses the other. Every rule is tried, not only the first.
 
-use super::DetectResult;
 use super::lines::{Lines, WINDOW};
 use super::sample::{SampledRow, TableSample};
-use super::shape::{ClassedCell, LineShape, entries};
 use super::top::Top;
+use super::{Conclusions, DetectResult};
 use crate::data::FieldKind;
-use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
+use crate::problem::{Message, OptionName, Problem, ProblemKind, Severity, message};
 use crate::text::class::Class;
-use crate::text::dialect::{
-    Dialect, ReadOptions, Separator, counted, excerpt, is_summary_label, missing_hint,
-};
-use crate::text::number::{self, unsigned};
+use crate::text::dialect::{Dialect, excerpt, is_summary_label, missing_hint};
+use crate::text::likeness::Likeness;
+use crate::text::options::{Arrangement, ReadOptions};
+use crate::text::rule::{Rule, RuleSubject};
+use crate::text::shape::{ClassedCell, SourceLine};
+use crate::text::syntax::Separator;
 
-/// Notes the text above the rows, and warns if another table seems to be part of it.
-pub(super) fn note_preamble(
-    lines: &Lines,
-    top: &Top,
-    names: Option<usize>,
-    dialect: &Dialect,
-    problems: &mut Vec<Problem>,
-) {
-    let above = lines.seen().iter().enumerate().take(top.first_row);
-    let skipped = above.filter(|(index, line)| line.comment.is_none() && Some(*index) != names);
-    let shapes = skipped.map(|(_, line)| {
-        (
-            line,
-            LineShape::of(entries(line.text, &dialect.separator, lines.marks), &dialect.separator),
-        )
-    });
-    let shapes: Vec<_> = shapes.filter(|(_, shape)| shape.filled > 0).collect();
-    let Some((first, _)) = shapes.first() else { return };
-    let message = format!(
-        "skipped a preamble of {}, from {}",
-        counted(shapes.len() as u64, "line"),
-        excerpt(first.text)
-    );
-    problems.push(Problem::note(ProblemKind::Preamble, message).at(first.number + 1));
-
-    let is_row = |shape: &LineShape| !shape.is_setting && shape.numbers > shape.words;
-    let mut runs = shapes.chunk_by(|(_, a), (_, b)| {
-        is_row(a) && is_row(b) && a.filled == b.filled && a.numbers == b.numbers
-    });
-    let is_table = |run: &&[(_, LineShape)]| match run {
-        [(_, shape), _, ..] if shape.words == 0 => run.len() * shape.numbers >= 4,
-        _ => run.len() > lines.seen().len().saturating_sub(top.first_row).max(2),
-    };
-    if let Some(table) = runs.find(is_table) {
-        let start = lines.seen().get(names.unwrap_or(top.first_row)).map_or(0, |line| line.number);
-        let message = message!(
-            "the skipped preamble holds {} that may be another table; \
-             {} confirms that the data is below",
-            counted(table.len() as u64, "line"),
-            OptionName::SkipRows.with(start)
-        );
-        problems.push(
-            Problem::warning(ProblemKind::TableInPreamble, message).at(table[0].0.number + 1),
-        );
-    }
+/// A table as it will be read.
+pub(in crate::text) struct SampledTable<'t, 'a> {
+    pub(super) above: &'t [SourceLine<'a>],
+    /// The sampled rows from the first one on. There is at least one.
+    pub(super) rows: &'t [SampledRow<'a>],
+    /// All the text from the first row on, if rows have labels and the file ends within the window.
+    pub(super) body: Option<&'a [u8]>,
+    pub(super) dialect: &'t Dialect,
+    pub(super) options: &'t ReadOptions,
 }
+
+pub(super) const DOUBTS: &[Rule<fn(&SampledTable) -> Option<Problem>>] = &[
+    Rule {
+        name: "packed-rows",
+        says: "a line that declares several y values to each x, as JCAMP's X++(Y..Y) does, is refused",
+        example: ("##XYDATA=(X++(Y..Y))\n400 1.5 2.5\n402 3.5 4.5\n", "fails"),
+        apply: |table| table.packed_rows(),
+    },
+    Rule {
+        name: "comma-or-delimiter",
+        says: "rows like 2,5 may be one number or two",
+        example: ("0,125\n2,5\n", "c1: 0 2 | c2: 125 5; warns decimal_comma"),
+        apply: |table| {
+            let is_open = table.options.decimal.is_none() && table.options.separator.is_none();
+            let message = is_open.then(|| table.comma_is_delimiter_or_not())??;
+            Some(table.warning(ProblemKind::DecimalCommaOrDelimiter, message))
+        },
+    },
+    Rule {
+        name: "comma-or-thousands",
+        says: "numbers that are all like 1,234 may be fractions or thousands",
+        example: ("a\tb\n1,234\t5\n", "a: 1.234 | b: 5; warns decimal_comma"),
+        apply: |table| {
+            let message = table.options.decimal.is_none().then(|| table.comma_is_decimal_or_not())??;
+            Some(table.warning(ProblemKind::DecimalCommaOrThousands, message))
+        },
+    },
+    Rule {
+        name: "indented-lines",
+        says: "unnamed lines that start with a tab, among rows that do not, may continue those rows",
+        example: ("1\t2\n\t3\n4\t5\n\t6\n", "c1: 1 NaN 4 NaN | c2: 2 3 5 6; warns row_length 3"),
+        apply: |table| Some(table.warning(ProblemKind::WrappedRows, table.rows_are_wrapped()?)),
+    },
+    Rule {
+        name: "failed-readings",
+        says: "a line such as ERR,ERR that repeats just above the rows may be a failed reading",
+        example: ("OVER\nOVER\n1.5\n", "OVER: 1.5; warns missing OVER"),
+        apply: |table| table.failed_readings(),
+    },
+    Rule {
+        name: "totals-row",
+        says: "a last row labelled Total or the like, in a table of under 64 KiB, may sum up the rest",
+        example: ("n,v\na,1\nb,2\nTotal,3\n", "v: 1 2 3; warns skip_footer 1"),
+        apply: |table| table.totals_row(),
+    },
+];
 
 /// Adds a warning for each choice that was in doubt and that no option settled.
 pub(super) fn warn(
@@ -70,72 +81,68 @@ pub(super) fn warn(
     sample: &TableSample,
     dialect: &Dialect,
     options: &ReadOptions,
-    problems: &mut Vec<Problem>,
+    out: &mut Conclusions,
 ) -> DetectResult<()> {
     let rows = sample.rows_from(top.first_row);
     let Some(first) = rows.first() else { return Ok(()) };
-    let table = SampledTable {
-        rows,
-        dialect,
-        named: dialect.fields.iter().any(|field| field.name.is_some()),
+    let body = match dialect.starts_with_label() && options.skip_footer == 0 {
+        true => Some(lines.window(first.line.start, WINDOW)?).filter(|body| body.len() < WINDOW),
+        false => None,
     };
-    let mut add = |kind, message: Option<Message>| {
-        problems.extend(
-            message.map(|message| Problem::warning(kind, message).at(first.line.number + 1)),
-        );
-    };
-    if options.decimal.is_none() {
-        if options.separator.is_none() {
-            add(ProblemKind::DecimalCommaOrDelimiter, table.comma_is_delimiter_or_not());
+    let table = SampledTable { above: &lines.seen()[..top.first_row], rows, body, dialect, options };
+    for rule in DOUBTS {
+        if let Some(problem) = (rule.apply)(&table) {
+            out.findings.why.record(rule, RuleSubject::File);
+            out.problems.push(problem);
         }
-        add(ProblemKind::DecimalCommaOrThousands, table.comma_is_decimal_or_not());
-    }
-    if options.header.is_none() && !table.named && !dialect.flat && first.index == top.first_row {
-        add(ProblemKind::NamesOrRow, table.first_row_is_names());
-    }
-    if options.separator.is_none() && !table.named {
-        add(ProblemKind::WrappedRows, table.rows_are_wrapped());
-    }
-    problems.extend(failed_readings(lines, top, dialect));
-    if dialect.fields[0].kind == FieldKind::Text && !dialect.dated && options.skip_footer == 0 {
-        problems.extend(totals_row(lines, first, dialect)?);
     }
     Ok(())
 }
 
-/// The sampled rows from the first one on. Each check gives a message if it finds a doubt.
-struct SampledTable<'t, 'a> {
-    rows: &'t [SampledRow<'a>],
-    dialect: &'t Dialect,
-    named: bool,
-}
-
 impl SampledTable<'_, '_> {
+    pub(super) fn warning(&self, kind: ProblemKind, message: Message) -> Problem {
+        Problem::warning(kind, message).at(self.rows[0].line.number + 1)
+    }
+
     /// The entries of a row in the numeric columns.
-    fn numbers<'a>(&self, row: &SampledRow<'a>) -> impl Iterator<Item = ClassedCell<'a>> {
-        let is_numeric = |column: usize| {
-            self.dialect.flat
-                || self
-                    .dialect
-                    .fields
-                    .get(column)
-                    .is_some_and(|field| field.kind == FieldKind::Number)
+    pub(super) fn numbers<'a>(&self, row: &SampledRow<'a>) -> impl Iterator<Item = ClassedCell<'a>> {
+        let Dialect { fields, arrangement, .. } = self.dialect;
+        let is_numeric = move |column: usize| {
+            arrangement.ignores_lines()
+                || fields.get(column).is_some_and(|field| field.kind == FieldKind::Number)
         };
-        row.entries
-            .iter()
-            .enumerate()
-            .filter(move |(column, _)| is_numeric(*column))
-            .map(|(_, entry)| *entry)
+        row.entries.iter().enumerate().filter(move |it| is_numeric(it.0)).map(|(_, entry)| *entry)
+    }
+
+    /// The x of every value but a line's first is left to be worked out, so no reading of the lines
+    /// as they stand is the table.
+    fn packed_rows(&self) -> Option<Problem> {
+        let declares = |line: &&SourceLine| {
+            line.text.starts_with(b"##") && memchr::memmem::find(line.text, b"++(").is_some()
+        };
+        let line = self.above.iter().rfind(declares)?;
+        if self.dialect.fields.len() == 2 && self.dialect.width() == 2 {
+            return None;
+        }
+        let is_meant =
+            self.options.separator.is_some() || self.options.arrangement != Arrangement::Lines;
+        let message = format!(
+            "{} declares packed rows: each line has one x and then the y values of several points. \
+             They are not unpacked, so export the data as pairs of x and y",
+            excerpt(line.text)
+        );
+        let severity = if is_meant { Severity::Warning } else { Severity::Error };
+        Some(Problem::new(severity, ProblemKind::PackedRows, message).at(line.number + 1))
     }
 
     fn comma_is_delimiter_or_not(&self) -> Option<Message> {
         let has_comma = |row: &&SampledRow| row.line.text.contains(&b',');
         let example = self.rows.iter().find(has_comma)?;
         let text = example.line.text;
-        match self.dialect.separator {
-            Separator::Byte(b',') if !self.named => {
+        match self.dialect.syntax.separator {
+            Separator::Byte(b',') if !self.dialect.is_named() => {
                 let is_one_number = |row: &SampledRow| {
-                    let class = Class::of(row.line.text.trim_ascii(), &self.dialect.marks);
+                    let class = Class::of(row.line.text.trim_ascii(), &self.dialect.syntax.marks);
                     matches!(class, Class::Whole | Class::Fraction(b',') | Class::Either(b','))
                 };
                 self.rows.iter().all(is_one_number).then(|| {
@@ -160,11 +167,11 @@ impl SampledTable<'_, '_> {
                     text.starts_with(b"-0,")
                         || matches!(fraction, None | Some([b'0', b'0'..=b'9', ..]))
                 };
-                let is_proven = self.named && self.rows.iter().any(is_proof);
+                let is_proven = self.dialect.is_named() && self.rows.iter().any(is_proof);
                 if is_proven || !example.entry(0).class.is_number() {
                     return None;
                 }
-                let confirmation = if self.dialect.decimal == b',' {
+                let confirmation = if self.dialect.syntax.decimal == b',' {
                     OptionName::DecimalComma
                 } else {
                     OptionName::DecimalPoint
@@ -191,7 +198,7 @@ impl SampledTable<'_, '_> {
         }) {
             return None;
         }
-        match self.dialect.separator {
+        match self.dialect.syntax.separator {
             Separator::Byte(b';') => None,
             Separator::Byte(b',') => {
                 let column = self.rows.iter().find_map(|row| {
@@ -214,139 +221,65 @@ impl SampledTable<'_, '_> {
         }
     }
 
-    fn first_row_is_names(&self) -> Option<Message> {
-        let [first, rest @ ..] = self.rows else { return None };
-        let has_gap = |row: &SampledRow| self.numbers(row).any(|entry| entry.class == Class::Empty);
-        let reason = if rest.is_empty() {
-            return None;
-        } else if has_gap(first) && !rest.iter().any(has_gap) {
-            "alone has an empty field"
-        } else if self.counts_columns(first, rest) {
-            "counts the columns"
-        } else if self.is_axis(first, rest) {
-            "stands apart from the rest"
-        } else {
-            return None;
-        };
-        Some(message!(
-            "the first row, {}, {reason} and may be a header; {} reads it as names, {} as data",
-            excerpt(first.line.text),
-            OptionName::Header,
-            OptionName::NoHeader
-        ))
-    }
-
-    /// Whether a row is `0,1,2` above fractions, or consecutive years above other numbers.
-    fn counts_columns(&self, first: &SampledRow, rest: &[SampledRow]) -> bool {
-        let integer =
-            |entry: ClassedCell| str::from_utf8(unsigned(entry.text)).ok()?.parse::<u32>().ok();
-        let Some(start) = self.numbers(first).next().and_then(integer) else { return false };
-        let counts = self
-            .numbers(first)
-            .zip(u64::from(start)..)
-            .all(|(entry, next)| integer(entry).map(u64::from) == Some(next));
-        let is_year = |value: u32| (1800..2200).contains(&value);
-        let mut below = rest.iter().flat_map(|row| self.numbers(row));
-        counts
-            && match self.dialect.width() {
-                2.. if is_year(start) => !below.any(|entry| integer(entry).is_some_and(is_year)),
-                width => {
-                    width >= 3 + start.min(1) as usize
-                        && start <= 1
-                        && below.all(|entry| integer(entry).is_none())
-                }
-            }
-    }
-
-    /// Whether a row is like wavelengths above spectra: in order, and unlike the rows below.
-    fn is_axis(&self, first: &SampledRow, rest: &[SampledRow]) -> bool {
-        /// So many numbers are seldom in order by chance.
-        const LONG: usize = 8;
-        const FAR: f64 = 10.0;
-        let Dialect { decimal, precision, dated, ref fields, .. } = *self.dialect;
-        let labelled = fields[0].kind == FieldKind::Text;
-        if dated
-            || rest.len() < 2
-            || !(labelled || self.numbers(first).all(|entry| entry.class == Class::Whole))
-        {
-            return false;
-        }
-        let values = |row: &SampledRow| -> Vec<f64> {
-            self.numbers(row)
-                .filter_map(|entry| number::parse(entry.text, decimal, false, precision))
-                .collect()
-        };
-        let is_ordered =
-            |row: &[f64]| row.is_sorted_by(|a, b| a < b) || row.is_sorted_by(|a, b| a > b);
-        let has_digit = |row: &SampledRow| row.entry(0).text.iter().any(u8::is_ascii_digit);
-        let odd_label = labelled && !has_digit(first) && rest.iter().all(has_digit);
-        let axis = values(first);
-        if axis.len() < self.dialect.width().max(2 - usize::from(odd_label)) || !is_ordered(&axis) {
-            return false;
-        }
-        let below: Vec<_> = rest.iter().map(values).collect();
-        let largest = below.iter().flatten().fold(0.0, |most: f64, value| most.max(value.abs()));
-        let margin = if odd_label && axis.len() > 1 { 2.0 } else { FAR };
-        (largest > 0.0 && axis.iter().all(|value| value.abs() > margin * largest))
-            || (axis.len() >= LONG && !below.iter().any(|row| is_ordered(row)))
-    }
-
     fn rows_are_wrapped(&self) -> Option<Message> {
-        let indented = self.rows.iter().filter(|row| row.line.text.starts_with(b"\t")).count();
-        let is_wrapped = self.dialect.separator == Separator::Byte(b'\t')
-            && self.dialect.fields[0].kind == FieldKind::Number
+        let Self { rows, dialect, options, .. } = *self;
+        let is_indented = |row: &SampledRow| row.line.text.starts_with(b"\t");
+        let indented = rows.iter().filter(|row| is_indented(row)).count();
+        let is_wrapped = dialect.syntax.separator == Separator::Byte(b'\t')
+            && dialect.fields[0].kind == FieldKind::Number
             && indented > 1
-            && 2 * indented >= self.rows.len();
-        is_wrapped.then(|| {
-            message!(
-                "lines that start with a tab are read as rows without a first value, but may \
-                 continue the row above; {} confirms rows, {} reads all numbers as one column",
-                OptionName::Delimiter.with("tab"),
-                OptionName::Flat
-            )
+            && 2 * indented >= rows.len();
+        if !is_wrapped || options.separator.is_some() || dialect.is_named() {
+            return None;
+        }
+        let length = |record: &[SampledRow]| {
+            record.iter().flat_map(|row| &row.entries).filter(|it| it.class.is_value()).count()
+        };
+        // The sample may end within its last record.
+        let lengths: Vec<_> = rows.chunk_by(|_, next| is_indented(next)).map(length).collect();
+        let (tab, flat) = (OptionName::Delimiter.with("tab"), OptionName::Flat);
+        let mut message = message!(
+            "lines that start with a tab are read as rows without a first value, but may continue \
+             the row above; "
+        );
+        if lengths[..lengths.len() - 1].iter().all(|&length| length == lengths[0]) {
+            message.push(message!("{} joins them, ", OptionName::RowLength.with(lengths[0])));
+        }
+        message.push(message!("{} confirms rows, {} reads all numbers as one column", tab, flat));
+        Some(message)
+    }
+
+    /// No header has the same line twice, but an instrument that is not ready repeats itself.
+    fn failed_readings(&self) -> Option<Problem> {
+        let mut above = self.above.iter().rev().filter(|line| line.comment.is_none());
+        let (lower, upper) = (above.next()?, above.next()?);
+        let repeated = (upper.text == lower.text).then_some(lower.text)?;
+        let filler = Likeness::of(repeated, self.dialect).filler()?;
+        let message = message!(
+            "{} repeats above the rows and is skipped, but may be a failed reading; \
+             {} reads it as missing, {} confirms that it is none",
+            excerpt(filler),
+            missing_hint(filler),
+            OptionName::SkipRows.with(lower.number + 1)
+        );
+        Some(Problem::warning(ProblemKind::PreambleOrRow, message).at(upper.number + 1))
+    }
+
+    /// Among labelled rows a total is a valid row, so it is read.
+    fn totals_row(&self) -> Option<Problem> {
+        let (syntax, body) = (&self.dialect.syntax, self.body?);
+        let ends = |text: &[u8]| memchr::memchr_iter(syntax.line_end, text).count() as u64;
+        let (rows, blanks) = body.split_at(body.trim_ascii_end().len());
+        let last = &rows[memchr::memrchr(syntax.line_end, rows)? + 1..];
+        let label = syntax.cells(last).next()?.text;
+        is_summary_label(label).then(|| {
+            let message = message!(
+                "the last row, {}, is read as data but may sum up the others; {} drops it",
+                excerpt(label),
+                OptionName::SkipFooter.with(ends(blanks).max(1))
+            );
+            let line = self.rows[0].line.number + 1 + ends(rows);
+            Problem::warning(ProblemKind::TotalsRow, message).at(line)
         })
     }
-}
-
-/// Warns of a line such as `ERR,ERR` that repeats just above the rows. No header has the same line
-/// twice, but an instrument that is not ready repeats itself.
-fn failed_readings(lines: &Lines, top: &Top, dialect: &Dialect) -> Option<Problem> {
-    let mut above =
-        lines.seen()[..top.first_row].iter().rev().filter(|line| line.comment.is_none());
-    let (lower, upper) = (above.next()?, above.next()?);
-    let filler = dialect.filler(lower.text).filter(|_| upper.text == lower.text)?;
-    let message = message!(
-        "{} repeats above the rows and is skipped, but may be a failed reading; \
-         {} reads it as missing, {} confirms that it is none",
-        excerpt(filler),
-        missing_hint(filler),
-        OptionName::SkipRows.with(lower.number + 1)
-    );
-    Some(Problem::warning(ProblemKind::PreambleOrRow, message).at(upper.number + 1))
-}
-
-/// Warns of a last row that is labelled as a total. Among labelled rows it is a valid row, so it is
-/// read. It is found only in a file that ends within the window.
-fn totals_row(
-    lines: &Lines,
-    first: &SampledRow,
-    dialect: &Dialect,
-) -> DetectResult<Option<Problem>> {
-    let window = lines.window(first.line.start, WINDOW)?;
-    let body = window.trim_ascii_end();
-    let Some(end) = memchr::memrchr(dialect.line_end, body).filter(|_| window.len() < WINDOW)
-    else {
-        return Ok(None);
-    };
-    let label = dialect.cells(&body[end + 1..]).next().unwrap_or_default().text;
-    Ok(is_summary_label(label).then(|| {
-        let line =
-            first.line.number + 1 + memchr::memchr_iter(dialect.line_end, body).count() as u64;
-        let message = message!(
-            "the last row, {}, is read as data but may sum up the others; {} drops it",
-            excerpt(label),
-            OptionName::SkipFooter.with(1)
-        );
-        Problem::warning(ProblemKind::TotalsRow, message).at(line)
-    }))
 }

@@ -4,26 +4,17 @@
 //! part of a line or a window. That is why no answer depends on the length of the head.
 
 use super::{DetectResult, Detection};
-use crate::text::dialect::Separator;
 use crate::text::limits::{
     LINE_BYTES, PREAMBLE_BYTES, SKIPPED_BYTES, line_too_long, too_much_skipped,
 };
 use crate::text::marks::Marks;
+use crate::text::options::ReadOptions;
+use crate::text::shape::SourceLine;
 use crate::text::split::{announced_delimiter, trim_line};
+use crate::text::syntax::Separator;
 
 /// How far detection looks into a table whose first rows leave something open.
 pub(super) const WINDOW: usize = 64 << 10;
-
-/// A line that is not blank.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SourceLine<'a> {
-    pub text: &'a [u8],
-    /// What follows the prefix, if the line is a comment.
-    pub comment: Option<&'a [u8]>,
-    pub start: usize,
-    /// The number of the line in the file, from 0, with blank lines counted.
-    pub number: u64,
-}
 
 pub(super) struct Lines<'a> {
     pub marks: &'a Marks,
@@ -42,7 +33,7 @@ impl<'a> Lines<'a> {
     pub fn new(
         head: &'a [u8],
         whole: bool,
-        skip_rows: u64,
+        options: &ReadOptions,
         marks: &'a Marks,
     ) -> DetectResult<Self> {
         let seen = Vec::with_capacity(32);
@@ -53,12 +44,12 @@ impl<'a> Lines<'a> {
             whole,
             seen,
             at: 0,
-            number: 0,
+            number: options.part.lines_before,
             origin: 0,
             longest: 0,
         };
         lines.line_end = lines.find_line_end()?;
-        while lines.number < skip_rows && lines.cut()?.is_some() {
+        while lines.number < options.skip_rows.unwrap_or(0) && lines.cut()?.is_some() {
             if lines.at > SKIPPED_BYTES {
                 return Err(Detection::Failed(too_much_skipped()));
             }

@@ -1,35 +1,51 @@
 //! Works out a file's dialect from a bounded head of it.
 //!
-//! The steps run in this order:
+//! Each step asks one question. It works out the features that bear on it, and then tries a list of
+//! [named rules](super::rule) in order:
 //!
-//! - `survey` finds the table and its separator.
-//! - `sample` decides the decimal mark and what each column holds.
-//! - `top` finds the first row.
-//! - `names` finds the header.
-//! - `doubts` warns where the file could be read in another way.
+//! | Step | Question |
+//! |---|---|
+//! | `survey` | Which lines are the table, and what separates their fields? |
+//! | `declared` | Does the file say that its rows are wrapped, or which value is missing? |
+//! | `columns` | What is the decimal mark, and what does each column of the `sample` hold? |
+//! | `top` | Which line is the first row? |
+//! | `header` | Which line has the names? |
+//! | `preamble`, `first_row`, `doubts` | Could the file be read in another way? |
 //!
-//! They all see the head through `lines`, and describe a line with `shape`. `opening` is a shortcut
-//! past them for files that start with plain numbers, and `tableless` handles files without rows.
+//! They all see the head through `lines`. `opening` is a shortcut past them for files whose rows are
+//! plain numbers, and `tableless` handles files without rows.
 
+mod columns;
+mod declared;
 mod doubts;
+mod first_row;
+mod header;
 mod lines;
-mod names;
 mod opening;
+mod preamble;
 mod sample;
-mod shape;
 mod survey;
 mod tableless;
 mod top;
 
 use std::sync::Arc;
 
+use self::first_row::RowCount;
 use self::lines::Lines;
-use self::opening::Opening;
+use self::opening::{OPENING_ROWS, Opening};
 use self::sample::TableSample;
-use super::dialect::{Dialect, ReadOptions};
+use self::survey::SETTLING_ROWS;
+use super::dialect::Dialect;
 use super::marks::Marks;
+use super::options::{Arrangement, ReadOptions, TablePart};
+use super::rule::Why;
+use super::syntax::LineSyntax;
+use super::tables::TableStart;
 use crate::data::FieldKind;
 use crate::problem::{Message, Problem};
+
+/// The longest text above the rows that is kept, to recognise the next file by.
+const KEPT_HEADER_BYTES: usize = 4 << 10;
 
 /// How a file is to be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,8 +54,25 @@ pub(crate) struct Head {
     /// The offset of the line at which blocks begin.
     pub data_start: usize,
     pub lines_before: u64,
-    /// Notes and warnings.
+    /// Notes and warnings, or the error of a table that is found but cannot be read.
     pub problems: Vec<Problem>,
+    /// It is `None` for the many files that have nothing to pass on.
+    pub findings: Option<Box<Findings>>,
+}
+
+/// What detection passes on to the review of the rest of the file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Findings {
+    pub(super) why: Why,
+    /// The tables that were taken for preamble, and the one that was chosen.
+    pub(super) earlier_tables: Vec<TableStart>,
+    pub(super) own_table: TableStart,
+    pub(super) row_count: Option<RowCount>,
+    /// The word of each watched field.
+    pub(super) watched_words: Vec<(usize, Vec<u8>)>,
+    pub(super) declared_marks: Vec<String>,
+    /// Whether the text is one table of a file, and another follows.
+    pub(super) is_followed: bool,
 }
 
 /// What the head of a file says about it.
@@ -60,51 +93,78 @@ type DetectResult<T> = Result<T, Detection>;
 #[derive(Debug)]
 pub(crate) struct Detector {
     options: Arc<ReadOptions>,
-    marks: Marks,
-    /// Whether the shortcut may be taken, because no option changes how a plain file is read.
-    shortcut: bool,
+    /// Whether the shortcuts may be taken, because no option changes how a plain file is read.
+    has_shortcuts: bool,
     /// The latest dialect, and the opening that it came from if it took the shortcut.
     latest: Option<(Arc<Dialect>, Option<Opening>)>,
+    /// The latest file that had plain rows under a header: that header, its rows and its reading.
+    latest_headed: Option<(Vec<u8>, Opening, Head)>,
 }
 
 impl Detector {
     pub fn new(options: Arc<ReadOptions>) -> Self {
-        let marks = Marks::new(&options);
-        let ReadOptions { separator, decimal, skip_rows, header, flat, .. } = &*options;
-        let shortcut = separator.is_none()
+        let ReadOptions { separator, decimal, skip_rows, header, arrangement, .. } = &*options;
+        let has_shortcuts = separator.is_none()
             && decimal.is_none()
             && skip_rows.unwrap_or(0) == 0
             && *header != Some(true)
-            && !flat
-            && !marks.has_stated_comments();
-        Self { options, marks, shortcut, latest: None }
+            && *arrangement == Arrangement::Lines
+            && !options.explains
+            && options.part == TablePart::default()
+            && !Marks::new(&options).has_stated_comments();
+        Self { options, has_shortcuts, latest: None, latest_headed: None }
     }
 
     /// Detects a file from `head`, which is a prefix of it, or all of it if `whole`. Every prefix
     /// that gives an answer gives the same one.
     pub fn detect(&mut self, head: &[u8], whole: bool) -> Detection {
-        let opening = if self.shortcut { Opening::of(head, whole) } else { None };
-        let Some(opening) = opening else { return self.detect_in_full(head, whole) };
+        if !self.has_shortcuts {
+            return self.detect_in_full(head, whole);
+        }
+        if let Some(opening) = Opening::of(head, whole, OPENING_ROWS) {
+            return Detection::Found(self.plain_head(opening));
+        }
+        let rows_at = |start: usize| Opening::of(&head[start..], false, SETTLING_ROWS);
+        if let Some((header, rows, known)) = &self.latest_headed
+            && head.starts_with(header)
+            && rows_at(header.len()) == Some(*rows)
+        {
+            return Detection::Found(known.clone());
+        }
+        let detection = self.detect_in_full(head, whole);
+        if let Detection::Found(found) = &detection
+            && (1..=KEPT_HEADER_BYTES).contains(&found.data_start)
+            && found.problems.is_empty()
+            && let Some(rows) = rows_at(found.data_start).filter(|it| it.settles(&found.dialect))
+            && found.findings.as_ref().is_none_or(|findings| findings.row_count.is_none())
+        {
+            self.latest_headed = Some((head[..found.data_start].to_vec(), rows, found.clone()));
+        }
+        detection
+    }
+
+    fn plain_head(&mut self, opening: Opening) -> Head {
         let dialect = match &self.latest {
             Some((dialect, Some(latest))) if *latest == opening => Arc::clone(dialect),
             _ => {
-                let mut dialect = Dialect::new(&self.options, opening.separator(), b'.');
+                let syntax = LineSyntax::new(&self.options, opening.separator(), b'.');
+                let mut dialect = Dialect::new(syntax, Arrangement::Lines);
                 dialect.set_fields(std::iter::repeat_n(FieldKind::Number, opening.fields));
                 self.share(dialect, Some(opening))
             }
         };
-        Detection::Found(Head { dialect, data_start: 0, lines_before: 0, problems: Vec::new() })
+        Head { dialect, data_start: 0, lines_before: 0, problems: Vec::new(), findings: None }
     }
 
     pub(super) fn detect_in_full(&mut self, head: &[u8], whole: bool) -> Detection {
-        match find_layout(head, whole, &self.options, &self.marks) {
-            Ok(TableLayout { dialect, start: (data_start, lines_before), problems }) => {
-                Detection::Found(Head {
-                    dialect: self.share(dialect, None),
-                    data_start,
-                    lines_before,
-                    problems,
-                })
+        let mut outcome = Conclusions::default();
+        outcome.findings.why = Why::new(self.options.explains);
+        match find_layout(head, whole, &self.options, &mut outcome) {
+            Ok((dialect, (data_start, lines_before))) => {
+                let Conclusions { problems, findings } = outcome;
+                let findings = (findings != Findings::default()).then(|| Box::new(findings));
+                let dialect = self.share(dialect, None);
+                Detection::Found(Head { dialect, data_start, lines_before, problems, findings })
             }
             Err(answer) => answer,
         }
@@ -122,40 +182,74 @@ impl Detector {
     }
 }
 
-struct TableLayout {
-    dialect: Dialect,
-    /// The bytes and the lines before the first row.
-    start: (usize, u64),
+/// What the steps conclude beside the dialect.
+#[derive(Default)]
+struct Conclusions {
     problems: Vec<Problem>,
+    findings: Findings,
 }
+
+/// A dialect, with the bytes and the lines before its first row.
+type TableLayout = (Dialect, (usize, u64));
 
 fn find_layout(
     head: &[u8],
     whole: bool,
     options: &ReadOptions,
-    marks: &Marks,
+    out: &mut Conclusions,
 ) -> DetectResult<TableLayout> {
     if options.skip_rows.unwrap_or(0) == 0 {
         tableless::refuse_binary(head, whole)?;
     }
-    let mut lines = Lines::new(head, whole, options.skip_rows.unwrap_or(0), marks)?;
+    let marks = Marks::new(options);
+    let mut lines = Lines::new(head, whole, options, &marks)?;
     let announced = lines.take_announced_separator()?;
     let stated = options.separator.clone().or(announced);
-    let Some(table) = survey::find_table(&mut lines, stated.as_ref(), options)? else {
+    let why = &mut out.findings.why;
+    let Some(table) = survey::find_table(&mut lines, stated.as_ref(), options, why)? else {
         return tableless::layout(&lines, stated, options);
     };
-    let sample = TableSample::take(&mut lines, &table, options)?;
-    let mut problems = Vec::new();
-    let mut dialect = sample.dialect(options, &mut problems);
-    dialect.line_end = lines.line_end;
-
-    let mut top = top::find(&lines, &table, &sample, &dialect, options, &mut problems)?;
-    let names = names::apply(&lines, &mut top, &sample, &mut dialect, options, &mut problems);
-    sample.review_text(top.first_row, &mut dialect);
-    sample.settle_unfilled(&mut dialect);
-    doubts::note_preamble(&lines, &top, names, &dialect, &mut problems);
-    doubts::warn(&lines, &top, &sample, &dialect, options, &mut problems)?;
+    if let Some(amended) = declared::other_options(&lines, &table, options, why) {
+        return find_layout(head, whole, &amended, out);
+    }
+    let mut sample = TableSample::take(&mut lines, &table, options)?;
+    let mut dialect = columns::dialect(&mut sample, options, out);
+    dialect.syntax.line_end = lines.line_end;
+    let mut top = top::find(&lines, &table, &sample, &dialect, options, out)?;
+    let names = header::apply(&lines, &mut top, &sample, &mut dialect, options, out);
+    columns::review(&sample, top.first_row, &mut dialect, out);
     let start =
         lines.seen().get(top.first_row).map_or(lines.position(), |line| (line.start, line.number));
-    Ok(TableLayout { dialect, start, problems })
+    if let Some(amended) = declared::apply_marks(&head[..start.0], &mut dialect, options, out) {
+        let why = std::mem::take(&mut out.findings.why);
+        *out = Conclusions { findings: Findings { why, ..Findings::default() }, problems: Vec::new() };
+        return find_layout(head, whole, &amended, out);
+    }
+    out.findings.is_followed = options.part.is_followed;
+    preamble::review(&lines, &top, names, &dialect, out);
+    doubts::warn(&lines, &top, &sample, &dialect, options, out)?;
+    first_row::warn(&mut lines, &top, &mut sample, &dialect, options, out)?;
+    Ok((dialect, start))
+}
+
+/// The name, the clause and the example of every rule, under the question that it answers.
+#[cfg(test)]
+pub(super) fn all_rules() -> Vec<(&'static str, Vec<super::rule::Rule<()>>)> {
+    use super::rule::described;
+    vec![
+        ("table", described(survey::TABLE)),
+        ("separator", described(survey::SEPARATOR)),
+        ("declarations", described(declared::OTHER_OPTIONS)),
+        ("missing marks", described(declared::MISSING_MARK)),
+        ("decimal mark", described(columns::DECIMAL_MARK)),
+        ("columns", described(columns::COLUMN_KIND)),
+        ("above the rows", described(top::ABOVE_THE_ROWS)),
+        ("names", described(super::names::NAMES)),
+        ("preamble", described(preamble::PREAMBLE)),
+        ("first row", described(first_row::FIRST_ROW)),
+        ("doubts", described(doubts::DOUBTS)),
+        ("among and below the rows", described(super::reject::REJECTED_LINE)),
+        ("next table", described(super::tables::NEXT_TABLE)),
+        ("advice", described(super::review::ADVICE)),
+    ]
 }

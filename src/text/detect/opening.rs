@@ -1,9 +1,12 @@
-//! The shortcut for the commonest file, which starts with rows of plain numbers.
+//! The shortcut for the commonest files, whose rows are plain numbers from the first line on, or
+//! under the same header as the file before.
 //!
 //! It looks at a few rows and allocates nothing, which matters when there are many small files.
 //! Whenever it gives an answer, the full detection gives the same one.
 
-use crate::text::dialect::Separator;
+use super::first_row::RowLooks;
+use crate::text::dialect::Dialect;
+use crate::text::syntax::Separator;
 
 /// This many rows of one form at the very top of a file fix its dialect, if the first has a decimal
 /// point.
@@ -21,20 +24,31 @@ pub(super) struct Opening {
 }
 
 impl Opening {
-    pub fn of(head: &[u8], whole: bool) -> Option<Self> {
-        let mut scan = Scan { text: &head[..head.len().min(ROW_BYTES)], at: 0, has_point: false };
+    /// The form of the first `rows` rows, or of all that there are if `head` is the `whole` file.
+    pub fn of(head: &[u8], whole: bool, rows: usize) -> Option<Self> {
+        let text = &head[..head.len().min(ROW_BYTES)];
+        let mut scan = Scan { text, at: 0, has_point: false, looks: Some(RowLooks::default()) };
         let ends_file = whole && head.len() <= ROW_BYTES;
-        let first = scan.row(ends_file)?;
-        if !scan.has_point {
-            return None;
-        }
-        for _ in 1..OPENING_ROWS {
+        let first = scan.row(ends_file).filter(|_| scan.has_point)?;
+        let first_looks = scan.looks.replace(RowLooks::default())?;
+        for _ in 1..rows {
             if ends_file && scan.at == head.len() {
                 break;
             }
             scan.row(ends_file).filter(|row| *row == first)?;
+            if scan.looks.take().is_some_and(|second| first_looks.may_stand_apart_from(&second)) {
+                return None;
+            }
         }
         Some(first)
+    }
+
+    /// Whether any rows of this form would give `dialect`, under the header that it came from.
+    pub fn settles(self, dialect: &Dialect) -> bool {
+        let names = dialect.fields.iter().filter(|field| field.name.is_some()).count();
+        dialect.syntax.separator == self.separator()
+            && [dialect.fields.len(), dialect.width()] == [self.fields; 2]
+            && (names == 0 || names == self.fields)
     }
 
     pub fn separator(self) -> Separator {
@@ -46,6 +60,8 @@ struct Scan<'a> {
     text: &'a [u8],
     at: usize,
     has_point: bool,
+    /// How the row is written, while that is still of interest.
+    looks: Option<RowLooks>,
 }
 
 impl Scan<'_> {
@@ -53,8 +69,12 @@ impl Scan<'_> {
         let mut row = Opening { delimiter: b' ', fields: 0 };
         loop {
             self.run(|byte| byte == b' ');
+            let start = self.at;
             if !self.number() {
                 return None;
+            }
+            if let Some(looks) = &mut self.looks {
+                looks.add(row.fields, &self.text[start..self.at]);
             }
             row.fields += 1;
             let padding = self.run(|byte| byte == b' ');

@@ -1,20 +1,24 @@
 //! Finds the table and its separator.
 //!
 //! Every candidate separator splits each line, and consecutive lines that split alike form a run.
-//! Each separator keeps its best run, and the one that is most like data is the table. The search
-//! stops as soon as one run is long enough to settle the matter.
+//! Each separator keeps its best run. The rules of [`TABLE`] choose between runs of different lines,
+//! and those of [`SEPARATOR`] between ways to split the same lines. The search stops as soon as one
+//! run is long enough to settle the matter.
 
-use super::lines::{Lines, SourceLine, WINDOW};
+use super::lines::{Lines, WINDOW};
 use super::opening::OPENING_ROWS;
-use super::shape::{ClassedCell, LineShape, entries};
 use super::{DetectResult, Detection};
-use crate::text::class::{Class, starts_with_number};
-use crate::text::dialect::{ReadOptions, Separator};
+use crate::text::class::starts_with_number;
 use crate::text::limits::{COLUMNS, too_many_columns};
+use crate::text::names::are_format_codes;
+use crate::text::options::{Arrangement, ReadOptions};
+use crate::text::rule::{Rule, RuleSubject, Why, first_answer};
+use crate::text::shape::{LineShape, SourceLine, entries};
 use crate::text::split::{DELIMITERS, LineCells};
+use crate::text::syntax::Separator;
 
 /// A run this long is the table, whatever follows.
-const SETTLING_ROWS: usize = 8;
+pub(super) const SETTLING_ROWS: usize = 8;
 /// After this many lines of bare numbers, the search stops waiting for a longer run.
 const ENOUGH_BARE_LINES: usize = 256;
 
@@ -28,14 +32,13 @@ const LABELLED_ROW: usize = 64;
 const NUMERIC_ROW: usize = 256;
 
 /// Consecutive lines that split alike.
-#[derive(Clone, Debug)]
 pub(super) struct LineRun {
     pub separator: Separator,
     /// The indices of its first and last lines, among the lines that are not blank.
     pub first: usize,
     pub last: usize,
     pub rows: usize,
-    /// The shape of its last line.
+    /// The shape of its last line, or of its widest if rows are to be padded.
     pub shape: LineShape,
     /// The number of fields in the line of text just above, or 0.
     pub heading: usize,
@@ -55,9 +58,104 @@ pub(super) struct LineRun {
     opens_file: bool,
     /// Whether it is long enough to be the table, whatever follows.
     settled: bool,
+    /// The rule by which it last won against a run of other lines.
+    won_by: Option<&'static TableRule>,
 }
 
+/// Two runs of different lines.
+pub(in crate::text) struct Rivals<'a> {
+    earlier: &'a LineRun,
+    later: &'a LineRun,
+    /// Whether only bare numbers lie between them.
+    are_adjacent: bool,
+}
+
+/// It says whether the later run is the table, rather than the earlier.
+type TableRule = Rule<fn(&Rivals) -> Option<bool>>;
+
+pub(super) const TABLE: &[TableRule] = &[
+    Rule {
+        name: "rows-stay-rows",
+        says: "rows of another length do not make a preamble of the numbers above them",
+        example: ("1.5,2\n3.5,4\n5.5,6,7\n6.5,7,8\n7.5,8,9\n", "fails pad"),
+        apply: |Rivals { earlier, later, are_adjacent }| {
+            let are_rows = earlier.bare && later.bare && (earlier.rows > 1 || later.rows == 1);
+            (*are_adjacent && are_rows).then_some(false)
+        },
+    },
+    Rule {
+        name: "long-run",
+        says: "eight like rows are the table, and so are four of plain numbers that open the file",
+        example: ("1.5\n2\n3\n4\n", "c1: 1.5 2 3 4"),
+        apply: |rivals| rivals.later.settled.then_some(true),
+    },
+    Rule {
+        name: "after-settings",
+        says: "however many settings there are, a table of numbers after them is the data",
+        example: ("gain,5\nrate,6\nsize,7\nt,v,w\n0.5,1,2\n", "t: 0.5 | v: 1 | w: 2"),
+        apply: |Rivals { earlier, later, .. }| {
+            let are_settings = earlier.word_first && earlier.weight <= LABELLED_VALUE * earlier.rows;
+            let is_table = later.is_headed() || (later.rows > 1 && !earlier.is_headed());
+            (are_settings && later.bare && is_table).then_some(true)
+        },
+    },
+    Rule {
+        name: "named-and-longer",
+        says: "rows under names are the table, rather than fewer rows without names above them",
+        example: ("1.5,2,3\nsite,depth\nA,4\nB,5\n", "depth: 4 5"),
+        apply: |Rivals { earlier, later, .. }| {
+            let is_named = later.is_headed() && later.weight > PROSE * later.rows;
+            (is_named && !earlier.is_headed() && later.rows > earlier.rows).then_some(true)
+        },
+    },
+    Rule {
+        name: "most-like-data",
+        says: "the table is the run of like lines with the most rows that look like data",
+        example: ("Scan 4 of 9\n1 2\n3 4\n", "c1: 1 3 | c2: 2 4"),
+        apply: |Rivals { earlier, later, .. }| {
+            Some((later.merit(), later.shape.values) >= (earlier.merit(), earlier.shape.values))
+        },
+    },
+];
+
+/// Each gives a score, and the first on which two separators differ decides between them.
+pub(super) const SEPARATOR: &[Rule<fn(&LineRun) -> usize>] = &[
+    Rule {
+        name: "names-agree",
+        says: "the delimiter is one that gives the line above a name for each field",
+        example: ("a,b\n1,2\n3,4\n", "a: 1 3 | b: 2 4"),
+        apply: |run| {
+            let is_named = run.heading > 1 && run.is_headed();
+            match run.separator {
+                Separator::Byte(b',') => usize::from(is_named && !run.straddles),
+                Separator::Byte(_) => usize::from(is_named),
+                _ => 0,
+            }
+        },
+    },
+    Rule {
+        name: "best-fit",
+        says: "the separator is the one that gives the most rows of clean fields",
+        example: ("0,5;2,5\n1,5;3\n", "c1: 0.5 1.5 | c2: 2.5 3"),
+        apply: |run| run.fit,
+    },
+    Rule {
+        name: "comma-last",
+        says: "where separators fit alike, a comma gives way to other delimiters and to named blanks",
+        example: ("Wert\n1,5\n2,05\n", "Wert: 1.5 2.05"),
+        apply: |run| match run.separator {
+            Separator::Byte(delimiter) => usize::from(delimiter != b','),
+            _ => usize::from(run.is_headed()),
+        },
+    },
+];
+
 impl LineRun {
+    /// Whether every line has a field that another separator would split.
+    pub fn is_impure(&self) -> bool {
+        self.fit <= self.rows
+    }
+
     /// Whether the line above has a name for each field.
     pub fn is_headed(&self) -> bool {
         (self.shape.filled..=self.shape.fields).contains(&self.heading)
@@ -73,40 +171,16 @@ impl LineRun {
         if self.rows == 1 && !self.is_headed() { self.weight.min(LONE_LINE) } else { self.weight }
     }
 
-    /// Whether this is more like the table than a run above it.
-    fn outweighs(&self, earlier: &Self) -> bool {
-        let is_named_table =
-            self.is_headed() && !earlier.is_headed() && self.weight > PROSE * self.rows;
-        // However many settings there are, a table of numbers after them is the data.
-        let follows_settings = earlier.word_first
-            && earlier.weight <= LABELLED_VALUE * earlier.rows
-            && self.bare
-            && (self.is_headed() || (self.rows > 1 && !earlier.is_headed()));
-        self.settled
-            || follows_settings
-            || (is_named_table && self.rows > earlier.rows)
-            || (self.merit(), self.shape.values) >= (earlier.merit(), earlier.shape.values)
+    /// The one of two runs that is more like the table. `self` starts no later than `later`.
+    fn or_later(self, later: Self, are_adjacent: bool) -> (Self, bool) {
+        let rivals = Rivals { earlier: &self, later: &later, are_adjacent };
+        let (rule, is_later) =
+            first_answer(TABLE, |rule| rule(&rivals)).expect("the last rule decides any pair");
+        (Self { won_by: Some(rule), ..if is_later { later } else { self } }, is_later)
     }
 
-    /// Ranks the ways to split the same lines, first by whether the names agree and then by fit. If
-    /// both tie, a comma is a decimal mark only where blanks separate the names.
-    fn rank(&self) -> (bool, usize, bool) {
-        let named = self.heading > 1 && self.is_headed();
-        match self.separator {
-            Separator::Byte(b',') => (named && !self.straddles, self.fit, false),
-            Separator::Byte(_) => (named, self.fit, true),
-            _ => (false, self.fit, self.is_headed()),
-        }
-    }
-
-    fn beats(&self, other: &Self) -> bool {
-        if self.first > other.last {
-            self.outweighs(other)
-        } else if other.first > self.last {
-            !other.outweighs(self)
-        } else {
-            self.rank() > other.rank()
-        }
+    fn overlaps(&self, other: &Self) -> bool {
+        self.first <= other.last && other.first <= self.last
     }
 
     /// Whether this is just a number or two that happen to stand in prose.
@@ -154,16 +228,13 @@ impl SeparatorRuns {
     /// Ends the current run, and keeps it if it is the best so far.
     fn close(&mut self) {
         let Some(run) = self.current.take() else { return };
-        let replaces = self.best.as_ref().is_none_or(|best| {
-            // Rows of another length do not make a preamble of those above.
-            let continues =
-                self.unbroken && best.bare && run.bare && (best.rows > 1 || run.rows == 1);
-            !continues && run.outweighs(best)
-        });
-        self.unbroken = replaces || (self.unbroken && run.bare);
-        if replaces {
-            self.best = Some(run);
-        }
+        let is_bare = run.bare;
+        let (best, is_new) = match self.best.take() {
+            Some(best) => best.or_later(run, self.unbroken),
+            None => (run, true),
+        };
+        self.unbroken = is_new || (self.unbroken && is_bare);
+        self.best = Some(best);
     }
 
     fn add_text(&mut self, fields: usize) {
@@ -172,13 +243,19 @@ impl SeparatorRuns {
         self.heading = fields;
     }
 
-    fn add_line(&mut self, index: usize, line: &SourceLine, shape: LineShape, flat: bool) {
-        let continued =
-            self.current.as_ref().filter(|run| flat || run.shape.matches(&shape, &self.separator));
-        if shape.values == 0 || (flat && shape.words > 0) {
+    fn add_line(&mut self, index: usize, line: &SourceLine, shape: LineShape, rows: Arrangement) {
+        let continues = |run: &&LineRun| match rows {
+            Arrangement::Lines => run.shape.matches(&shape, &self.separator),
+            Arrangement::Padded => run.shape.word_first == shape.word_first && !shape.is_setting,
+            Arrangement::Flat | Arrangement::Wrapped(_) => true,
+        };
+        let continued = self.current.as_ref().filter(continues);
+        if shape.values == 0 || (rows.ignores_lines() && shape.words > 0) {
             let is_label_alone = shape.filled < shape.fields
                 && continued.is_some_and(|run| run.shape.words == shape.words);
-            if shape.filled > 0 && !is_label_alone {
+            let cells = LineCells::new(line.text, &self.separator, false).map(|cell| cell.text);
+            let is_coded = self.heading > 1 && are_format_codes(cells);
+            if shape.filled > 0 && !is_label_alone && !is_coded {
                 // `a,b` is two names, not one with a comma, and a row split wrongly is none.
                 let is_heading = !(shape.straddles
                     || (shape.is_impure && (shape.filled == 1 || shape.words == 0)));
@@ -203,8 +280,9 @@ impl SeparatorRuns {
             steady: true,
             word_first: true,
             straddles: false,
-            opens_file: shape.has_point,
+            opens_file: shape.has_point && rows != Arrangement::Padded,
             settled: false,
+            won_by: None,
         });
         if run.word_first && !shape.word_first && self.separator == Separator::Blank {
             // The lines so far were a title or settings that happened to split alike.
@@ -219,7 +297,9 @@ impl SeparatorRuns {
         run.weight += weight(&shape, &self.separator);
         run.rows += 1;
         run.last = index;
-        run.shape = shape;
+        if rows != Arrangement::Padded || shape.fields >= run.shape.fields {
+            run.shape = shape;
+        }
         self.bare_lines += usize::from(shape.is_bare());
     }
 
@@ -247,7 +327,7 @@ impl SeparatorRuns {
 }
 
 fn weight(shape: &LineShape, separator: &Separator) -> usize {
-    let is_prose = *separator == Separator::Blank && shape.words > shape.values + shape.stamps;
+    let is_prose = separator.is_blank() && shape.words > shape.values + shape.stamps;
     match shape {
         LineShape { is_setting: true, .. } => SETTING,
         LineShape { words: 0, is_impure: false, .. } => NUMERIC_ROW,
@@ -271,6 +351,7 @@ pub(super) fn find_table(
     lines: &mut Lines,
     stated: Option<&Separator>,
     options: &ReadOptions,
+    why: &mut Why,
 ) -> DetectResult<Option<LineRun>> {
     let mut candidates: Vec<_> = match stated {
         Some(separator) => vec![SeparatorRuns::new(separator.clone())],
@@ -291,42 +372,58 @@ pub(super) fn find_table(
             }
             let fields = entries(line.text, &candidate.separator, lines.marks);
             let shape = LineShape::of(
-                fields.map(|entry| with_decimal(entry, options.decimal)),
+                fields.map(|entry| entry.with_decimal(options.decimal)),
                 &candidate.separator,
             );
-            if shape.values > 0 && shape.fields > COLUMNS && !options.flat {
+            if shape.values > 0 && shape.fields > COLUMNS && !options.arrangement.ignores_lines() {
                 return Err(Detection::Failed(too_many_columns().at(line.number + 1)));
             }
-            candidate.add_line(index, &line, shape, options.flat);
+            candidate.add_line(index, &line, shape, options.arrangement);
             settled |= candidate.has_settled(lines, index)?;
         }
         index += 1;
     }
     candidates.iter_mut().for_each(SeparatorRuns::close);
-    let runs = candidates.into_iter().filter_map(|candidate| candidate.best);
-    let table = runs.reduce(|best, run| if run.beats(&best) { run } else { best });
+    let mut runs = candidates.into_iter().filter_map(|candidate| candidate.best);
+    let Some(mut table) = runs.next() else { return Ok(None) };
+    let mut split_by = &SEPARATOR[1];
+    for run in runs {
+        if table.overlaps(&run) {
+            let differs = |score: &fn(&LineRun) -> usize| {
+                Some(score(&run).cmp(&score(&table))).filter(|order| order.is_ne())
+            };
+            if let Some((rule, order)) = first_answer(SEPARATOR, differs) {
+                split_by = rule;
+                table = if order.is_gt() { run } else { table };
+            }
+        } else if table.first < run.first {
+            table = table.or_later(run, false).0;
+        } else {
+            table = run.or_later(table, false).0;
+        }
+    }
     let is_expected = stated.is_some() || options.header.is_some();
-    Ok(table.filter(|run| is_expected || !run.is_incidental(lines.seen())))
+    if !is_expected && table.is_incidental(lines.seen()) {
+        return Ok(None);
+    }
+    let unopposed = &TABLE[if table.settled { 1 } else { TABLE.len() - 1 }];
+    let subject = RuleSubject::Line(lines.seen()[table.first].number);
+    why.record(table.won_by.unwrap_or(unopposed), subject);
+    if stated.is_none() {
+        why.record(split_by, RuleSubject::File);
+    }
+    Ok(Some(table))
 }
 
 fn may_split(line: &[u8], candidate: &SeparatorRuns, options: &ReadOptions) -> bool {
     let has = |byte| memchr::memchr(byte, line).is_some();
     match candidate.separator {
         Separator::Byte(b',') if options.decimal == Some(b',') => has(b',') && has(b'"'),
-        Separator::Byte(b'\t') if options.flat => false,
+        Separator::Byte(b'\t') if options.arrangement.ignores_lines() => false,
         Separator::Byte(delimiter) => {
-            has(delimiter) || (options.flat && candidate.current.is_some())
+            let may_be_short = options.arrangement != Arrangement::Lines;
+            has(delimiter) || (may_be_short && candidate.current.is_some())
         }
         _ => true,
-    }
-}
-
-/// Reclassifies a number that has the other decimal mark as damaged.
-pub(super) fn with_decimal(entry: ClassedCell<'_>, decimal: Option<u8>) -> ClassedCell<'_> {
-    match (entry.class, decimal) {
-        (Class::Fraction(mark) | Class::Grouped(mark), Some(decimal)) if mark != decimal => {
-            ClassedCell { class: Class::Damaged, ..entry }
-        }
-        _ => entry,
     }
 }

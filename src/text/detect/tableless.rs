@@ -1,15 +1,18 @@
 //! Handles files without a table: pictures, prose, a header with no rows, or nothing at all.
 
-use super::lines::{Lines, SourceLine};
-use super::{DetectResult, Detection, TableLayout, names};
+use super::lines::Lines;
+use super::{DetectResult, Detection, TableLayout, header};
 use crate::data::FieldKind;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
-use crate::text::dialect::{Dialect, ReadOptions, Separator};
+use crate::text::dialect::{Dialect, excerpt};
 use crate::text::limits::{COLUMNS, PREAMBLE_BYTES, too_many_columns};
+use crate::text::names::are_units;
 use crate::text::number::plain_form;
-use crate::text::reject::LineFault;
+use crate::text::options::ReadOptions;
+use crate::text::shape::SourceLine;
 use crate::text::split::{DELIMITERS, LineCells};
+use crate::text::syntax::{LineSyntax, Separator};
 
 const SNIFFED_BYTES: usize = 512;
 /// The first bytes of formats that the test for control bytes would miss, because they are text or
@@ -68,8 +71,9 @@ pub(super) fn layout<'a>(
         |line: &&SourceLine| DELIMITERS.into_iter().find(|delimiter| line.text.contains(delimiter));
     let separator =
         stated.or(content.last().and_then(guess).map(Separator::Byte)).unwrap_or(Separator::Blank);
-    let mut dialect = Dialect::new(options, separator.clone(), options.decimal.unwrap_or(b'.'));
-    dialect.line_end = lines.line_end;
+    let mut syntax = LineSyntax::new(options, separator.clone(), options.decimal.unwrap_or(b'.'));
+    syntax.line_end = lines.line_end;
+    let mut dialect = Dialect::new(syntax, options.arrangement);
     let split = |line: &'a [u8]| {
         LineCells::new(line, &separator, false).take(COLUMNS + 1).map(|cell| cell.text)
     };
@@ -89,8 +93,9 @@ pub(super) fn layout<'a>(
         let cell = split(first.text)
             .position(|text| Class::of(text, lines.marks) == Class::Damaged)
             .unwrap_or(0);
-        let fault = LineFault::NotNumber(cell, split(first.text).nth(cell).unwrap_or_default());
-        let message = dialect.explain(fault, first.text).message;
+        let text = split(first.text).nth(cell).unwrap_or_default();
+        let remedy = dialect.syntax.remedy(text, first.text);
+        let message = message!("field {} is not a number: {}; {}", cell + 1, excerpt(text), remedy);
         return Err(Detection::Failed(
             Problem::error(ProblemKind::BadLine, message).at(first.number + 1),
         ));
@@ -105,7 +110,7 @@ pub(super) fn layout<'a>(
     if let Some(first) = content.first() {
         let names: Vec<_> = split(first.text).collect();
         let has_units =
-            content.len() == 2 && names::are_units(&split(content[1].text).collect::<Vec<_>>());
+            content.len() == 2 && are_units(&split(content[1].text).collect::<Vec<_>>());
         let is_header = options.header.unwrap_or_else(|| are_names(&names, first.text, &separator));
         if !is_header || (content.len() > 1 && !has_units) {
             return Err(Detection::NotData("text with no rows of numbers".into()));
@@ -113,19 +118,19 @@ pub(super) fn layout<'a>(
         if names.len() > COLUMNS {
             return Err(Detection::Failed(too_many_columns().at(first.number + 1)));
         }
-        if !options.flat {
+        if !options.arrangement.ignores_lines() {
             dialect.set_fields(
                 names
                     .iter()
                     .map(|name| if name.is_empty() { FieldKind::Empty } else { FieldKind::Number }),
             );
-            names::assign(&names, &mut dialect);
+            header::assign(&names, &mut dialect);
         }
     }
-    if options.flat {
-        dialect.set_fields([FieldKind::Number]);
+    if let Some(length) = options.arrangement.row_length() {
+        dialect.set_fields(vec![FieldKind::Number; length]);
     }
-    Ok(TableLayout { dialect, start: lines.position(), problems: Vec::new() })
+    Ok((dialect, lines.position()))
 }
 
 /// Tells a header with no rows under it from a sentence.

@@ -1,20 +1,26 @@
 //! Decides where the rows begin.
 //!
-//! It climbs from the first valid row until it meets a line that is no row. No valid row is ever
-//! left above the start, and a line that may be a damaged row becomes an error or draws a warning.
+//! It climbs from the first valid row until it meets a line that is no row, and the rules say what
+//! that line is. No valid row is left above the start without a warning, and a line that may be a
+//! damaged row becomes an error or draws a warning.
 
-use super::lines::{Lines, SourceLine};
+use super::declared::declares_mark;
+use super::first_row::RowCount;
+use super::lines::Lines;
 use super::sample::TableSample;
-use super::shape::{LineShape, entries};
 use super::survey::LineRun;
-use super::{DetectResult, Detection};
-use crate::data::FieldKind;
+use super::{Conclusions, DetectResult, Detection};
 use crate::problem::{OptionName, Problem, ProblemKind, message};
-use crate::text::class::{Class, runs_together};
-use crate::text::dialect::{Dialect, ReadOptions, Separator, counted, excerpt};
+use crate::text::class::Class;
+use crate::text::dialect::{Dialect, counted, excerpt};
+use crate::text::likeness::Likeness;
 use crate::text::line::Line;
-use crate::text::reject::LineFault;
+use crate::text::names::are_format_codes;
+use crate::text::options::ReadOptions;
+use crate::text::rule::{Rule, RuleSubject};
+use crate::text::shape::SourceLine;
 use crate::text::split::Quoting;
+use crate::text::syntax::Separator;
 
 /// Where the table begins, as indices into the lines that are not blank.
 pub(super) struct Top {
@@ -23,73 +29,135 @@ pub(super) struct Top {
     pub numeric_names: Option<usize>,
     /// Where the search upward for names starts.
     pub names_below: usize,
-}
-
-/// How a line compares with a row. Only fields where rows have numbers, or nothing, are counted.
-struct Likeness {
-    shape: LineShape,
-    numbers: usize,
-    damaged: usize,
-    words: usize,
-    /// Some cell is several numbers with nothing between them.
-    joined: bool,
-    /// Some damaged number may be a unit, such as `1/s`.
-    has_unit: bool,
-    has_all_fields: bool,
-}
-
-impl Likeness {
-    fn of(line: &SourceLine, dialect: &Dialect) -> Self {
-        let fields = || entries(line.text, &dialect.separator, &dialect.marks);
-        let shape = LineShape::of(fields(), &dialect.separator);
-        let has_all_fields = dialect.flat
-            || (shape.fields >= dialect.required && shape.filled <= dialect.fields.len());
-        let mut likeness = Self {
-            shape,
-            numbers: 0,
-            damaged: 0,
-            words: 0,
-            joined: false,
-            has_unit: false,
-            has_all_fields,
-        };
-        for (index, entry) in fields().enumerate() {
-            let kind = dialect.fields.get(index).map(|field| field.kind);
-            let is_date = index == 0 && dialect.dated;
-            match entry.class {
-                Class::Word if kind != Some(FieldKind::Text) || is_date => likeness.words += 1,
-                _ if kind != Some(FieldKind::Number) && !dialect.flat => {}
-                // `12.34.56` is a time, or two numbers.
-                Class::Stamp if !runs_together(entry.text) => likeness.words += 1,
-                Class::Damaged | Class::Stamp => {
-                    likeness.damaged += 1;
-                    likeness.has_unit |= entry.text.iter().any(|byte| b"/^[".contains(byte));
-                    likeness.joined |= entry.text.contains(&b'.') && runs_together(entry.text);
-                }
-                class => likeness.numbers += usize::from(class.is_number()),
-            }
-        }
-        likeness
-    }
-
-    fn is_names(&self) -> bool {
-        self.has_all_fields && self.words > 0 && self.numbers == 0
-    }
-
-    fn is_numeric(&self) -> bool {
-        self.words == 0 && self.numbers + self.damaged > 0 && !self.shape.is_setting
-    }
+    /// A valid row that was passed over, because it numbers the columns above their names.
+    pub column_numbers: Option<usize>,
 }
 
 /// What a line just above the rows is taken for.
-enum Verdict {
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::text) enum Verdict {
     Text,
     /// Reading starts here, and reports what is wrong with the line.
     BadRow,
     /// It has a row's length, so it may be the names.
     NamesOrRow,
     PreambleOrRow,
+    /// As `PreambleOrRow`, unless it proves to count the rows.
+    RowCount,
 }
+
+/// A line that is no valid row and lies just above the rows.
+pub(in crate::text) struct LineAbove<'a> {
+    line: Likeness<'a>,
+    /// What the line before it is, comments aside.
+    is_under_names: bool,
+    is_under_numbers: bool,
+    is_under_setting: bool,
+    has_one_row_below: bool,
+    /// Whether the first field has dates or fractions, and so cannot have labels.
+    has_no_labels: bool,
+}
+
+impl LineAbove<'_> {
+    fn doubt(&self) -> Verdict {
+        let is_by_line = !self.line.dialect.arrangement.ignores_lines();
+        match self.line.has_all_fields && !self.is_under_names && is_by_line {
+            true => Verdict::NamesOrRow,
+            false => Verdict::PreambleOrRow,
+        }
+    }
+}
+
+pub(super) const ABOVE_THE_ROWS: &[Rule<fn(&LineAbove) -> Option<Verdict>>] = &[
+    Rule {
+        name: "split-label",
+        says: "a line that would be a row but for a separator in its label is skipped with a warning",
+        example: ("New York 1 2\nOslo 3 4\nRome 5 6\n", "c2: 3 5 | c3: 4 6; warns skip_rows 1"),
+        apply: |LineAbove { line, .. }| {
+            (line.words > 0 && line.has_split_label()).then_some(Verdict::PreambleOrRow)
+        },
+    },
+    Rule {
+        name: "text-above",
+        says: "the rows start below a setting, or a line with no numbers in a row's places",
+        example: ("Gain: 5\n1 2\n3 4\n", "c1: 1 3 | c2: 2 4"),
+        apply: |LineAbove { line, .. }| {
+            let is_setting = line.shape.is_setting || declares_mark(line.text, line.dialect);
+            (line.numbers + line.damaged == 0 || is_setting).then_some(Verdict::Text)
+        },
+    },
+    Rule {
+        name: "format-codes",
+        says: "codes such as 15s or F8.3 under the names are no row",
+        example: ("gauge\tflow\n10s\t6n\n7\t2.5\n", "gauge: 7 | flow: 2.5"),
+        apply: |above| {
+            let cells = above.line.cells.iter().map(|cell| cell.text);
+            (above.is_under_names && are_format_codes(cells)).then_some(Verdict::Text)
+        },
+    },
+    Rule {
+        name: "row-count",
+        says: "a short line of integers is skipped, with a warning unless one of them counts the rows",
+        example: ("2\n1.5 2\n3.5 4\n", "c1: 1.5 3.5 | c2: 2 4"),
+        apply: |above| {
+            let Likeness { shape, dialect, .. } = above.line;
+            let is_short = shape.filled <= 3 && shape.filled < dialect.required;
+            let is_whole = above.line.filled().all(|cell| cell.class == Class::Whole);
+            let stands_alone = !(above.is_under_names || above.is_under_numbers);
+            let is_count = !above.has_one_row_below || above.line.filled().any(|it| it.text == b"1");
+            (is_short && is_whole && stands_alone && is_count && !dialect.arrangement.ignores_lines())
+                .then_some(Verdict::RowCount)
+        },
+    },
+    Rule {
+        name: "damaged-first-row",
+        says: "numbers under the names, under other numbers or in a row's length are a bad row",
+        example: ("a,b\n1,2x\n3,4\n", "fails missing 2x"),
+        apply: |above| {
+            let LineAbove { line, is_under_names, .. } = above;
+            let is_among_rows = *is_under_names
+                || line.has_all_fields
+                || above.has_one_row_below
+                || above.is_under_numbers;
+            let is_labelled_setting = line.shape.word_first && !line.has_all_fields && !is_under_names;
+            let is_bad = line.joined
+                || (*is_under_names && !line.has_unit)
+                || (line.numbers > 0 && is_among_rows && !is_labelled_setting);
+            (line.is_numeric() && is_bad).then_some(Verdict::BadRow)
+        },
+    },
+    Rule {
+        name: "stray-numbers",
+        says: "any other line of numbers is names or preamble, with a warning",
+        example: ("0.5\n3 4\n6 7\n", "c1: 3 6 | c2: 4 7; warns skip_rows 1"),
+        apply: |above| above.line.is_numeric().then(|| above.doubt()),
+    },
+    Rule {
+        name: "title",
+        says: "words and numbers that do not line up with the fields, or stand among settings, are text",
+        example: ("Points,9\nRate,5\n0.1,0.2\n0.3,0.4\n", "c1: 0.1 0.3 | c2: 0.2 0.4"),
+        apply: |above| {
+            let LineAbove { line, .. } = above;
+            let lines_up = line.has_all_fields || line.numbers == line.dialect.width();
+            let is_keyed = line.dialect.arrangement.ignores_lines()
+                || !line.has_all_fields
+                || (above.is_under_setting && above.has_no_labels);
+            (line.numbers == 0 || !lines_up || (line.shape.word_first && is_keyed)).then_some(Verdict::Text)
+        },
+    },
+    Rule {
+        name: "word-in-first-row",
+        says: "a line under the names that starts with a number is a bad row",
+        example: ("a,b\n1,oops\n3,4\n", "fails missing oops"),
+        apply: |above| (above.is_under_names && !above.line.shape.word_first).then_some(Verdict::BadRow),
+    },
+    Rule {
+        name: "names-with-numbers",
+        says: "any other mix of words and numbers is names or preamble, with a warning",
+        example: ("nm,400\n2,3\n3,4\n", "nm: 2 3 | 400: 3 4; warns header"),
+        apply: |above| Some(above.doubt()),
+    },
+];
 
 pub(super) fn find(
     lines: &Lines,
@@ -97,25 +165,26 @@ pub(super) fn find(
     sample: &TableSample,
     dialect: &Dialect,
     options: &ReadOptions,
-    problems: &mut Vec<Problem>,
+    out: &mut Conclusions,
 ) -> DetectResult<Top> {
     let seen = lines.seen();
-    let mut first_row = first_valid_row(seen, table, dialect).unwrap_or(table.first);
-    let mut verdict = Verdict::Text;
-    let mut above = None;
+    let (mut first_row, column_numbers) = first_valid_row(seen, table, dialect);
+    let mut stop = None;
     for index in (0..first_row).rev() {
-        match dialect.read_line(seen[index].text, &mut Vec::new()) {
-            Line::Blank => continue,
-            Line::Rejected(_) if seen[index].comment.is_none() => {
-                verdict = judge_line(seen, index, table, sample, dialect);
-                let is_doubtful = matches!(verdict, Verdict::NamesOrRow | Verdict::PreambleOrRow);
+        let line = &seen[index];
+        match dialect.read_line(line.text, &mut Vec::new()) {
+            Line::Blank | Line::Empty | Line::Comment => continue,
+            Line::Rejected(_) if line.comment.is_none() => {
+                let above = features(&seen[..=index], table, sample, dialect);
+                let subject = RuleSubject::Line(line.number);
+                let verdict = out.findings.why.decide(ABOVE_THE_ROWS, subject, |rule| rule(&above));
                 let is_bad_row = match options.header {
                     Some(true) => false,
-                    Some(false) if is_doubtful => true,
-                    _ => matches!(verdict, Verdict::BadRow),
+                    Some(false) => !matches!(verdict, Some(Verdict::Text | Verdict::RowCount)),
+                    None => verdict == Some(Verdict::BadRow),
                 };
                 if !is_bad_row {
-                    above = Some(index);
+                    stop = verdict.map(|verdict| (index, verdict));
                     break;
                 }
             }
@@ -125,108 +194,86 @@ pub(super) fn find(
     }
     refuse_broken_quotes(&seen[..=first_row], dialect)?;
 
-    let mut top = Top { first_row, numeric_names: None, names_below: first_row };
-    if let Some(index) = above {
-        let (line, text) = (seen[index].number + 1, excerpt(seen[index].text));
-        match verdict {
-            Verdict::Text => {}
-            Verdict::NamesOrRow | Verdict::BadRow => {
-                top.numeric_names = Some(index);
-                if options.header.is_none() {
-                    let message = message!(
-                        "{text} is read as the names of the columns but may be a damaged row; \
-                         {} confirms names, {} makes it a row",
-                        OptionName::Header,
-                        OptionName::NoHeader
-                    );
-                    problems.push(Problem::warning(ProblemKind::NamesOrRow, message).at(line));
-                }
-            }
-            Verdict::PreambleOrRow => {
-                top.names_below = index;
-                let message = message!(
-                    "{text} is skipped but may be a damaged row of this table of {}; \
-                     {} confirms that it is none",
-                    counted(dialect.required as u64, "field"),
-                    OptionName::SkipRows.with(line)
-                );
-                problems.push(Problem::warning(ProblemKind::PreambleOrRow, message).at(line));
-            }
-        }
+    let mut top = Top { first_row, numeric_names: None, names_below: first_row, column_numbers };
+    let Some((index, verdict)) = stop.filter(|it| it.1 != Verdict::Text) else { return Ok(top) };
+    let (line, text) = (seen[index].number + 1, excerpt(seen[index].text));
+    if let Verdict::NamesOrRow | Verdict::BadRow = verdict {
+        top.numeric_names = Some(index);
+        let message = message!(
+            "{text} is read as the names of the columns but may be a damaged row; {} confirms \
+             names, {} makes it a row",
+            OptionName::Header,
+            OptionName::NoHeader
+        );
+        let warning = Problem::warning(ProblemKind::NamesOrRow, message).at(line);
+        out.problems.extend(options.header.is_none().then_some(warning));
+        return Ok(top);
+    }
+    top.names_below = index;
+    let message = message!(
+        "{text} is skipped but may be a damaged row of this table of {}; {} confirms that it is none",
+        counted(dialect.required as u64, "field"),
+        OptionName::SkipRows.with(line)
+    );
+    let warning = Problem::warning(ProblemKind::PreambleOrRow, message).at(line);
+    match verdict {
+        Verdict::RowCount => out.findings.row_count = Some(RowCount::skipped(&seen[index], warning)),
+        _ => out.problems.push(warning),
     }
     Ok(top)
 }
 
-/// The first line that reads as a row. Above the run it must hold a number, since a title padded
-/// with delimiters looks like a row of missing values. The climb in [`find`] picks up such rows.
-fn first_valid_row(seen: &[SourceLine], table: &LineRun, dialect: &Dialect) -> Option<usize> {
-    let mut values = Vec::new();
-    (0..=table.last).find(|&index| {
-        values.clear();
-        let line = &seen[index];
-        if line.comment.is_some() || dialect.read_line(line.text, &mut values) != Line::Row {
-            return false;
-        }
-        let shape = LineShape::of(
-            entries(line.text, &dialect.separator, &dialect.marks),
-            &dialect.separator,
-        );
-        let is_padded_setting =
-            shape.word_first && (shape.is_setting || shape.values < dialect.width());
-        if index < table.first { shape.numbers > 0 && !is_padded_setting } else { shape.values > 0 }
-    })
-}
-
-/// Judges a line that is no valid row and lies just above the rows.
-fn judge_line(
-    seen: &[SourceLine],
-    index: usize,
+/// The features of the last of `lines`.
+fn features<'a>(
+    lines: &[SourceLine<'a>],
     table: &LineRun,
     sample: &TableSample,
-    dialect: &Dialect,
-) -> Verdict {
-    let line = Likeness::of(&seen[index], dialect);
-    if line.words > 0 && dialect.has_split_label(seen[index].text) {
-        return Verdict::PreambleOrRow;
+    dialect: &'a Dialect,
+) -> LineAbove<'a> {
+    let line = Likeness::of(lines[lines.len() - 1].text, dialect);
+    // The line before matters only to a line that has numbers.
+    let before = lines.iter().rev().skip(1).find(|line| line.comment.is_none());
+    let before = before.filter(|_| line.numbers + line.damaged > 0);
+    let before = before.map(|line| Likeness::of(line.text, dialect));
+    let follows = |wanted: fn(&Likeness) -> bool| before.as_ref().is_some_and(wanted);
+    LineAbove {
+        line,
+        is_under_names: follows(|line| line.is_names()),
+        is_under_numbers: follows(|line| line.is_numeric()),
+        is_under_setting: follows(|line| line.shape.word_first && line.shape.numbers > 0),
+        has_one_row_below: table.rows < 2,
+        has_no_labels: dialect.dated || sample.counts[0].fractions > 0,
     }
-    if line.numbers + line.damaged == 0 || line.shape.is_setting {
-        return Verdict::Text;
+}
+
+/// The first line that reads as a row, and one before it that only numbers the columns.
+///
+/// Above the run a row must hold a number, since a title padded with delimiters looks like a row of
+/// missing values. The climb in [`find`] picks up such rows.
+fn first_valid_row(seen: &[SourceLine], table: &LineRun, dialect: &Dialect) -> (usize, Option<usize>) {
+    let (mut values, mut column_numbers) = (Vec::new(), None);
+    let mut lines = seen[..=table.last].iter().enumerate().filter(|(_, it)| it.comment.is_none());
+    while let Some((index, line)) = lines.next() {
+        let shape = dialect.syntax.shape(line.text);
+        let is_padded_setting = shape.word_first && (shape.is_setting || shape.values < dialect.width());
+        let may_be_row =
+            if index < table.first { shape.numbers > 0 && !is_padded_setting } else { shape.values > 0 };
+        values.clear();
+        if !may_be_row || dialect.read_line(line.text, &mut values) != Line::Row {
+            continue;
+        }
+        let counts_up = matches!(values[..], [0.0 | 1.0, _, ..])
+            && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+        let is_names = |(_, below): (usize, &SourceLine)| {
+            let below = Likeness::of(below.text, dialect);
+            below.is_names() && below.filler().is_none()
+        };
+        if !(counts_up && index < table.first && lines.clone().next().is_some_and(is_names)) {
+            return (index, column_numbers);
+        }
+        column_numbers = Some(index);
     }
-    let previous = seen[..index]
-        .iter()
-        .rfind(|line| line.comment.is_none())
-        .map(|line| Likeness::of(line, dialect));
-    let follows = |wanted: fn(&Likeness) -> bool| previous.as_ref().is_some_and(wanted);
-    let under_names = follows(Likeness::is_names);
-    let doubt = if line.has_all_fields && !under_names && !dialect.flat {
-        Verdict::NamesOrRow
-    } else {
-        Verdict::PreambleOrRow
-    };
-    if line.is_numeric() {
-        let among_rows =
-            under_names || line.has_all_fields || table.rows < 2 || follows(Likeness::is_numeric);
-        let is_labelled_setting = line.shape.word_first && !line.has_all_fields && !under_names;
-        let is_bad = line.joined
-            || (under_names && !line.has_unit)
-            || (line.numbers > 0 && among_rows && !is_labelled_setting);
-        return if is_bad { Verdict::BadRow } else { doubt };
-    }
-    if line.numbers == 0 || !(line.has_all_fields || line.numbers == dialect.width()) {
-        return Verdict::Text;
-    }
-    if !line.shape.word_first {
-        return if under_names { Verdict::BadRow } else { doubt };
-    }
-    // Labels are never fractions, so words above those are the keys of settings.
-    let among_settings =
-        follows(|previous| previous.shape.word_first && previous.shape.numbers > 0);
-    let is_title = dialect.flat || !line.has_all_fields;
-    if is_title || (among_settings && (dialect.dated || sample.has_fractions(0))) {
-        Verdict::Text
-    } else {
-        doubt
-    }
+    (table.first, column_numbers)
 }
 
 /// Fails if the first row or the names are the second half of a quoted text with a line break in
@@ -235,16 +282,15 @@ fn refuse_broken_quotes(lines: &[SourceLine], dialect: &Dialect) -> DetectResult
     let is_unbalanced = |line: &&SourceLine| {
         line.comment.is_none() && memchr::memchr_iter(b'"', line.text).count() % 2 == 1
     };
-    if matches!(dialect.separator, Separator::Byte(_))
+    if matches!(dialect.syntax.separator, Separator::Byte(_))
         && let Some(closing) = lines.iter().rev().take(2).find(is_unbalanced)
         && let Some(opening) =
             lines.iter().rfind(|line| line.number < closing.number && is_unbalanced(line))
         && let Some(field) =
-            dialect.cells(opening.text).position(|cell| cell.quoting == Quoting::Unclosed)
+            dialect.syntax.cells(opening.text).position(|cell| cell.quoting == Quoting::Unclosed)
     {
-        let cause = dialect.explain(LineFault::OpenQuote(field), opening.text).message;
         let skip_rows = OptionName::SkipRows.with(closing.number + 1);
-        let message = message!("{}; {} starts below it", cause, skip_rows);
+        let message = message!("{}; {} starts below it", dialect.open_quote(field), skip_rows);
         return Err(Detection::Failed(
             Problem::error(ProblemKind::BadLine, message).at(opening.number + 1),
         ));

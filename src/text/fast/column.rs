@@ -39,7 +39,7 @@ impl ColumnConverter {
         match conversion {
             Conversion::Number => return self.numbers(dialect, tokens, first, values),
             Conversion::Temporal(temporal)
-                if !dialect.marks.may_override(|text| temporal.parse(text).is_some()) =>
+                if !dialect.syntax.marks.may_override(|text| temporal.parse(text).is_some()) =>
             {
                 time::convert(
                     self.isa,
@@ -72,7 +72,7 @@ impl ColumnConverter {
 
     pub fn numbers(&mut self, dialect: &Dialect, tokens: &Tokens, first: bool, values: &mut [f64]) {
         self.declined.clear();
-        convert(self.isa, tokens, dialect.decimal, values, &mut self.declined);
+        convert(self.isa, tokens, dialect.syntax.decimal, values, &mut self.declined);
         for &row in &self.declined {
             match read_token(dialect, tokens.text(row as usize), first) {
                 Some(value) => values[row as usize] = value,
@@ -109,10 +109,10 @@ fn convert(isa: Isa, tokens: &Tokens, point: u8, values: &mut [f64], declined: &
 /// number, because the line may then be blank, which is for the plain reader to say.
 fn read_token(dialect: &Dialect, token: &[u8], first: bool) -> Option<f64> {
     match token {
-        b"" if dialect.separator == Separator::Blank => None,
+        b"" if dialect.syntax.separator == Separator::Blank => None,
         b"" | b"NaN" | b"nan" | b"NA" => (!first).then_some(f64::NAN),
         [.., last] if token.len() > LONGEST_TOKEN || last.is_ascii_alphabetic() => None,
-        _ if dialect.decimal == b'.' => fast_float2::parse(token).ok(),
+        _ if dialect.syntax.decimal == b'.' => fast_float2::parse(token).ok(),
         _ => {
             let mut pointed = [0; LONGEST_TOKEN];
             for (to, &byte) in pointed.iter_mut().zip(token) {
@@ -129,7 +129,7 @@ fn read_token(dialect: &Dialect, token: &[u8], first: bool) -> Option<f64> {
 
 /// Whether a token in a field that holds no numbers leaves its line an ordinary row.
 pub(super) fn fits(dialect: &Dialect, kind: FieldKind, token: &[u8]) -> bool {
-    let blank = dialect.separator == Separator::Blank;
+    let blank = dialect.syntax.separator == Separator::Blank;
     match kind {
         // Cut at one kind of blank, a field may hide the other kind, or be the gap between two.
         _ if blank && (token.is_empty() || token.iter().any(u8::is_ascii_whitespace)) => false,
@@ -140,7 +140,7 @@ pub(super) fn fits(dialect: &Dialect, kind: FieldKind, token: &[u8]) -> bool {
 
 /// Rounds to single precision if asked, and replaces the numbers that stand for missing.
 fn finish_column(dialect: &Dialect, values: &mut [f64], odd_lines: &mut Vec<u32>) {
-    if dialect.precision == Precision::F32 {
+    if dialect.syntax.precision == Precision::F32 {
         // Rounding twice goes wrong only from a double that lies halfway between two floats.
         const DROPPED_BITS: u64 = (1 << 29) - 1;
         for (row, value) in values.iter_mut().enumerate() {
@@ -151,7 +151,7 @@ fn finish_column(dialect: &Dialect, values: &mut [f64], odd_lines: &mut Vec<u32>
             *value = (*value as f32).into();
         }
     }
-    for &missing in dialect.missing_numbers() {
+    for &missing in dialect.syntax.missing_numbers() {
         for value in values.iter_mut() {
             *value = if *value == missing { f64::NAN } else { *value };
         }

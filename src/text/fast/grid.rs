@@ -122,12 +122,12 @@ impl Grid {
     /// Finds the fields of a block. Returns false if the block is better left to the plain reader.
     #[inline(always)]
     pub fn find<C: ByteChunk>(&mut self, dialect: &Dialect, text: &[u8]) -> bool {
-        let line_end = dialect.line_end;
-        let blank = dialect.separator == Separator::Blank;
+        let line_end = dialect.syntax.line_end;
+        let blank = dialect.syntax.separator == Separator::Blank;
         let first_line = &text[..memchr::memchr(line_end, text).unwrap_or(text.len())];
         let crlf = line_end == b'\n' && first_line.ends_with(b"\r");
         self.fields = dialect.fields.len();
-        let delimiter = match dialect.separator {
+        let delimiter = match dialect.syntax.separator {
             Separator::Byte(delimiter) => Some(delimiter),
             _ => lone_blank(first_line, self.fields),
         };

@@ -25,6 +25,7 @@ use std::cell::LazyCell;
 
 use self::column::{ColumnConverter, fits};
 use self::grid::Grid;
+use super::block::{Carry, read_on};
 use super::line::LineReader;
 use super::projection::{ProjectedColumn, Projection};
 use super::{BlockNotes, Dialect, Line, Separator, read_plain};
@@ -38,12 +39,18 @@ pub(crate) struct Reader {
     converter: ColumnConverter,
     /// The numbers of a field that must be checked, though the job does not use them.
     unused: Vec<f64>,
+    carry: Carry,
 }
 
 impl Reader {
     pub fn new(isa: Isa) -> Self {
         let converter = ColumnConverter::new(isa);
-        Self { isa, grid: Grid::default(), converter, unused: Vec::new() }
+        Self { isa, grid: Grid::default(), converter, unused: Vec::new(), carry: Carry::default() }
+    }
+
+    /// Forgets what the last block left unfinished. A file in a serial dialect needs this first.
+    pub fn start_file(&mut self) {
+        self.carry = Carry::default();
     }
 
     /// Reads whole lines, as `read_plain` does.
@@ -55,6 +62,10 @@ impl Reader {
         out: &mut Columns,
         texts: &mut TextPool,
     ) -> BlockNotes {
+        if dialect.is_serial() {
+            let reader = LineReader::new(dialect, projection, texts);
+            return read_on(reader, text, out, &mut self.carry);
+        }
         if text.is_empty()
             || projection.width() == 0
             || !dialect.is_plain()
@@ -64,7 +75,7 @@ impl Reader {
         {
             return read_plain(dialect, projection, text, out, texts);
         }
-        self.read_grid(LineReader { dialect, projection, texts }, text, out)
+        self.read_grid(LineReader::new(dialect, projection, texts), text, out)
     }
 
     /// Converts the fields that `find_grid` found in `text`.
@@ -75,7 +86,7 @@ impl Reader {
         converter.odd_lines.clear();
         // Between delimiters, only a quote or the first field can change how a line is read.
         let may_pass_over = LazyCell::new(|| {
-            dialect.separator != Separator::Blank && memchr::memchr(b'"', text).is_none()
+            dialect.syntax.separator != Separator::Blank && memchr::memchr(b'"', text).is_none()
         });
         let mut done = 0;
         for ((index, field), columns) in
@@ -104,7 +115,7 @@ impl Reader {
             }
         }
         if converter.odd_lines.is_empty() {
-            return BlockNotes::clean(out.rows() as u64, true);
+            return BlockNotes::clean(out.rows() as u64, out.rows() as u64);
         }
         self.read_odd_lines(reader, text, out)
     }
@@ -138,38 +149,30 @@ impl Reader {
         odd_lines.dedup();
         let first_fields = self.grid.tokens(text, 0);
         let (mut notes, mut values) = (BlockNotes::default(), Vec::new());
-        let (mut keep, mut dropped) = (vec![true; out.rows()], 0);
+        let mut keep = vec![true; out.rows()];
         let mut read_to = 0;
         for row in odd_lines.iter().map(|&row| row as usize) {
             let (before, after) = text.split_at(first_fields.span(row).end);
-            let start = memchr::memrchr(dialect.line_end, before).map_or(0, |end| end + 1);
-            let end = before.len() + memchr::memchr(dialect.line_end, after).unwrap_or(after.len());
+            let start = memchr::memrchr(dialect.syntax.line_end, before).map_or(0, |end| end + 1);
+            let end = before.len() + memchr::memchr(dialect.syntax.line_end, after).unwrap_or(after.len());
             // A mapped file that was cut short has lost the line ends that the grid found, and each
             // row would be read as the whole block.
             if start < std::mem::replace(&mut read_to, end) {
                 return read_plain(dialect, reader.projection, text, out, reader.texts);
             }
             values.clear();
-            match reader.read(&text[start..end], &mut values) {
-                line @ (Line::Row | Line::DoubtfulRow(_)) => {
-                    if let Line::DoubtfulRow(doubt) = line {
-                        notes.reject(row as u64, row as u64 - dropped, doubt);
-                    }
-                    for (column, &value) in values.iter().enumerate() {
-                        out.column_mut(column)[row] = value;
-                    }
-                    continue;
-                }
-                Line::Blank => {}
-                Line::Rejected(reject) => notes.reject(row as u64, row as u64 - dropped, reject),
+            let line = reader.read(&text[start..end], &mut values);
+            notes.add_rows(row as u64 - notes.lines);
+            notes.add(line, start, &text[start..end]);
+            keep[row] = matches!(line, Line::Row | Line::DoubtfulRow(_));
+            for (column, &value) in values.iter().enumerate() {
+                out.column_mut(column)[row] = value;
             }
-            keep[row] = false;
-            dropped += 1;
         }
-        if dropped > 0 {
+        notes.add_rows(keep.len() as u64 - notes.lines);
+        if notes.row_lines < notes.lines {
             out.retain_rows(&keep);
         }
-        notes.close(keep.len() as u64, out.rows() as u64);
         notes
     }
 }

@@ -128,7 +128,7 @@ fn a_block_that_turns_to_zeros_in_mid_read_is_read_once_more_and_not_once_a_row(
     let (dialect, mut reader) = (one_column(Precision::F64), Reader::new(Isa::best()));
     assert!(reader.find_grid(&dialect, &b"1.5\n".repeat(100)));
     let (projection, texts) = (&Projection::all_numbers(&dialect), &mut TextPool::default());
-    let lines = LineReader { dialect: &dialect, projection, texts };
+    let lines = LineReader::new(&dialect, projection, texts);
     let notes = reader.read_grid(lines, &[0; 400], &mut Columns::default());
     assert_eq!(notes.lines, 1);
 }

@@ -1,18 +1,7 @@
 //! Files that read without a warning.
 
-use super::{problems, read, table};
+use super::{problems, read, reads};
 use crate::problem::Severity;
-
-macro_rules! reads {
-    ($($name:ident: $text:expr, $(with $flags:literal,)? => $table:expr;)*) => {$(
-        #[test]
-        fn $name() {
-            let reading = read($text, concat!("" $(, $flags)?)).unwrap();
-            assert_eq!(table(&reading), $table);
-            assert!(problems(&reading, Severity::Warning).is_empty(), "{:?}", reading.problems);
-        }
-    )*};
-}
 
 // Numbers.
 reads! {

@@ -1,13 +1,17 @@
 //! Small files with known readings, then properties of random ones.
 
+mod advice;
 mod cases;
+mod formats;
 mod limits;
 mod properties;
 mod refusals;
+mod rules;
 mod settings;
+mod tables;
 
 use super::whole::WholeTable;
-use super::{ReadOptions, Separator, read_plain, read_whole};
+use super::{Arrangement, ReadOptions, Separator, read_plain, read_whole};
 use crate::data::FieldKind;
 use crate::problem::{Problem, Severity};
 
@@ -20,8 +24,13 @@ fn options(flags: &str) -> ReadOptions {
             "--comment" => options.comments.push(value.into()),
             "--decimal-comma" => options.decimal = Some(b','),
             "--decimal-point" => options.decimal = Some(b'.'),
+            "--delimiter" if value == "tab" => options.separator = Some(Separator::Byte(b'\t')),
             "--delimiter" => options.separator = Some(Separator::Byte(value.as_bytes()[0])),
-            "--flat" => options.flat = true,
+            "--flat" => options.arrangement = Arrangement::Flat,
+            "--no-auto-missing" => options.ignores_declared_marks = true,
+            "--pad" => options.arrangement = Arrangement::Padded,
+            "--row-length" => options.arrangement = Arrangement::Wrapped(value.parse().unwrap()),
+            "--skip-footer" => options.skip_footer = value.parse().unwrap(),
             "--header" => options.header = Some(true),
             "--missing" => options.missing.push(value.into()),
             "--no-header" => options.header = Some(false),
@@ -39,7 +48,10 @@ fn options(flags: &str) -> ReadOptions {
 
 /// Reads a file in one block, and checks that a block for each line gives the same.
 fn read(text: impl AsRef<[u8]>, flags: &str) -> Result<WholeTable, Problem> {
-    let in_blocks = |size| read_whole(text.as_ref(), &options(flags), size, read_plain);
+    let options = options(flags);
+    let lines: Vec<_> = text.as_ref().split_inclusive(|&byte| byte == b'\n').collect();
+    let text = lines[..lines.len() - options.skip_footer].concat();
+    let in_blocks = |size| read_whole(&text, &options, size, read_plain);
     let reading = in_blocks(usize::MAX);
     assert_eq!(reading, in_blocks(1));
     reading
@@ -65,3 +77,24 @@ fn table(reading: &WholeTable) -> String {
 fn problems(reading: &WholeTable, level: Severity) -> Vec<&Problem> {
     reading.problems.iter().filter(|problem| problem.severity == level).collect()
 }
+
+/// The first option that a problem names, as a flag for [`options`].
+fn first_flag(problem: &Problem) -> Option<String> {
+    let hint = problem.hints().next()?;
+    let value = hint.value().map_or(String::new(), |value| format!("={value}"));
+    Some(format!("--{}{value}", hint.option().replace('_', "-")))
+}
+
+/// Declares tests of files that read without a warning.
+macro_rules! reads {
+    ($($name:ident: $text:expr, $(with $flags:literal,)? => $table:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let reading = super::read($text, concat!("" $(, $flags)?)).unwrap();
+            assert_eq!(super::table(&reading), $table);
+            let warnings = super::problems(&reading, crate::problem::Severity::Warning);
+            assert!(warnings.is_empty(), "{warnings:?}");
+        }
+    )*};
+}
+use reads;

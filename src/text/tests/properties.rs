@@ -101,6 +101,33 @@ fn the_shortcut_agrees_with_the_full_detection() {
 }
 
 #[test]
+fn a_file_under_the_header_of_the_last_reads_as_it_would_alone() {
+    let headers = ["t,v\n", "t v\n", "# t v\n", "t\tv\r\n", "a 1,b 2\n", "t;v\ns;V\n", "v\n", "# NULL: -99\nt,v\n"];
+    let numbers = ["0", "1", "2", "70", "0.5", "1.25", "1.234", "-3.5e2", "-99", " 4.50"];
+    let (mut rng, mut shortcuts) = (Rng::with_seed(3), 0);
+    for _ in 0..ROUNDS {
+        let mut detector = Detector::new(Arc::default());
+        let (header, delimiter) = (rng.choice(headers).unwrap(), rng.choice([",", " ", "\t", ";"]).unwrap());
+        let width = rng.usize(1..4);
+        for _ in 0..6 {
+            let mut bytes = header.as_bytes().to_vec();
+            for _ in 0..rng.usize(6..14) {
+                let row: Vec<_> = (0..width).map(|_| rng.choice(numbers).unwrap()).collect();
+                bytes.extend((row.join(delimiter) + "\n").bytes());
+            }
+            if rng.u8(..4) == 0 {
+                damage(&mut rng, &mut bytes);
+            }
+            // Only a shortcut answers from so short a prefix.
+            shortcuts += usize::from(matches!(detector.detect(&bytes, false), Detection::Found(_)));
+            let alone = Detector::new(Arc::default()).detect_in_full(&bytes, true);
+            assert_eq!(detector.detect(&bytes, true), alone, "{}", bytes.escape_ascii());
+        }
+    }
+    assert!(shortcuts > ROUNDS as usize / 10, "{shortcuts}");
+}
+
+#[test]
 fn every_prefix_that_gives_an_answer_gives_the_same() {
     for_each_sample(|rng, mut sample| {
         damage(rng, &mut sample.bytes);
@@ -123,7 +150,7 @@ fn any_jumble_gets_one_verdict_under_any_flags() {
     let pieces = "1~2.5~3,5~-7~1,234~NA~a~Total~x:~2024-01-02~#~%~\"~(~)~,~,~;~|~\t~ ~ ~\n~\n~\n~\n~\r~\0~\u{a0}~sep=";
     let pieces: Vec<_> = pieces.split('~').collect();
     let flags = "--flat --header --no-header --decimal-comma --decimal-point --delimiter=, --widths=2,3 --comment=a \
-                 --missing=a --skip-rows=1 --on-error=skip-line";
+                 --missing=a --missing= --pad --row-length=2 --skip-rows=1 --on-error=skip-line";
     let mut rng = Rng::with_seed(2);
     for _ in 0..10 * ROUNDS {
         let text: String = (0..rng.u8(..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
@@ -166,7 +193,7 @@ fn inert_text_has_no_bearing_on_a_row() {
         let dialect = super::read(file, "").unwrap().dialect;
         assert!(dialect.is_plain() && dialect.fields[0].kind == FieldKind::Text);
         let delimiter =
-            if let Separator::Byte(byte) = dialect.separator { byte as char } else { ' ' };
+            if let Separator::Byte(byte) = dialect.syntax.separator { byte as char } else { ' ' };
         for _ in 0..2000 {
             let mut text =
                 || (0..rng.u8(..4)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();

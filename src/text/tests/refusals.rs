@@ -34,7 +34,7 @@ refuses! {
     fields_run_together: "1.0E+00 3.0E+00\n1.0E+00-2.0E+00\n2.0E+00 4.0E+00\n" => 2, "--widths";
     fields_always_run_together: "1 1.5-2.5\n2 3.5-4.5\n" => 1, "--widths";
     a_wider_row: "1.5,2\n3.5,4\n5.5,6,7\n" => 3, "expected 2 fields";
-    many_wider_rows: "1.5,2\n3.5,4\n".to_owned() + &"5.5,6,7\n".repeat(40) => 3, "--flat";
+    many_wider_rows: "1.5,2\n3.5,4\n".to_owned() + &"5.5,6,7\n".repeat(40) => 3, "--pad";
     a_wider_second_row: "1 2\n3 4 5\n" => 2, "found 3";
     a_word_among_numbers: "2\n4\noops\n6\n8\n10\n" => 3, "'oops'";
     one_bad_field: "1.5,2\n3.5,4x\n5.5,6\n" => 2, "field 2 is not a number: '4x'";
@@ -54,7 +54,13 @@ refuses! {
     a_final_count: "1.5\n2.5\n3.5\n3 rows\n" => 4, "--skip-footer";
     a_line_break_in_a_label: "a,b\n1,\"x\ny\"\n2,z\n" => 2, "line break inside quotes";
     a_line_break_in_a_name: "\"a\n(s)\",b\n1,2\n" => 1, "line break inside quotes";
-    a_row_in_the_preamble: "7 8\nt v\n1 2\n3 4\n" => 2, "--skip-rows 2";
+    a_row_in_the_preamble: "7 8\nt v\n1 2\n3 4\n" => 2, "--skip-rows 1";
+    a_dash_for_a_digit: "45.125000\n45.250000\n45.37-500\n45.500000\n" => 3, "'45.37-500'";
+    an_exponent_that_needs_its_letter: "1.5\n2.5-099\n3.5\n" => 2, "'2.5-099'";
+    an_exponent_past_any_double: "1.5\n2.5-325\n3.5\n" => 2, "'2.5-325'";
+    two_digits_before_a_bare_exponent: "1.5\n12.5-101\n3.5\n" => 2, "'12.5-101'";
+    packed_rows: "##XYDATA=(X++(Y..Y))\n600 .1 .2 .3\n603 .4 .5\n" => 1, "packed rows";
+    compressed_rows: "##XYDATA=(X++(Y..Y))\n600 A12J3k\n603 B7%Tj\n" => 1, "packed rows";
 }
 
 doubts! {
@@ -66,7 +72,7 @@ doubts! {
     years_as_names: "c,2019,2020\nFR,1.5,2\n" => "c2: 2019 1.5 | c3: 2020 2", "--header";
     names_or_a_damaged_row: "oops,2\n2,3\n3,4\n" => "oops: 2 3 | 2: 3 4", "--no-header";
     a_name_or_a_damaged_number: "1.5x\n2\n3\n" => "1.5x: 2 3", "--no-header";
-    a_short_first_line: "2\n3 4\n6 7\n" => "c1: 3 6 | c2: 4 7", "--skip-rows 1";
+    a_short_first_line: "5\n3 4\n6 7\n" => "c1: 3 6 | c2: 4 7", "--skip-rows 1";
     another_table_above: "1 2\n3 4\nT2\n5 6 7\n8 9 1\n2 3 4\n" => "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4", "another table";
     a_footer_or_a_damaged_number: "1\n2\nx3.5\n" => "c1: 1 2", "--skip-footer";
     a_total_among_labels: "n,v\na,1\nb,2\nTotal,3\n" => "v: 1 2 3", "--skip-footer 1";
@@ -81,8 +87,14 @@ doubts! {
     a_split_label_last: "city v w\nParis 3 4\nRome 5 6\nNew York 1 2\n" => "v: 3 5 | w: 4 6", "'New York 1 2'";
     failed_readings_first: "OVERLOAD\nOVERLOAD\n1.5\n2.5\n" => "OVERLOAD: 1.5 2.5", "--missing OVERLOAD";
     failed_readings_last: "t,v\n1.5,2.5\nERR,ERR\nERR,ERR\nERR,ERR\n" => "t: 1.5 | v: 2.5", "--missing";
-    a_sentence_that_starts_with_a_number: "Step T\n0 3.0\n50 1.6\nLoop time of 0.2 on 1 procs\n99.8% CPU use with 1 MPI tasks\nTotal wall time: 0:00:00\n"
-        => "Step: 0 50 | T: 3 1.6", "--skip-footer";
+    a_sentence_that_starts_with_a_number: "Step T\n0 3.0\n50 1.6\n99.8% CPU use with 1 MPI tasks\nTotal wall time: 0:00:00\n"
+        => "Step: 0 50 | T: 3 1.6", "--skip-footer 2";
+    a_last_number_cut_short: "2.500e-03\n2.510e-03\n2.520e-03\n2.530e-03\n2.54" => "c1: 0.0025 0.00251 0.00252 0.00253 2.54", "cut short";
+    a_last_decimal_cut_off: "1,2.250\n2,2.375\n3,2.500\n4,2.62" => "c1: 1 2 3 4 | c2: 2.25 2.375 2.5 2.62", "--skip-footer 1";
+    a_first_row_that_counts_the_rest: "4 4 5\n1 1 2.5\n2 1 7.5\n2 2 1.5\n3 3 8.5\n4 4 9.5\n"
+        => "c1: 4 1 2 2 3 4 | c2: 4 1 1 2 3 4 | c3: 5 2.5 7.5 1.5 8.5 9.5", "--skip-rows 1";
+    channel_codes_under_names: "a,b\n301,207\n.5,.25\n.6,.5\n.7,.75\n.4,.5\n" => "a: 301 0.5 0.6 0.7 0.4 | b: 207 0.25 0.5 0.75 0.5", "--skip-rows 2";
+    a_title_or_a_damaged_row: "t v\n0 1.5\n1 2.5\nx2 3.5\nt v\n3 4.5\n" => "t: 0 1 3 | v: 1.5 2.5 4.5", "'x2 3.5'";
     wrapped_records: "1\t2\n\t3\n4\t5\n\t6\n" => "c1: 1 NaN 4 NaN | c2: 2 3 5 6", "--flat";
 }
 

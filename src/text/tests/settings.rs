@@ -135,9 +135,33 @@ fn names_and_units_are_left_out_and_the_rest_keeps_its_order() {
 }
 
 #[test]
+fn a_well_log_has_its_values_between_the_unit_and_the_description() {
+    let log = |version: &str, well: &str| {
+        let top = format!("~Version\n VERS.   {version} : standard\n~Well\n#MNEM.UNIT  DATA\n");
+        let middle = " STRT .M   120.5 : first depth\n NULL.  -999.25 : no reading\n";
+        let rest = "~Curves\n DEPT.M : depth\n GR.API : gamma\n~Parameters\n TIME.  09:30:00 : start\n";
+        found(&format!("{top}{middle}{well}\n{rest}~A\n120.5 31.5\n121.0 32.5\n"), "")
+    };
+    let expected = "STRT -> 120.5 | NULL -> -999.25 | WELL -> North 7 | TIME -> 09:30:00";
+    assert_eq!(log("2.0", " WELL.  North 7 : name"), format!("VERS -> 2.0 | {expected}"));
+    assert_eq!(log("1.2", " WELL.  name : North 7"), format!("VERS -> 1.2 | {expected}"));
+}
+
+#[test]
+fn gamry_has_a_type_between_the_key_and_the_value() {
+    for (line, expected) in [
+        ("AREA\tQUANT\t2.50000E-001\t&Area (cm^2)", "AREA -> 2.50000E-001"),
+        ("TIME\tLABEL\t09:15:00\tTime", "TIME -> 09:15:00"),
+        ("VINIT\tPOTEN\t-1.00000E-001\tF\tInitial &E (V)", "VINIT -> -1.00000E-001"),
+    ] {
+        check(line, &[TABS], expected);
+    }
+}
+
+#[test]
 fn any_jumble_gives_settings_with_names() {
     let pieces: Vec<_> =
-        "a~Key~1~2.5~:~=~,~, ~;~\t~ ~  ~\"~'~(~)~#~*~\n~\r~é~\u{a0}".split('~').collect();
+        "a~Key~1~2.5~:~=~,~, ~;~\t~ ~  ~\"~'~(~)~#~*~\n~\r~é~.~\u{a0}".split('~').collect();
     let dialects = [COMMAS, TABS, BLANKS, ONE_COLUMN, "# a Key\n1 2\n"];
     let dialects = dialects.map(|table| read(table, "").unwrap().dialect);
     let mut rng = Rng::with_seed(1);

@@ -3,11 +3,31 @@
 //! [`entries`] classifies the line's cells, and a [`LineShape`] counts them, so that lines can be
 //! compared.
 
-use crate::text::class::Class;
-use crate::text::dialect::Separator;
-use crate::text::marks::Marks;
-use crate::text::number::{Form, plain_form};
-use crate::text::split::{LineCell, LineCells, Quoting};
+use super::class::Class;
+use super::marks::Marks;
+use super::number::{Form, plain_form};
+use super::split::{LineCell, LineCells};
+use super::syntax::Separator;
+
+/// A line that is not blank.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SourceLine<'a> {
+    pub text: &'a [u8],
+    /// What follows the prefix, if the line is a comment.
+    pub comment: Option<&'a [u8]>,
+    pub start: usize,
+    /// The number of the line in the file, from 0, with blank lines counted.
+    pub number: u64,
+}
+
+impl<'a> SourceLine<'a> {
+    /// Its text without a comment prefix, however often that is repeated.
+    pub fn content(&self) -> &'a [u8] {
+        let Some(comment) = self.comment else { return self.text };
+        let prefix = self.text.trim_ascii_start()[0];
+        &comment[comment.iter().take_while(|&&byte| byte == prefix).count()..]
+    }
+}
 
 /// A cell and its class.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +39,16 @@ pub(super) struct ClassedCell<'a> {
 
 impl ClassedCell<'_> {
     pub const EMPTY: Self = Self { text: b"", quoted: false, class: Class::Empty };
+
+    /// Reclassifies a number that has the other decimal mark as damaged.
+    pub fn with_decimal(self, decimal: Option<u8>) -> Self {
+        match (self.class, decimal) {
+            (Class::Fraction(mark) | Class::Grouped(mark), Some(decimal)) if mark != decimal => {
+                Self { class: Class::Damaged, ..self }
+            }
+            _ => self,
+        }
+    }
 }
 
 /// The fields of a line, up to what seems to be a comment after them.
@@ -60,8 +90,8 @@ fn before_comment<'a>(line: &'a [u8], separator: &Separator, marks: &Marks) -> &
             !is_field && last.is_some_and(|cell| is_value(&cell))
         }
         _ => {
-            !cells.clone().any(|cell| cell.quoting == Quoting::Unclosed)
-                && cells.any(|cell| is_value(&cell))
+            let opens_quote = |cell: LineCell| cell.text.starts_with(b"\"") && !cell.is_quoted();
+            !cells.clone().any(opens_quote) && cells.any(|cell| is_value(&cell))
         }
     };
     if is_comment { before.trim_ascii_end() } else { line }
@@ -78,8 +108,10 @@ pub(super) struct LineShape {
     /// The count of numbers and missing values together.
     pub values: usize,
     pub numbers: usize,
+    pub fractions: usize,
     pub stamps: usize,
     pub words: usize,
+    pub placeholders: usize,
     pub has_point: bool,
     pub word_first: bool,
     /// A key comes before the first value, as in `Gain: 5` or `gain = 5`.
@@ -109,6 +141,7 @@ impl LineShape {
                 Class::Stamp => shape.stamps += 1,
                 Class::Word | Class::Placeholder => {
                     shape.words += usize::from(class == Class::Word);
+                    shape.placeholders += usize::from(class == Class::Placeholder);
                     shape.is_setting |= shape.values == 0 && matches!(text, [.., b':' | b'=']);
                     shape.is_impure |= !quoted && hides_fields(text, separator);
                 }
@@ -116,6 +149,7 @@ impl LineShape {
                     shape.extent = shape.fields;
                     shape.values += 1;
                     shape.numbers += usize::from(class.is_number());
+                    shape.fractions += usize::from(class.is_number() && class != Class::Whole);
                     shape.has_point |= matches!(class, Class::Fraction(b'.') | Class::Either(b'.'));
                 }
             }
@@ -126,7 +160,7 @@ impl LineShape {
     /// Whether two lines can be rows of one table. Delimited rows may differ in what trails.
     pub fn matches(&self, other: &Self, separator: &Separator) -> bool {
         self.fields == other.fields
-            || (*separator != Separator::Blank
+            || (!separator.is_blank()
                 && (self.filled == other.filled || self.extent == other.extent))
     }
 

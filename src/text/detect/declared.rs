@@ -1,0 +1,244 @@
+//! Honours what a file declares about itself: that its rows are wrapped, or which value is missing.
+//!
+//! A declaration stands in for an option that the user could have given. Where that option changes
+//! how lines look, detection starts again with it.
+
+use super::Conclusions;
+use super::lines::Lines;
+use super::survey::LineRun;
+use crate::data::Setting;
+use crate::problem::{OptionName, Problem, ProblemKind, message};
+use crate::text::class::Class;
+use crate::text::dialect::{Dialect, excerpt};
+use crate::text::limits::{COLUMNS, PREAMBLE_BYTES};
+use crate::text::marks::Marks;
+use crate::text::names::log_curves;
+use crate::text::number::plain_form;
+use crate::text::options::{Arrangement, ReadOptions};
+use crate::text::rule::{Rule, RuleSubject, Why};
+use crate::text::settings::settings_where;
+use crate::text::shape::{LineShape, SourceLine, entries};
+use crate::text::split::is_bracket;
+use crate::text::syntax::Separator;
+
+/// A table as the survey found it.
+pub(in crate::text) struct Surveyed<'a> {
+    above: &'a [SourceLine<'a>],
+    table: &'a LineRun,
+    last_row: &'a [u8],
+    marks: &'a Marks,
+    options: &'a ReadOptions,
+}
+
+impl Surveyed<'_> {
+    /// The shape of the last row if both blanks and commas separate its fields.
+    fn mixed_shape(&self) -> LineShape {
+        LineShape::of(entries(self.last_row, &Separator::Mixed, self.marks), &Separator::Mixed)
+    }
+}
+
+/// Each sets an option that it requires to be unset, so none applies twice.
+pub(super) const OTHER_OPTIONS: &[Rule<fn(&Surveyed) -> Option<ReadOptions>>] = &[
+    Rule {
+        name: "wrapped-log",
+        says: "a well log that says WRAP YES has as many numbers to a row as it has curves",
+        example: ("~V\nWRAP. YES :\n~C\nZ.M :\nA. :\nB. :\n~A\n1.5\n2 3\n2.5\n4 5\n", "Z: 1.5 2.5 | A: 2 4 | B: 3 5"),
+        apply: |Surveyed { above, options, .. }| {
+            let says_yes = |line: &SourceLine| {
+                let rest = line.text.trim_ascii_start().strip_prefix(b"WRAP").unwrap_or_default();
+                let value = rest.trim_ascii_start().strip_prefix(b".").unwrap_or_default();
+                value.trim_ascii_start().starts_with(b"YES")
+            };
+            if options.arrangement != Arrangement::Lines || !above.iter().any(says_yes) {
+                return None;
+            }
+            let length = Some(log_curves(above)?.1.len()).filter(|it| (1..=COLUMNS).contains(it))?;
+            Some(ReadOptions { arrangement: Arrangement::Wrapped(length), ..(*options).clone() })
+        },
+    },
+    Rule {
+        name: "declared-pairs",
+        says: "under JCAMP's (XY..XY), the lines hold pairs of x and y",
+        example: ("##PEAK TABLE=(XY..XY)\n15,10 26,20\n27,90\n", "c1: 15 26 27 | c2: 10 20 90"),
+        apply: |surveyed| {
+            let Surveyed { above, options, table, .. } = surveyed;
+            let declaration = above.iter().rfind(|line| line.text.starts_with(b"##"))?.text;
+            let letters = declaration.trim_ascii_end().strip_suffix(b")")?;
+            let length = [&b"XY..XY"[..], b"XYW..XYW"].iter().position(|it| letters.ends_with(it))? + 2;
+            // One point to a line is an ordinary table.
+            let is_ordinary = table.shape.has_point && table.shape.values == length && !table.is_impure();
+            let is_open = options.arrangement == Arrangement::Lines && options.separator.is_none();
+            (is_open && !is_ordinary).then(|| ReadOptions {
+                arrangement: Arrangement::Wrapped(length),
+                separator: Some(Separator::Mixed),
+                ..(*options).clone()
+            })
+        },
+    },
+    Rule {
+        name: "blanks-and-commas",
+        says: "commas separate values too, inside brackets or between numbers that have points",
+        example: ("0.1 (1.5,2)\n0.2 (3.5,4)\n", "c1: 0.1 0.2 | c2: 1.5 3.5 | c3: 2 4"),
+        apply: |surveyed| {
+            let Surveyed { last_row, table, options, .. } = surveyed;
+            if options.separator.is_some() || options.decimal == Some(b',') || !last_row.contains(&b',') {
+                return None;
+            }
+            let words = || last_row.split(u8::is_ascii_whitespace).filter(|it| it.contains(&b','));
+            // In `(1,5 2,5)` no word is enclosed, and the commas are decimal.
+            let is_enclosed = |word: &[u8]| is_bracket(&word[0]) && is_bracket(&word[word.len() - 1]);
+            let has_points = |word: &[u8]| word.iter().filter(|&&byte| byte == b'.').count() > 1;
+            let has_gap = memchr::memmem::find(last_row, b",,").is_some();
+            let is_open = table.is_impure() || table.separator != Separator::Byte(b',');
+            let is_listed = words().all(is_enclosed)
+                || (table.is_impure() && (words().all(has_points) || last_row.iter().any(is_bracket)));
+            let is_better = || {
+                let mixed = surveyed.mixed_shape();
+                !mixed.is_impure && mixed.words <= table.shape.words && mixed.values > table.shape.values
+            };
+            (is_open && is_listed && !has_gap && is_better())
+                .then(|| ReadOptions { separator: Some(Separator::Mixed), ..(*options).clone() })
+        },
+    },
+];
+
+/// The options with which detection should start again, if the file calls for others.
+pub(super) fn other_options(
+    lines: &Lines,
+    table: &LineRun,
+    options: &ReadOptions,
+    why: &mut Why,
+) -> Option<ReadOptions> {
+    let (above, last_row) = (&lines.seen()[..table.first], lines.seen()[table.last].text);
+    let surveyed = Surveyed { above, table, last_row, marks: lines.marks, options };
+    why.decide(OTHER_OPTIONS, RuleSubject::File, |rule| rule(&surveyed))
+}
+
+/// A setting that may declare a missing mark.
+pub(in crate::text) struct MarkSetting<'a> {
+    /// The letters of its key, in lower case.
+    key: String,
+    value: &'a str,
+}
+
+/// What the missing value may be called, and the words that may follow that.
+const MARK_NAMES: [&str; 9] =
+    ["nodata", "missingdata", "missing", "null", "fill", "bad", "invalid", "undefined", "undef"];
+const MARK_NOUNS: [&str; 8] =
+    ["value", "flag", "code", "marker", "indicator", "valuecode", "valueflag", "valueindicator"];
+
+impl MarkSetting<'_> {
+    /// What follows the name of a missing value in the key.
+    fn noun(&self) -> Option<&str> {
+        MARK_NAMES.iter().find_map(|name| self.key.strip_prefix(name))
+    }
+
+    /// Whether the value is negative, or nines or huge, as a count or a setting seldom is.
+    fn is_sentinel(&self) -> bool {
+        let is_nines = self.value.bytes().take_while(|&byte| byte == b'9').count() > 2;
+        let is_extreme = self.value.parse().is_ok_and(|it: f64| it <= -9.0 || it >= 1e20);
+        plain_form(self.value.as_bytes()).is_some() && (is_nines || is_extreme)
+    }
+}
+
+pub(super) const MISSING_MARK: &[Rule<fn(&MarkSetting) -> Option<()>>] = &[
+    Rule {
+        name: "declared-mark",
+        says: "a setting such as NODATA_value, _FillValue or bad_flag names the missing value",
+        example: ("# _FillValue = 0\n4.5\n0\n", "c1: 4.5 NaN"),
+        apply: |setting| {
+            // A meter's "null value" is the offset that it subtracts.
+            let is_certain = setting.key == "nodata"
+                || (MARK_NOUNS.contains(&setting.noun()?) && !setting.key.starts_with("null"));
+            is_certain.then_some(())
+        },
+    },
+    Rule {
+        name: "declared-sentinel",
+        says: "so does NULL, missing or undef, which could be a count, if its value is like -999 or 9999",
+        example: ("# Missing values: -99\n4.5\n-99\n", "c1: 4.5 NaN"),
+        apply: |setting| {
+            let noun = setting.noun()?;
+            let is_named = noun.is_empty() || MARK_NOUNS.contains(&noun.strip_suffix('s').unwrap_or(noun));
+            (is_named && setting.is_sentinel()).then_some(())
+        },
+    },
+];
+
+/// Whether a line is worth reading as a setting. It is far cheaper than doing so.
+fn may_declare_mark(line: &[u8]) -> bool {
+    let is_start = |letters: &[u8]| {
+        let letters = [letters[0] | 0x20, letters[1] | 0x20, letters[2] | 0x20];
+        // A blank stays a blank in lower case, `-` stays itself, and `_` becomes 0x7F.
+        matches!(&letters, b"nod" | b"no " | b"no-" | b"no\x7f" | b"mis" | b"nul" | b"fil" | b"bad" | b"inv" | b"und")
+    };
+    line[..line.len().min(32)].windows(3).any(is_start)
+}
+
+/// The mark that a setting declares, if it does.
+fn mark_of(setting: &Setting, marks: &Marks, why: &mut Why) -> Option<String> {
+    let letters = setting.name.chars().filter(char::is_ascii_alphabetic);
+    let mut words = setting.text.split_whitespace();
+    // NetCDF's text form writes `-999.f ;`.
+    let value = words.next()?.trim_end_matches([';', ',']);
+    let value = value.strip_suffix('f').filter(|it| it.contains('.')).unwrap_or(value);
+    let is_mark = match Class::of(value.as_bytes(), marks) {
+        Class::Placeholder | Class::Missing => words.next().is_none(),
+        Class::Word => {
+            let is_switch = ["ON", "OFF", "YES", "NO", "TRUE", "FALSE"].contains(&value);
+            value.bytes().all(|byte| byte.is_ascii_uppercase()) && !is_switch && words.next().is_none()
+        }
+        class => class.is_number(),
+    };
+    let setting = MarkSetting { key: letters.map(|it| it.to_ascii_lowercase()).collect(), value };
+    is_mark.then(|| why.decide(MISSING_MARK, RuleSubject::File, |rule| rule(&setting)))??;
+    Some(value.to_owned())
+}
+
+pub(super) fn declares_mark(line: &[u8], dialect: &Dialect) -> bool {
+    let mut found = settings_where(line, dialect, may_declare_mark);
+    found.any(|setting| mark_of(&setting, &dialect.syntax.marks, &mut Why::default()).is_some())
+}
+
+/// Makes the marks that `preamble` declares missing values. A mark that is no number changes how
+/// lines look, and so gives the options with which detection should start again.
+pub(super) fn apply_marks(
+    preamble: &[u8],
+    dialect: &mut Dialect,
+    options: &ReadOptions,
+    out: &mut Conclusions,
+) -> Option<ReadOptions> {
+    if options.ignores_declared_marks {
+        return None;
+    }
+    /// No file has more, and each costs a pass over every column.
+    const MOST_MARKS: usize = 8;
+    let (preamble, why) = (&preamble[..preamble.len().min(PREAMBLE_BYTES)], &mut out.findings.why);
+    let mut declared = Vec::new();
+    for setting in settings_where(preamble, dialect, may_declare_mark) {
+        let mark = mark_of(&setting, &dialect.syntax.marks, why);
+        declared.extend(mark.filter(|mark| declared.len() < MOST_MARKS && !declared.contains(mark)));
+    }
+    if declared.is_empty() {
+        declared.clone_from(&options.part.declared_marks);
+    }
+    let is_new_text = |mark: &&String| {
+        let class = Class::of(mark.as_bytes(), &dialect.syntax.marks);
+        !class.is_value() && !options.missing.contains(mark)
+    };
+    if let Some(mark) = declared.iter().find(is_new_text) {
+        let missing = options.missing.iter().chain([mark]).cloned().collect();
+        return Some(ReadOptions { missing, ..options.clone() });
+    }
+    for mark in &declared {
+        dialect.syntax.add_missing_number(mark);
+        let message = message!(
+            "the file declares {} to be its missing value, so it is read as that; {} keeps it",
+            excerpt(mark.as_bytes()),
+            OptionName::NoAutoMissing
+        );
+        out.problems.push(Problem::note(ProblemKind::DeclaredMissing, message));
+    }
+    out.findings.declared_marks = declared;
+    None
+}

@@ -1,0 +1,95 @@
+//! Recognises the lines that may stand between the names and the rows: units, codes for how a
+//! logger processed each column or how it is formatted, and names continued on further lines.
+
+use super::{NameLine, NameSearch};
+use crate::text::number::digits;
+
+/// Units as they are commonly written without brackets.
+const UNITS: &str = "\
+    s ms us µs ns ps sec second seconds min mn h hr d dy mo yr V mV kV Volt Volts volt volts A mA \
+    uA µA nA W mW kW Hz kHz MHz GHz dB dBm m mm cm km um µm nm ft nmi kg g mg N kN Nm Pa hPa kPa \
+    MPa bar mbar psi K C °C degC degF degT deg rad rpm Ohm ohm eV keV J ppm ppb counts bits a.u. \
+    unitless TS RN";
+/// What data loggers write under the units.
+const PROCESSING_CODES: &str = "Smp Avg Tot Max Min Std WVc TMx TMn SMM Hst Cov Med";
+
+/// How many lines at the bottom of `stack` annotate the names above them.
+pub(super) fn count(stack: &[NameLine], search: &NameSearch) -> usize {
+    let required = *search.counts.start();
+    let is_delimited = !search.syntax.separator.is_blank();
+    let is_full = |line: &NameLine| {
+        let is_name = |name: &&[u8]| !name.is_empty() && !search.is_number(name);
+        line.exact && line.names.iter().skip(1).all(is_name)
+    };
+    // A line that starts with gaps continues the names above it.
+    let is_sparse = |line: &NameLine| matches!(line.names[..], [[], [], ..]);
+    let is_coded = |line: &NameLine| {
+        are_format_codes(line.names.iter().copied()) || are_processing_codes(&line.names)
+    };
+    let is_annotation = |line: &NameLine| is_sparse(line) || is_coded(line) || are_units(&line.names);
+    if let Some(names) = stack.iter().position(|line| !is_annotation(line))
+        && stack[..names].iter().any(|line| is_sparse(line) || is_coded(line))
+        && is_full(&stack[names])
+    {
+        // Units that no list knows may stand between the codes and the names.
+        let is_units = stack[names - 1..names].iter().any(|line| are_processing_codes(&line.names));
+        return names + usize::from(is_units && stack.get(names + 1).is_some_and(is_full));
+    }
+
+    let is_list_of_settings = || stack.iter().take(4).filter(|line| is_full(line)).count() > 3;
+    let annotates = |pair: &&[NameLine]| {
+        let (lower, upper) = (&pair[0], &pair[1]);
+        let lines_up = upper.names.len() >= lower.names.len()
+            && (upper.exact || upper.names.len() == lower.names.len());
+        // Lines with many delimiters do not agree in length by chance.
+        let is_stacked = || is_delimited && required > 2 && is_full(upper) && !is_list_of_settings();
+        lines_up && (are_units(&lower.names) || is_coded(lower) || is_stacked())
+    };
+    stack.windows(2).take(3).take_while(annotates).count()
+}
+
+fn is_listed(list: &str, text: &[u8]) -> bool {
+    list.as_bytes().split(|&byte| byte == b' ').any(|word| word == text)
+}
+
+pub(in crate::text) fn are_units(names: &[&[u8]]) -> bool {
+    let is_unit = |name: &&&[u8]| {
+        matches!(name, [] | [b'(' | b'[', .., b')' | b']'] | [b'%' | b'-'] | [0xB0, ..])
+            || (name.len() <= 6 && name.contains(&b'/'))
+            || is_listed(UNITS, name)
+    };
+    2 * names.iter().filter(is_unit).count() > names.len()
+}
+
+/// Whether a line is like `,,Avg,Max`. The column of times has no code.
+fn are_processing_codes(names: &[&[u8]]) -> bool {
+    let is_code = |name: &&[u8]| {
+        name.split(|&byte| byte == b',').next().is_some_and(|it| is_listed(PROCESSING_CODES, it))
+    };
+    matches!(names, [[], ..])
+        && names.iter().any(is_code)
+        && names.iter().all(|name| name.is_empty() || is_code(name))
+}
+
+/// Whether cells give each column's width and type, as `15s 8n`, `I5 F8.3` and `%d %6.2f` do.
+pub(in crate::text) fn are_format_codes<'a>(cells: impl Iterator<Item = &'a [u8]>) -> bool {
+    let (mut count, mut is_certain) = (0, false);
+    for cell in cells.filter(|cell| !cell.is_empty()) {
+        let is_width = |text: &[u8]| match digits(text) {
+            (1..=3, []) => Some(false),
+            (1..=3, [b'.', decimals @ ..]) => matches!(digits(decimals), (1..=2, [])).then_some(true),
+            _ => None,
+        };
+        // `A1` and `F2` alone could be names, so some code must be more than that.
+        let certainty = match cell {
+            [b'%', .., b'd' | b'e' | b'f' | b'g' | b's'] => Some(true),
+            [width @ .., b's' | b'n' | b'd'] => is_width(width).filter(|point| !point).map(|_| true),
+            [b'A' | b'D' | b'E' | b'F' | b'G' | b'I', width @ ..] => is_width(width),
+            _ => None,
+        };
+        let Some(certainty) = certainty else { return false };
+        count += 1;
+        is_certain |= certainty;
+    }
+    count > 1 && is_certain
+}

@@ -1,0 +1,377 @@
+//! Explains a bad line, and chooses the option that is most likely to give the right table.
+//!
+//! The cause comes from the line alone. The remedy also depends on the lines around it: a short
+//! line may be the end of a wrapped series, a row without its last values, or a writer's last words.
+
+use super::Reviewed;
+use super::gap::NotedLine;
+use crate::data::TextPool;
+use crate::problem::{Hint, Message, OptionName, Problem, ProblemKind, message};
+use crate::text::class::{Class, runs_together, starts_with_number};
+use crate::text::dialect::{Dialect, counted, excerpt, missing_hint};
+use crate::text::likeness::Likeness;
+use crate::text::limits::{FOOTER_LINES, TOKEN_BYTES, line_too_long};
+use crate::text::line::{Line, LineReader};
+use crate::text::number;
+use crate::text::options::Arrangement;
+use crate::text::reject::{LineFault, RejectKind};
+use crate::text::rule::{Rule, RuleSubject, Why};
+use crate::text::split::{DELIMITERS, trim_line, unbracket};
+use crate::text::syntax::LineSyntax;
+
+/// A file's first bad line, and what came of reading on.
+pub(super) struct Trouble<'a> {
+    pub file: Reviewed<'a>,
+    pub line: NotedLine<'a>,
+    /// The last rejected line before rows resume.
+    pub gap_end: u64,
+    pub bad_lines: u64,
+    pub rows_after: u64,
+    /// The hint that drops this line and all after it, if no row is among them.
+    pub footer: Option<Hint>,
+    pub is_overlong: bool,
+    pub is_unended: bool,
+    /// The widths of the first lines of numbers, each with how many lines in turn have it.
+    pub widths: &'a [(usize, u64)],
+}
+
+/// All that the rules know of a bad line.
+pub(in crate::text) struct BadLine<'a> {
+    trouble: &'a Trouble<'a>,
+    fault: LineFault<'a>,
+    line: Likeness<'a>,
+}
+
+impl BadLine<'_> {
+    /// Whether the line is numbers like a row's, but too few or too many of them.
+    fn is_ragged(&self) -> bool {
+        matches!(self.fault, LineFault::FieldCount | LineFault::NotEmpty(..))
+            && self.line.dialect.arrangement == Arrangement::Lines
+            && self.line.is_numeric()
+            && self.line.damaged == 0
+    }
+
+    fn is_short(&self) -> bool {
+        self.is_ragged() && self.line.shape.fields < self.line.dialect.required
+    }
+
+    /// Whether the rows are numbers alone, without names, and so may be one series.
+    fn may_be_series(&self) -> bool {
+        let dialect = self.line.dialect;
+        !dialect.is_named() && dialect.width() == dialect.required
+    }
+}
+
+type AdviceRule = Rule<fn(&BadLine) -> Option<Message>>;
+
+pub(in crate::text) const ADVICE: &[AdviceRule] = &[
+    Rule {
+        name: "wrapped-records",
+        says: "lines whose lengths repeat in a cycle are records that are wrapped",
+        example: ("1.5 2 3\n4 5\n2.5 6 7\n8 9\n", "fails row_length 5"),
+        apply: |bad| {
+            let length = record_length(bad.trouble.widths).filter(|_| bad.is_ragged())?;
+            let hint = OptionName::RowLength.with(length);
+            let is_named_row = bad.line.dialect.is_named() && bad.trouble.line.rows_before > 0;
+            (!is_named_row).then(|| message!("{} reads records that are wrapped over lines", hint))
+        },
+    },
+    Rule {
+        name: "cut-last-line",
+        says: "a last line that is short and has no line end was cut off",
+        example: ("1.5 20\n2.5 30\n3.5", "fails skip_footer 1"),
+        apply: |bad| {
+            let Trouble { footer, is_unended, bad_lines, .. } = bad.trouble;
+            let is_cut = *is_unended && *bad_lines == 1 && bad.is_short();
+            let hint = footer.as_ref().filter(|_| is_cut)?;
+            let (flat, pad) = (OptionName::Flat, OptionName::Pad);
+            Some(message!("{} drops a last line that was cut off, {} or {} reads it", *hint, pad, flat))
+        },
+    },
+    Rule {
+        name: "rows-above-table",
+        says: "a row or two and then text, above many rows, are a preamble",
+        example: ("7 8\nt v\n1 2\n3 4\n", "fails skip_rows 1"),
+        apply: |bad| {
+            let Trouble { line, gap_end, bad_lines, rows_after, .. } = *bad.trouble;
+            let is_only_gap = bad_lines <= gap_end - line.number + 1;
+            let is_preamble = match line.kind {
+                RejectKind::Bad => line.rows_before == 0 && bad.is_ragged() && bad.may_be_series(),
+                _ => line.rows_before == 1 || (line.rows_before == 2 && rows_after > 8),
+            };
+            // One word among the first numbers of a single column is rather a failed reading.
+            let is_word = bad.line.dialect.fields.len() == 1 && bad_lines == 1 && line.rows_before > 1;
+            // The last line of text is left, because it may hold the names.
+            let last = if line.kind == RejectKind::Bad { gap_end + 1 } else { gap_end };
+            (is_only_gap && is_preamble && !is_word && rows_after > 1)
+                .then(|| message!("{} starts at the rows below", OptionName::SkipRows.with(last)))
+        },
+    },
+    Rule {
+        name: "wrapped-series",
+        says: "unnamed numbers with a short last line, or with lines of many lengths, are one series",
+        example: (".1 .2 .3\n.4 .5 .6\n.7\n", "fails flat"),
+        apply: |bad| {
+            let Trouble { footer, bad_lines, widths, .. } = bad.trouble;
+            let is_last = footer.is_some() && bad.is_short() && *bad_lines == 1;
+            let mut widths: Vec<_> = widths.iter().map(|(width, _)| width).collect();
+            widths.sort_unstable();
+            widths.dedup();
+            let is_uneven = widths.len() > 2 && bad.line.dialect.syntax.separator.is_blank();
+            let (flat, pad) = (OptionName::Flat, OptionName::Pad);
+            (bad.is_ragged() && bad.may_be_series() && (is_last || is_uneven)).then(|| {
+                message!("{} reads all numbers as one column, {} pads short rows", flat, pad)
+            })
+        },
+    },
+    Rule {
+        name: "short-rows",
+        says: "rows of several lengths lack their last values",
+        example: ("t,p,q\n0,1,10\n1,2\n2,3,30\n", "fails pad"),
+        apply: |bad| {
+            let is_common = bad.is_ragged() && bad.trouble.bad_lines > 1;
+            let (flat, pad) = (OptionName::Flat, OptionName::Pad);
+            (bad.is_short() || is_common).then(|| {
+                message!("{} ends short rows in missing values, {} reads one column", pad, flat)
+            })
+        },
+    },
+    Rule {
+        name: "bad-cell",
+        says: "a row with one cell that cannot be read needs an option for that cell",
+        example: ("t v\n1 2.5\n2 MM\n3 4.5\n", "fails missing MM"),
+        apply: |bad| {
+            let BadLine { trouble, fault, line } = bad;
+            let is_row = match trouble.line.kind {
+                // `3 rows` counts them.
+                RejectKind::Bad => {
+                    let first = line.cells.first().map_or(&[][..], |cell| cell.text);
+                    let counts_rows = first == trouble.line.rows_before.to_string().as_bytes();
+                    let is_count = counts_rows && line.words_after_number() > 0;
+                    line.joined || (line.has_all_fields && !(is_count && trouble.footer.is_some()))
+                }
+                _ => trouble.footer.is_none() && (line.filler().is_some() || line.resembles_row()),
+            };
+            remedy(*fault, line.text, line.dialect, &[]).filter(|_| is_row && !trouble.is_overlong)
+        },
+    },
+    Rule {
+        name: "long-footer",
+        says: "bad lines with no row after them are a footer",
+        example: ("1 2\n3 4\nDone\n2 rows in 1 s\n5\n", "fails skip_footer 3"),
+        apply: |bad| Some(message!("{} drops it as a footer", *bad.trouble.footer.as_ref()?)),
+    },
+    Rule {
+        name: "stray-line",
+        says: "any other bad line can only be dropped",
+        example: ("1 2\n3 4\n5 6\npaused for a minute\n7 8\n", "fails on_error skip-line"),
+        apply: |_| Some(message!("{} drops such lines", OptionName::OnError.with("skip-line"))),
+    },
+];
+
+/// The count of numbers in a record, if the widths of the lines go round in a cycle.
+fn record_length(widths: &[(usize, u64)]) -> Option<u64> {
+    // The first and the last run may be incomplete.
+    let repeats = |&period: &usize| {
+        let last = widths.len() - period - 1;
+        let mut pairs = widths.iter().zip(&widths[period..]).enumerate();
+        pairs.all(|(at, (a, b))| a == b || (a.0 == b.0 && (at == 0 || at == last)))
+    };
+    let period = (2..=widths.len().div_ceil(2)).filter(|_| widths.len() > 3).find(repeats)?;
+    let record = widths[1..=period].iter().map(|&(width, lines)| width as u64 * lines);
+    record.map(|count| (count > 0).then_some(count)).sum()
+}
+
+impl Trouble<'_> {
+    pub fn error(&self, why: &mut Why) -> Problem {
+        let Reviewed { dialect, projection, .. } = self.file;
+        let (texts, text) = (&mut TextPool::default(), trim_line(self.line.text));
+        let fault = fault_of(self.line.text, LineReader::new(dialect, projection, texts));
+        let bad = BadLine { trouble: self, fault, line: Likeness::of(text, dialect) };
+        let mut message = match self.is_overlong {
+            true => message!(
+                "the text from {} on passes the footer limit of {FOOTER_LINES} lines",
+                excerpt(text)
+            ),
+            false => cause(fault, text, dialect),
+        };
+        let subject = RuleSubject::Line(self.line.number);
+        let advice = why.decide(ADVICE, subject, |rule| rule(&bad)).unwrap_or_default();
+        let offers_skipping = advice.hints().any(|hint| hint.option == OptionName::OnError);
+        message.push(message!("; {}", advice));
+        if !offers_skipping {
+            message.push(message!(" ({} drops such lines)", OptionName::OnError.with("skip-line")));
+        }
+        Problem::error(ProblemKind::BadLine, message).at(self.line.number + 1)
+    }
+}
+
+/// Reads a noted line again, to learn what was wrong with it.
+fn fault_of<'a>(line: &'a [u8], mut reader: LineReader<'a>) -> LineFault<'a> {
+    match reader.examine(line, &mut Vec::new()) {
+        Line::Rejected(fault) | Line::DoubtfulRow(fault) => fault,
+        // Only the place of a line within a wrapped row can make it read differently now.
+        _ => LineFault::FieldCount,
+    }
+}
+
+/// What is wrong with a line, and the option that helps with its cell if there is one.
+pub(super) fn cause_and_remedy(line: &[u8], file: Reviewed, words: &[(usize, Vec<u8>)]) -> Message {
+    let texts = &mut TextPool::default();
+    let fault = fault_of(line, LineReader::new(file.dialect, file.projection, texts));
+    let mut message = cause(fault, line, file.dialect);
+    if let Some(remedy) = remedy(fault, line, file.dialect, words) {
+        message.push(message!("; {}", remedy));
+    }
+    message
+}
+
+fn cause(fault: LineFault, line: &[u8], dialect: &Dialect) -> Message {
+    let field = |index| dialect.field(index);
+    match fault {
+        LineFault::NotNumber(index, text) => {
+            message!("{} is not a number: {}", field(index), excerpt(text))
+        }
+        LineFault::NotTime(index, text, _) => {
+            message!("{} is not a time: {}", field(index), excerpt(text))
+        }
+        LineFault::NotEpoch(index, text) => message!(
+            "{} is no count of that unit between the years 1678 and 2261: {}",
+            field(index),
+            excerpt(text)
+        ),
+        LineFault::NotEmpty(index, text) => {
+            message!("{} holds {} but is empty in the first rows", field(index), excerpt(text))
+        }
+        LineFault::NoDate(text) => {
+            message!("{} holds {} where the first rows have a date or time", field(0), excerpt(text))
+        }
+        LineFault::FieldCount => message!(
+            "expected {} separated by {}, found {}: {}",
+            counted(dialect.required as u64, "field"),
+            dialect.syntax.separator.describe(),
+            dialect.syntax.cells(line).count(),
+            excerpt(line)
+        ),
+        LineFault::OpenQuote(index) => dialect.open_quote(index),
+        LineFault::LongToken(index, text) => message!(
+            "{} is longer than the token length limit of {TOKEN_BYTES} bytes: {}",
+            field(index),
+            excerpt(text)
+        ),
+        LineFault::LongLine => line_too_long().cause,
+        LineFault::CommentOrRow => "it has a label and all of a row's numbers".into(),
+        LineFault::Overflowed(_) => "a spreadsheet writes that for a cell too narrow".into(),
+        LineFault::NumberInText(index, text) => message!(
+            "{} holds a number such as {} but is left out, as the first rows have one word there",
+            field(index),
+            excerpt(text)
+        ),
+    }
+}
+
+/// The option that would make a row of the line, if one cell is all that is wrong with it. `words`
+/// has the word of each watched field.
+fn remedy(
+    fault: LineFault,
+    line: &[u8],
+    dialect: &Dialect,
+    words: &[(usize, Vec<u8>)],
+) -> Option<Message> {
+    Some(match fault {
+        LineFault::NotNumber(_, text) => dialect.syntax.remedy(text, line),
+        LineFault::NotTime(_, text, temporal) => temporal.explain(text),
+        LineFault::NotEpoch(_, text) => {
+            message!("check the unit, or {} reads it as a missing value", missing_hint(text))
+        }
+        LineFault::CommentOrRow => {
+            let other = if line.trim_ascii_start().starts_with(b"//") { "#" } else { "//" };
+            message!("stating any other prefix, as {} does, reads them", OptionName::Comment.with(other))
+        }
+        LineFault::Overflowed(hashes) => message!("{} reads such rows", missing_hint(hashes)),
+        LineFault::NumberInText(index, _) => {
+            let (_, word) = words.iter().find(|(field, _)| *field == index)?;
+            message!("{} reads that word as a missing value", missing_hint(word))
+        }
+        _ => return None,
+    })
+}
+
+impl Dialect {
+    /// Names a field for a message, as in "field 2 (volts)".
+    pub(in crate::text) fn field(&self, index: usize) -> String {
+        let is_in_place = !self.arrangement.ignores_lines();
+        match self.fields.get(index).and_then(|field| field.name.as_deref()).filter(|_| is_in_place) {
+            Some(name) => {
+                format!("field {} ({})", index + 1, excerpt(name.as_bytes()).trim_matches('\''))
+            }
+            None => format!("field {}", index + 1),
+        }
+    }
+
+    pub(in crate::text) fn open_quote(&self, index: usize) -> Message {
+        message!(
+            "{} opens a quote that its line does not close, and a line break inside quotes is not read",
+            self.field(index)
+        )
+    }
+}
+
+impl LineSyntax {
+    /// Advice on the option that is most likely to make a number of `text`, a cell of `line`.
+    pub(in crate::text) fn remedy(&self, text: &[u8], line: &[u8]) -> Message {
+        let reads = |decimal, grouped| {
+            number::parse(unbracket(text), decimal, grouped, self.precision).is_some()
+        };
+        let splits_at = |delimiter: &u8| {
+            let mut parts = text.split(|byte| byte == delimiter).filter(|part| !part.is_empty());
+            text.contains(delimiter) && parts.all(|it| Class::of(it.trim_ascii(), &self.marks).is_value())
+        };
+        if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
+            let (comma, delimiter) = (OptionName::DecimalComma, OptionName::Delimiter.with(","));
+            message!("{} reads decimal commas, {} splits at commas", comma, delimiter)
+        } else if self.decimal == b',' && text.contains(&b'.') && reads(b'.', true) {
+            message!("the first rows have decimal commas, and {} reads points", OptionName::DecimalPoint)
+        } else if starts_with_number(text) && runs_together(text) && self.separator.is_blank() {
+            let has_points = text.iter().filter(|&&byte| byte == b'.').count() > 1;
+            match fixed_widths(line).or(has_points.then(|| "N,N,...".into())) {
+                Some(widths) => {
+                    message!("if fields run together, {} splits them", OptionName::Widths.with(widths))
+                }
+                None => message!(
+                    "{} reads such text as a missing value, and if fields run together, {} splits them",
+                    missing_hint(text),
+                    OptionName::Widths.with("N,N,...")
+                ),
+            }
+        } else if let Some(delimiter) = DELIMITERS.into_iter().chain([b' ']).find(splits_at) {
+            let name = match delimiter {
+                b'\t' => "tab".to_owned(),
+                b' ' => "blank".to_owned(),
+                other => char::from(other).to_string(),
+            };
+            message!("{} splits the fields there", OptionName::Delimiter.with(name))
+        } else {
+            message!("{} reads such text as a missing value", missing_hint(text))
+        }
+    }
+}
+
+/// The widths of right-aligned numbers, where a minus sign takes the place of the blank between two.
+fn fixed_widths(line: &[u8]) -> Option<String> {
+    let line = line.trim_ascii_end();
+    let ends_number = |&at: &usize| match line.get(at) {
+        None => true,
+        Some(b' ') => line[at - 1] != b' ',
+        Some(b'-' | b'+') => line[at - 1].is_ascii_digit() || line[at - 1] == b'.',
+        Some(_) => false,
+    };
+    let (mut start, mut widths, mut fractions) = (0, Vec::new(), 0);
+    for end in (1..=line.len()).filter(ends_number) {
+        let form = number::plain_form(line[start..end].trim_ascii())?;
+        fractions += usize::from(form != number::Form::Whole);
+        widths.push((end - std::mem::replace(&mut start, end)).to_string());
+    }
+    // `10-20` is a range, and `12.34-678` a number with a fault in it.
+    (fractions > 1).then(|| widths.join(","))
+}
