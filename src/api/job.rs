@@ -11,7 +11,8 @@ use crate::output::AtomicFile;
 use crate::pipeline::{Report, Run};
 use crate::problem::{self, Failure};
 use crate::spec::{
-    CommandOptions, FilePath, HistOptions, InspectOptions, Io, MapOptions, MergeOptions, Spec, StatsOptions,
+    CommandOptions, FilePath, HistOptions, InspectOptions, Io, MapOptions, MergeOptions, Spec,
+    StatsOptions,
 };
 use crate::task::Inspection;
 

@@ -19,8 +19,8 @@ use crate::source::{
     Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text,
 };
 use crate::spec::{
-    TableChoice, CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
-    Parse, Spec,
+    CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
+    Parse, Spec, TableChoice,
 };
 use crate::text::limits::{COLUMNS, LINE_BYTES};
 use crate::text::time::{TimeOptions, check_pattern};
@@ -69,7 +69,9 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
             ..read_options(&spec.dialect, spec.compute.precision)?
         },
         table: match spec.dialect.table {
-            Some(TableChoice::Number(0)) => return refuse(message!("{} counts from 1", OptionName::Table)),
+            Some(TableChoice::Number(0)) => {
+                return refuse(message!("{} counts from 1", OptionName::Table));
+            }
             choice => choice,
         },
         times: time_options(&spec.dialect)?,
@@ -189,7 +191,9 @@ fn read_options(dialect: &DialectOptions, precision: Precision) -> Result<ReadOp
     })
 }
 
-fn arrangement(&DialectOptions { flat, pad, row_length, .. }: &DialectOptions) -> Result<Arrangement> {
+fn arrangement(
+    &DialectOptions { flat, pad, row_length, .. }: &DialectOptions,
+) -> Result<Arrangement> {
     let wraps = (OptionName::RowLength, row_length.is_some());
     not_both((OptionName::Flat, flat), (OptionName::Pad, pad))?;
     not_both((OptionName::Flat, flat), wraps)?;

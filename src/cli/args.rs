@@ -4,9 +4,9 @@ use clap::{Args, CommandFactory, Parser};
 
 use super::bench::command::BenchArgs;
 use crate::spec::{
-    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, HistOptions, InspectOptions,
-    InputOptions, MapOptions, MergeOptions, OutputOptions, ReportOptions, ResourceOptions,
-    ScheduleOptions, Spec, StatsOptions,
+    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, HistOptions,
+    InputOptions, InspectOptions, MapOptions, MergeOptions, OutputOptions, ReportOptions,
+    ResourceOptions, ScheduleOptions, Spec, StatsOptions,
 };
 
 /// The flags that `-h` shows for a job. `--help` shows all.

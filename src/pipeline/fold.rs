@@ -59,7 +59,9 @@ impl<'a> FileFold<'a> {
             (Event::Done(result), _) => return Ok(Some((*result, Rows::none()))),
             (Event::Start(start), _) => self.open = Some(self.start(start)),
             (Event::End, open) => return Ok(open.take().map(|file| file.finish(self.pass))),
-            (Event::Unended(warning), Some(file)) => file.judge.lacks_line_end(warning.map(|it| *it)),
+            (Event::Unended(warning), Some(file)) => {
+                file.judge.lacks_line_end(warning.map(|it| *it))
+            }
             (Event::Stopped(stop), Some(file)) => file.stop(stop),
             (Event::Parsed(notes), Some(file)) if file.result.is_ok() => file.judge(notes),
             (Event::Computed(block), Some(file)) if file.result.is_ok() => file.add(block)?,

@@ -204,8 +204,10 @@ impl Examiner<'_> {
 
     /// The results of all of a file's tables, if the job reads each and every one is known.
     fn recall_tables(&self, file: &Arc<Source>) -> Option<Listed> {
-        let recall = self.recall.as_ref().filter(|_| self.pass.plan.table == Some(TableChoice::All))?;
-        let known = |number, is_last| recall.recall(&Source::of_table(file, number, is_last).into());
+        let recall =
+            self.recall.as_ref().filter(|_| self.pass.plan.table == Some(TableChoice::All))?;
+        let known =
+            |number, is_last| recall.recall(&Source::of_table(file, number, is_last).into());
         let mut results: Vec<_> = (1..).map_while(|number| known(number, false)).collect();
         results.push(known(results.len() + 1, true)?);
         Some(Listed::Tables(results))

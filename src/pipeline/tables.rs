@@ -24,7 +24,12 @@ pub(super) struct FileTables {
 
 impl FileTables {
     /// It asks `may_go_on` before each block. If that says no, the tables are not to be used.
-    pub fn find(pass: &Pass, source: &Source, text: &mut Text, mut may_go_on: impl FnMut(&Text) -> bool) -> Result<Self, Stop> {
+    pub fn find(
+        pass: &Pass,
+        source: &Source,
+        text: &mut Text,
+        mut may_go_on: impl FnMut(&Text) -> bool,
+    ) -> Result<Self, Stop> {
         let in_memory = pass.plan.budget.worker() / 4;
         let is_own_copy =
             source.size() > in_memory as u64 && source.can_split(&pass.plan.decoding, &pass.cancel);
@@ -34,7 +39,8 @@ impl FileTables {
         let options = Arc::new(TableCutter::options(&pass.read));
         let head = text.head(&mut Detector::new(options.clone()))?;
         keep(text.preamble(&head)?).map_err(cannot_copy)?;
-        let (mut cutter, mut reader) = (TableCutter::new(&head, &options), Reader::new(pass.plan.isa));
+        let (mut cutter, mut reader) =
+            (TableCutter::new(&head, &options), Reader::new(pass.plan.isa));
         let mut start = head.data_start as u64;
         while may_go_on(text)
             && let block @ [_, ..] = text.block(start, head.dialect.syntax.line_end)?

@@ -165,7 +165,9 @@ impl<'a> Worker<'a> {
                 let mut chosen = chosen.into_iter();
                 chosen.try_for_each(|table| self.read_table(table, &mut tables, &*content, buffer))
             }
-            Err(stop) => self.fail_file(source, content.check_unchanged().err().map_or(stop, Stop::from)),
+            Err(stop) => {
+                self.fail_file(source, content.check_unchanged().err().map_or(stop, Stop::from))
+            }
         }
     }
 
@@ -404,7 +406,11 @@ impl<'a> Worker<'a> {
     }
 
     /// Workers take turns at long windows of compression, before they have filled them.
-    fn take_turn(&mut self, held: &mut (u64, Option<Reservation<'a, Events>>), bytes: u64) -> Result<()> {
+    fn take_turn(
+        &mut self,
+        held: &mut (u64, Option<Reservation<'a, Events>>),
+        bytes: u64,
+    ) -> Result<()> {
         if bytes > held.0 {
             drop(held.1.take());
             *held = (bytes, Some(self.dispatcher.reserve(bytes as usize)?));

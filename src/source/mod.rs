@@ -71,7 +71,17 @@ impl Source {
     pub fn new(path: PathBuf, root: u32, root_depth: u32, named: bool) -> Self {
         let (condition, store) = (Condition::Unexamined, store::folder());
         let abandoned = AtomicBool::new(false);
-        Self { path, root, root_depth, named, tar_place: None, file: None, condition, store, abandoned }
+        Self {
+            path,
+            root,
+            root_depth,
+            named,
+            tar_place: None,
+            file: None,
+            condition,
+            store,
+            abandoned,
+        }
     }
 
     /// One table of `file`, as an input of its own called `PATH#N`. The last has another stamp than

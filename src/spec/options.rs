@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cli")]
 use super::parse;
-use super::{Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard, TableChoice, Transfer};
+use super::{
+    Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard, TableChoice, Transfer,
+};
 use crate::data::Precision;
 use crate::reduce::Sampling;
 use crate::reduce::spectrum::Window;

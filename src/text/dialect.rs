@@ -107,8 +107,9 @@ impl Dialect {
     /// Whether a fast reader may cut lines at the separator alone. It may then take every line
     /// whose numbers are plainly spelt and whose text [is inert](Self::is_inert_text).
     pub fn is_plain(&self) -> bool {
-        let in_number =
-            |byte: u8| byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.syntax.decimal;
+        let in_number = |byte: u8| {
+            byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.syntax.decimal
+        };
         let delimiter = match self.syntax.separator {
             Separator::Blank => b' ',
             Separator::Byte(byte) if in_number(byte) || byte.is_ascii_alphabetic() => return false,
@@ -116,7 +117,8 @@ impl Dialect {
             Separator::Byte(byte) => byte,
             Separator::Mixed | Separator::Widths(_) => return false,
         };
-        let clashes = self.syntax.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
+        let clashes =
+            self.syntax.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
         let is_by_line = !self.arrangement.ignores_lines() && !self.is_serial();
         !self.fields.is_empty() && is_by_line && !self.syntax.brackets && !clashes
     }
@@ -130,8 +132,9 @@ impl Dialect {
         // 0xC2 leads a no-break space, which is padding, and 0xEF a byte order mark.
         let splits = self.syntax.separator == Separator::Blank;
         let active = |&byte: &u8| byte < b' ' || byte == b'"' || (splits && byte == 0xC2);
-        let active_first =
-            |&byte: &u8| matches!(byte, b' ' | 0xC2 | 0xEF) || self.syntax.marks.may_open_comment(byte);
+        let active_first = |&byte: &u8| {
+            matches!(byte, b' ' | 0xC2 | 0xEF) || self.syntax.marks.may_open_comment(byte)
+        };
         let watches = !self.watched.is_empty();
         let hides_content = (self.dated || watches) && text.ends_with("\u{a0}".as_bytes());
         !(text.iter().any(active)
@@ -153,7 +156,11 @@ impl Dialect {
         // inert, or the labels would send every line to the plain reader.
         self.dated
             && text.first().is_some_and(u8::is_ascii_alphabetic)
-            && if self.labelled { is_summary_label(text) } else { !self.syntax.marks.is_missing(text) }
+            && if self.labelled {
+                is_summary_label(text)
+            } else {
+                !self.syntax.marks.is_missing(text)
+            }
     }
 
     /// A phrase such as "semicolons, decimal comma, 4 fields".

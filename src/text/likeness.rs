@@ -55,7 +55,18 @@ impl<'a> Likeness<'a> {
         }
         let has_all_fields =
             is_loose || (shape.fields >= dialect.required && shape.filled <= dialect.fields.len());
-        Self { dialect, text, cells, shape, numbers, damaged, words, joined, has_unit, has_all_fields }
+        Self {
+            dialect,
+            text,
+            cells,
+            shape,
+            numbers,
+            damaged,
+            words,
+            joined,
+            has_unit,
+            has_all_fields,
+        }
     }
 
     /// The cells that are not empty.
@@ -167,7 +178,7 @@ impl<'a> Likeness<'a> {
         let has_blanks = self.cells.first().is_some_and(|cell| cell.text.contains(&b' '));
         self.shape.word_first
             && (has_blanks || self.words > 0)
-            && runs(u8::is_ascii_alphabetic).count() >= 2
+            && (runs(u8::is_ascii_alphabetic).count() >= 2 || self.text.starts_with(b"Copyright"))
             && runs(u8::is_ascii_digit).next().is_some()
             && runs(u8::is_ascii_digit).all(is_year)
             && !self.has_split_label()

@@ -77,5 +77,8 @@ pub(super) fn first_answer<F, T>(
 /// The rules without their functions, so that those of all lists have one type.
 #[cfg(test)]
 pub(super) fn described<F>(rules: &[Rule<F>]) -> Vec<Rule<()>> {
-    rules.iter().map(|&Rule { name, says, example, .. }| Rule { name, says, example, apply: () }).collect()
+    rules
+        .iter()
+        .map(|&Rule { name, says, example, .. }| Rule { name, says, example, apply: () })
+        .collect()
 }

@@ -22,7 +22,7 @@ impl Sample {
 }
 
 const SPELLINGS: usize = 12;
-const DECLARED_MARK: &str = "-98765.5";
+pub(super) const DECLARED_MARK: &str = "-98765.5";
 
 /// A file that reads back as its `columns`, given its `options`.
 pub(crate) fn random_file(rng: &mut Rng) -> Sample {
@@ -74,7 +74,8 @@ pub(crate) fn random_file(rng: &mut Rng) -> Sample {
             }
             _ => lines.push(style.join(rng, &fields)),
         }
-        if let Some(header) = header.as_ref().filter(|_| style.repeats_header && rng.u8(..10) == 0) {
+        if let Some(header) = header.as_ref().filter(|_| style.repeats_header && rng.u8(..10) == 0)
+        {
             lines.extend(["Second part of the run".into(), header.clone()]);
         }
         if style.comments && rng.u8(..12) == 0 {
@@ -216,7 +217,8 @@ impl SampleStyle {
             let names = (0..fields).map(|index| format!("name_{index}"));
             match rng.bool() {
                 true => lines.push(format!("#! FIELDS {}", names.collect::<Vec<_>>().join(" "))),
-                false => lines.extend((1..).zip(names).map(|(at, name)| format!("# Column {at}: {name}"))),
+                false => lines
+                    .extend((1..).zip(names).map(|(at, name)| format!("# Column {at}: {name}"))),
             }
         }
         lines

@@ -12,9 +12,9 @@
 
 use super::class::{Class, starts_with_number};
 use super::dialect::Dialect;
-use super::syntax::Separator;
 use super::number::plain_form;
 use super::split::{DELIMITERS, LineCells, announced_delimiter, trim_line};
+use super::syntax::Separator;
 use crate::data::Setting;
 
 /// A longer text is a sentence rather than a key.
@@ -26,8 +26,17 @@ const SENTENCE_WORDS: [&str; 12] =
 
 /// The types of Gamry's settings. Its `NOTES` and `TABLE` only count the lines that follow.
 const GAMRY_TYPES: [&str; 11] = [
-    "LABEL", "QUANT", "IQUANT", "POTEN", "SELECTOR", "TOGGLE", "PSTAT", "ONEPARAM", "TWOPARAM",
-    "VARIABLEANDUNITS", "OUTPUT",
+    "LABEL",
+    "QUANT",
+    "IQUANT",
+    "POTEN",
+    "SELECTOR",
+    "TOGGLE",
+    "PSTAT",
+    "ONEPARAM",
+    "TWOPARAM",
+    "VARIABLEANDUNITS",
+    "OUTPUT",
 ];
 
 /// A key and its value, each with any padding and quotes still on.
@@ -78,7 +87,8 @@ impl WellLog {
                 self.section = Some(letter.to_ascii_uppercase())
             }
             line if self.section == Some(b'V') && line.starts_with(b"VERS") => {
-                self.is_version_1 = self.entry(line).is_some_and(|it| it.1.trim_ascii().starts_with(b"1"))
+                self.is_version_1 =
+                    self.entry(line).is_some_and(|it| it.1.trim_ascii().starts_with(b"1"))
             }
             _ => {}
         }
@@ -160,9 +170,9 @@ fn key_and_value<'a>(line: &'a [u8], dialect: &Dialect) -> Option<KeyValue<'a>> 
 fn delimiter(line: &[u8], dialect: &Dialect) -> Option<u8> {
     match dialect.syntax.separator {
         Separator::Byte(delimiter) => Some(delimiter),
-        _ if dialect.fields.len() == 1 => {
-            DELIMITERS.into_iter().find(|byte| *byte != dialect.syntax.decimal && line.contains(byte))
-        }
+        _ if dialect.fields.len() == 1 => DELIMITERS
+            .into_iter()
+            .find(|byte| *byte != dialect.syntax.decimal && line.contains(byte)),
         _ => None,
     }
 }

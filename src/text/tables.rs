@@ -75,6 +75,16 @@ enum Overhead {
     Header,
 }
 
+/// The names among the lines above some rows.
+struct TitleNames {
+    line: u64,
+    names: Vec<Option<String>>,
+    /// Whether they are a header, rather than words that happen to fit the columns.
+    is_header: bool,
+    /// Whether the lines under them are not those under the dialect's names.
+    has_other_units: bool,
+}
+
 /// Rows that may begin a table.
 #[derive(Debug)]
 pub(super) struct Candidate {
@@ -154,7 +164,14 @@ impl TableFinder {
     pub fn within(dialect: &Dialect) -> Self {
         let mut names: Vec<_> = dialect.fields.iter().map(|field| field.name.clone()).collect();
         names.truncate(names.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-        Self { current: Some(RowRun { counts: dialect.required..=dialect.fields.len(), names, rows: 0 }), ..Self::default() }
+        Self {
+            current: Some(RowRun {
+                counts: dialect.required..=dialect.fields.len(),
+                names,
+                rows: 0,
+            }),
+            ..Self::default()
+        }
     }
 
     /// Where the text after the current table starts, if any has come.
@@ -181,7 +198,8 @@ impl TableFinder {
         dialect: &Dialect,
         why: &mut Why,
     ) -> Option<TableStart> {
-        self.next = LinePlace { offset: place.offset + text.len() as u64 + 1, line: place.line + 1 };
+        self.next =
+            LinePlace { offset: place.offset + text.len() as u64 + 1, line: place.line + 1 };
         let (syntax, text) = (&dialect.syntax, trim_line(text));
         let is_comment = syntax.marks.comment(text.trim_ascii_start()).is_some();
         if !is_comment {
@@ -263,10 +281,13 @@ impl TableFinder {
         let is_untitled = self.titles.is_empty() && current.is_some();
         let mut overhead = if is_untitled { Overhead::Rows } else { Overhead::Title };
         let mut shares_names = false;
-        if let Some((line, names, is_header)) = self.names_above(&run.counts, dialect) {
+        if let Some(TitleNames { line, names, is_header, has_other_units }) =
+            self.names_above(&run.counts, dialect)
+        {
             run.names = names;
             shares_names = current.is_some_and(|current| current.shares_a_name_with(&run));
-            start.is_alike = shares_names && current.is_some_and(|it| it.names == run.names);
+            start.is_alike =
+                shares_names && !has_other_units && current.is_some_and(|it| it.names == run.names);
             // Among rows without names, a few words are more likely a remark than a header.
             let is_remark = has_same_width
                 && dialect.syntax.separator.is_blank()
@@ -282,7 +303,8 @@ impl TableFinder {
         let is_far = |current: &RowRun| current.counts.start().abs_diff(*run.counts.start()) > 1;
         Some(Candidate {
             is_integers: dialect.syntax.separator.is_blank(),
-            follows_even_rows: !self.is_ragged && current.is_some_and(|it| it.rows >= UNTITLED_ROWS),
+            follows_even_rows: !self.is_ragged
+                && current.is_some_and(|it| it.rows >= UNTITLED_ROWS),
             is_unlike_unnamed_rows: current.is_some_and(|it| it.names.is_empty() && is_far(it)),
             has_ended: false,
             run,
@@ -293,12 +315,7 @@ impl TableFinder {
         })
     }
 
-    /// The names among the titles, their line, and whether they are beyond doubt a header.
-    fn names_above(
-        &self,
-        counts: &RangeInclusive<usize>,
-        dialect: &Dialect,
-    ) -> Option<(u64, Vec<Option<String>>, bool)> {
+    fn names_above(&self, counts: &RangeInclusive<usize>, dialect: &Dialect) -> Option<TitleNames> {
         let syntax = &dialect.syntax;
         // Names that were lined up with the fields are known again only by their text.
         let is_own = |(_, text): &&(u64, Vec<u8>)| {
@@ -307,8 +324,15 @@ impl TableFinder {
         let is_unit_or_remark = |(_, text): &&(u64, Vec<u8>)| {
             dialect.is_header(text) || syntax.marks.comment(text.trim_ascii_start()).is_some()
         };
-        if let Some((line, _)) = self.titles.iter().rev().take_while(is_unit_or_remark).find(is_own) {
-            return Some((*line, Self::within(dialect).current?.names, true));
+        if let Some((line, _)) = self.titles.iter().rev().take_while(is_unit_or_remark).find(is_own)
+        {
+            let names = Self::within(dialect).current?.names;
+            return Some(TitleNames {
+                line: *line,
+                names,
+                is_header: true,
+                has_other_units: false,
+            });
         }
         let above = self.titles.iter().map(|(number, text)| {
             let comment = syntax.marks.comment(text.trim_ascii_start());
@@ -326,12 +350,19 @@ impl TableFinder {
         let header = search(counts.clone()).or_else(|| fewer.map(|it| it..=it).find_map(search))?;
 
         let (line, names) = (&above[header.line.index], &header.line.names);
-        let is_word = |name: &&[u8]| matches!(Class::of(name, &syntax.marks), Class::Word | Class::Empty);
+        let is_word =
+            |name: &&[u8]| matches!(Class::of(name, &syntax.marks), Class::Word | Class::Empty);
         // One word, or one word over and over, is a failed reading.
         let is_header = line.comment.is_none()
             && 2 * names.iter().filter(|name| is_word(name)).count() > names.len()
             && names.iter().any(|name| !name.is_empty() && *name != names[0]);
-        Some((line.number, unique_names(names), is_header || header.is_declared))
+        let is_new = |line: &SourceLine| line.comment.is_none() && !dialect.is_header(line.text);
+        Some(TitleNames {
+            line: line.number,
+            names: unique_names(names),
+            is_header: is_header || header.is_declared,
+            has_other_units: header.annotations.iter().any(|&index| is_new(&above[index])),
+        })
     }
 
     fn confirm(&mut self, why: &mut Why) -> Option<TableStart> {

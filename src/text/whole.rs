@@ -68,10 +68,16 @@ pub(super) fn read_explained(
         if let Some(error) = head.problems.iter().find(|it| it.severity == Severity::Error) {
             return Err(error.clone());
         }
-        let (mut block, mut texts, mut carry) = (Columns::default(), TextPool::default(), Carry::default());
+        let (mut block, mut texts, mut carry) =
+            (Columns::default(), TextPool::default(), Carry::default());
         for text in blocks(bytes, &head, block_size) {
             let notes = match dialect.is_serial() {
-                true => read_on(LineReader::new(dialect, projection, &mut texts), text, &mut block, &mut carry),
+                true => read_on(
+                    LineReader::new(dialect, projection, &mut texts),
+                    text,
+                    &mut block,
+                    &mut carry,
+                ),
                 false => read_block(dialect, projection, text, &mut block, &mut texts),
             };
             judge.block(&notes, file)?;

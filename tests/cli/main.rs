@@ -27,4 +27,5 @@ mod repeatable;
 mod reports;
 mod sources;
 mod support;
+mod tables;
 mod values;

@@ -6,3 +6,4 @@ mod folder;
 mod reruns;
 mod shards;
 mod submit;
+mod tables;

@@ -485,7 +485,8 @@ fn syntax(dialect: &Dialect, projection: &Projection) -> Vec<u32> {
         Separator::Byte(delimiter) => delimiter.into(),
         _ => ANY_BLANK,
     };
-    let (fields, missing) = (dialect.fields.len() as u32, dialect.syntax.missing_numbers().len() as u32);
+    let (fields, missing) =
+        (dialect.fields.len() as u32, dialect.syntax.missing_numbers().len() as u32);
     // Where rows have dates, a word in their place marks a title or a total.
     let takes_words = dialect.is_inert_text(b"total");
     let fields_and_columns = dialect.fields.iter().enumerate().zip(projection.by_field());

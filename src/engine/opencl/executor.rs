@@ -154,8 +154,10 @@ impl Ticket for DeviceTicket<'_> {
         if let Some(results) = results.flatten() {
             let result = block_result(self.computation, file, &results, clock);
             let notes = text.as_ref().map(|text| {
-                let (bytes, lines) =
-                    (&batch.bytes()[text.bytes.clone()], BlockNotes::clean(text.lines, results.rows as u64));
+                let (bytes, lines) = (
+                    &batch.bytes()[text.bytes.clone()],
+                    BlockNotes::clean(text.lines, results.rows as u64),
+                );
                 ParseNotes::new(&file.layout, bytes, results.rows, lines, results.extents)
             });
             return Ok(Returned::Done(notes, result));

@@ -93,10 +93,13 @@ pub(super) const COLUMN_KIND: &[Rule<fn(&SampledColumn) -> Option<FieldKind>>] =
         example: ("1 1.5-2.5\n2 3.5-4.5\n", "fails widths 1,4,4"),
         apply: |SampledColumn { sample, index, counts, .. }| {
             let is_joined = |entry: &ClassedCell| {
-                entry.class == Class::Damaged && entry.text.contains(&b'.') && runs_together(entry.text)
+                entry.class == Class::Damaged
+                    && entry.text.contains(&b'.')
+                    && runs_together(entry.text)
             };
             let joined = sample.column(*index).filter(is_joined).count();
-            (sample.table.separator.is_blank() && 2 * joined > counts.texts()).then_some(FieldKind::Number)
+            (sample.table.separator.is_blank() && 2 * joined > counts.texts())
+                .then_some(FieldKind::Number)
         },
     },
     Rule {
@@ -126,7 +129,11 @@ pub(super) const COLUMN_KIND: &[Rule<fn(&SampledColumn) -> Option<FieldKind>>] =
 ];
 
 /// The dialect that the sample shows. Its fields have no names yet.
-pub(super) fn dialect(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions) -> Dialect {
+pub(super) fn dialect(
+    sample: &mut TableSample,
+    options: &ReadOptions,
+    out: &mut Conclusions,
+) -> Dialect {
     let mut dialect = Dialect::new(syntax(sample, options, out), options.arrangement);
     if let Some(length) = options.arrangement.row_length() {
         dialect.set_fields(vec![FieldKind::Number; length]);
@@ -147,8 +154,11 @@ pub(super) fn dialect(sample: &mut TableSample, options: &ReadOptions, out: &mut
             }
         }
     }
-    for (index, &counts) in sample.counts.iter().enumerate().filter(|it| kinds[it.0] == FieldKind::Text) {
-        let column = SampledColumn { sample, index, counts, before: kinds[..index].last().copied() };
+    for (index, &counts) in
+        sample.counts.iter().enumerate().filter(|it| kinds[it.0] == FieldKind::Text)
+    {
+        let column =
+            SampledColumn { sample, index, counts, before: kinds[..index].last().copied() };
         if column.holds_settings() {
             let message = format!(
                 "fields {index} and {} hold settings beside the first rows, and are left out",
@@ -177,7 +187,9 @@ fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions
     let (mut is_grouped, mut has_brackets) = ([false; 2], false);
     for ClassedCell { text, class, quoted } in sample.entries() {
         match class {
-            Class::Fraction(mark) | Class::Grouped(mark) => votes.sure[usize::from(mark == b',')] += 1,
+            Class::Fraction(mark) => votes.sure[usize::from(mark == b',')] += 1,
+            // It has both marks, so it is no stray.
+            Class::Grouped(mark) => votes.sure[usize::from(mark == b',')] += 2,
             Class::Either(mark) => votes.unsure[usize::from(mark == b',')] += 1,
             _ => {}
         }
@@ -193,9 +205,10 @@ fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions
 
     let has_lone_bracket = |row: &SampledRow| {
         let cells = LineCells::new(row.line.text, &separator, false).take(row.entries.len());
-        separator.is_blank()
-            && memchr::memchr3(b'(', b'[', b'{', row.line.text).is_some()
-            && { cells }.any(|cell| cell.text.iter().all(is_bracket))
+        separator.is_blank() && memchr::memchr3(b'(', b'[', b'{', row.line.text).is_some() && {
+            cells
+        }
+        .any(|cell| cell.text.iter().all(is_bracket))
     };
     let brackets = has_brackets || sample.rows.iter().any(has_lone_bracket);
     let mut syntax = LineSyntax::new(options, separator, decimal);
@@ -281,7 +294,12 @@ fn is_code(text: &[u8]) -> bool {
 }
 
 /// Revisits the text columns and the empty ones, once the first row and the names are known.
-pub(super) fn review(sample: &TableSample, first_row: usize, dialect: &mut Dialect, out: &mut Conclusions) {
+pub(super) fn review(
+    sample: &TableSample,
+    first_row: usize,
+    dialect: &mut Dialect,
+    out: &mut Conclusions,
+) {
     let (rows, is_named) = (sample.rows_from(first_row), dialect.is_named());
     let mut fields = std::mem::take(&mut dialect.fields);
     for column in 0..fields.len() {
@@ -293,13 +311,16 @@ pub(super) fn review(sample: &TableSample, first_row: usize, dialect: &mut Diale
             FieldKind::Number => continue,
             FieldKind::Empty => {
                 let is_gap = is_number(column.checked_sub(1)) && is_number(Some(column + 1));
-                has_name || (is_gap && !is_named && dialect.syntax.separator != Separator::Byte(b'\t'))
+                has_name
+                    || (is_gap && !is_named && dialect.syntax.separator != Separator::Byte(b'\t'))
             }
             FieldKind::Text => {
                 let entries = rows.iter().map(|row| row.entry(column));
-                let mut texts = entries.filter(|it| !matches!(it.class, Class::Empty | Class::Missing));
+                let mut texts =
+                    entries.filter(|it| !matches!(it.class, Class::Empty | Class::Missing));
                 let first = texts.next();
-                if let Some(ClassedCell { class: Class::Word | Class::Placeholder, text, .. }) = first
+                if let Some(ClassedCell { class: Class::Word | Class::Placeholder, text, .. }) =
+                    first
                     && texts.all(|entry| entry.text == text)
                 {
                     dialect.watched.push(column);

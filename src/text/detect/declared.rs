@@ -42,7 +42,10 @@ pub(super) const OTHER_OPTIONS: &[Rule<fn(&Surveyed) -> Option<ReadOptions>>] = 
     Rule {
         name: "wrapped-log",
         says: "a well log that says WRAP YES has as many numbers to a row as it has curves",
-        example: ("~V\nWRAP. YES :\n~C\nZ.M :\nA. :\nB. :\n~A\n1.5\n2 3\n2.5\n4 5\n", "Z: 1.5 2.5 | A: 2 4 | B: 3 5"),
+        example: (
+            "~V\nWRAP. YES :\n~C\nZ.M :\nA. :\nB. :\n~A\n1.5\n2 3\n2.5\n4 5\n",
+            "Z: 1.5 2.5 | A: 2 4 | B: 3 5",
+        ),
         apply: |Surveyed { above, options, .. }| {
             let says_yes = |line: &SourceLine| {
                 let rest = line.text.trim_ascii_start().strip_prefix(b"WRAP").unwrap_or_default();
@@ -52,7 +55,8 @@ pub(super) const OTHER_OPTIONS: &[Rule<fn(&Surveyed) -> Option<ReadOptions>>] = 
             if options.arrangement != Arrangement::Lines || !above.iter().any(says_yes) {
                 return None;
             }
-            let length = Some(log_curves(above)?.1.len()).filter(|it| (1..=COLUMNS).contains(it))?;
+            let length =
+                Some(log_curves(above)?.1.len()).filter(|it| (1..=COLUMNS).contains(it))?;
             Some(ReadOptions { arrangement: Arrangement::Wrapped(length), ..(*options).clone() })
         },
     },
@@ -64,9 +68,11 @@ pub(super) const OTHER_OPTIONS: &[Rule<fn(&Surveyed) -> Option<ReadOptions>>] = 
             let Surveyed { above, options, table, .. } = surveyed;
             let declaration = above.iter().rfind(|line| line.text.starts_with(b"##"))?.text;
             let letters = declaration.trim_ascii_end().strip_suffix(b")")?;
-            let length = [&b"XY..XY"[..], b"XYW..XYW"].iter().position(|it| letters.ends_with(it))? + 2;
+            let length =
+                [&b"XY..XY"[..], b"XYW..XYW"].iter().position(|it| letters.ends_with(it))? + 2;
             // One point to a line is an ordinary table.
-            let is_ordinary = table.shape.has_point && table.shape.values == length && !table.is_impure();
+            let is_ordinary =
+                table.shape.has_point && table.shape.values == length && !table.is_impure();
             let is_open = options.arrangement == Arrangement::Lines && options.separator.is_none();
             (is_open && !is_ordinary).then(|| ReadOptions {
                 arrangement: Arrangement::Wrapped(length),
@@ -81,20 +87,27 @@ pub(super) const OTHER_OPTIONS: &[Rule<fn(&Surveyed) -> Option<ReadOptions>>] = 
         example: ("0.1 (1.5,2)\n0.2 (3.5,4)\n", "c1: 0.1 0.2 | c2: 1.5 3.5 | c3: 2 4"),
         apply: |surveyed| {
             let Surveyed { last_row, table, options, .. } = surveyed;
-            if options.separator.is_some() || options.decimal == Some(b',') || !last_row.contains(&b',') {
+            if options.separator.is_some()
+                || options.decimal == Some(b',')
+                || !last_row.contains(&b',')
+            {
                 return None;
             }
             let words = || last_row.split(u8::is_ascii_whitespace).filter(|it| it.contains(&b','));
             // In `(1,5 2,5)` no word is enclosed, and the commas are decimal.
-            let is_enclosed = |word: &[u8]| is_bracket(&word[0]) && is_bracket(&word[word.len() - 1]);
+            let is_enclosed =
+                |word: &[u8]| is_bracket(&word[0]) && is_bracket(&word[word.len() - 1]);
             let has_points = |word: &[u8]| word.iter().filter(|&&byte| byte == b'.').count() > 1;
             let has_gap = memchr::memmem::find(last_row, b",,").is_some();
             let is_open = table.is_impure() || table.separator != Separator::Byte(b',');
             let is_listed = words().all(is_enclosed)
-                || (table.is_impure() && (words().all(has_points) || last_row.iter().any(is_bracket)));
+                || (table.is_impure()
+                    && (words().all(has_points) || last_row.iter().any(is_bracket)));
             let is_better = || {
                 let mixed = surveyed.mixed_shape();
-                !mixed.is_impure && mixed.words <= table.shape.words && mixed.values > table.shape.values
+                !mixed.is_impure
+                    && mixed.words <= table.shape.words
+                    && mixed.values > table.shape.values
             };
             (is_open && is_listed && !has_gap && is_better())
                 .then(|| ReadOptions { separator: Some(Separator::Mixed), ..(*options).clone() })
@@ -159,7 +172,8 @@ pub(super) const MISSING_MARK: &[Rule<fn(&MarkSetting) -> Option<()>>] = &[
         example: ("# Missing values: -99\n4.5\n-99\n", "c1: 4.5 NaN"),
         apply: |setting| {
             let noun = setting.noun()?;
-            let is_named = noun.is_empty() || MARK_NOUNS.contains(&noun.strip_suffix('s').unwrap_or(noun));
+            let is_named =
+                noun.is_empty() || MARK_NOUNS.contains(&noun.strip_suffix('s').unwrap_or(noun));
             (is_named && setting.is_sentinel()).then_some(())
         },
     },
@@ -170,7 +184,19 @@ fn may_declare_mark(line: &[u8]) -> bool {
     let is_start = |letters: &[u8]| {
         let letters = [letters[0] | 0x20, letters[1] | 0x20, letters[2] | 0x20];
         // A blank stays a blank in lower case, `-` stays itself, and `_` becomes 0x7F.
-        matches!(&letters, b"nod" | b"no " | b"no-" | b"no\x7f" | b"mis" | b"nul" | b"fil" | b"bad" | b"inv" | b"und")
+        matches!(
+            &letters,
+            b"nod"
+                | b"no "
+                | b"no-"
+                | b"no\x7f"
+                | b"mis"
+                | b"nul"
+                | b"fil"
+                | b"bad"
+                | b"inv"
+                | b"und"
+        )
     };
     line[..line.len().min(32)].windows(3).any(is_start)
 }
@@ -186,7 +212,9 @@ fn mark_of(setting: &Setting, marks: &Marks, why: &mut Why) -> Option<String> {
         Class::Placeholder | Class::Missing => words.next().is_none(),
         Class::Word => {
             let is_switch = ["ON", "OFF", "YES", "NO", "TRUE", "FALSE"].contains(&value);
-            value.bytes().all(|byte| byte.is_ascii_uppercase()) && !is_switch && words.next().is_none()
+            value.bytes().all(|byte| byte.is_ascii_uppercase())
+                && !is_switch
+                && words.next().is_none()
         }
         class => class.is_number(),
     };
@@ -217,7 +245,8 @@ pub(super) fn apply_marks(
     let mut declared = Vec::new();
     for setting in settings_where(preamble, dialect, may_declare_mark) {
         let mark = mark_of(&setting, &dialect.syntax.marks, why);
-        declared.extend(mark.filter(|mark| declared.len() < MOST_MARKS && !declared.contains(mark)));
+        declared
+            .extend(mark.filter(|mark| declared.len() < MOST_MARKS && !declared.contains(mark)));
     }
     if declared.is_empty() {
         declared.clone_from(&options.part.declared_marks);

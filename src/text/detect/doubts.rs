@@ -50,7 +50,8 @@ pub(super) const DOUBTS: &[Rule<fn(&SampledTable) -> Option<Problem>>] = &[
         says: "numbers that are all like 1,234 may be fractions or thousands",
         example: ("a\tb\n1,234\t5\n", "a: 1.234 | b: 5; warns decimal_comma"),
         apply: |table| {
-            let message = table.options.decimal.is_none().then(|| table.comma_is_decimal_or_not())??;
+            let message =
+                table.options.decimal.is_none().then(|| table.comma_is_decimal_or_not())??;
             Some(table.warning(ProblemKind::DecimalCommaOrThousands, message))
         },
     },
@@ -89,7 +90,8 @@ pub(super) fn warn(
         true => Some(lines.window(first.line.start, WINDOW)?).filter(|body| body.len() < WINDOW),
         false => None,
     };
-    let table = SampledTable { above: &lines.seen()[..top.first_row], rows, body, dialect, options };
+    let table =
+        SampledTable { above: &lines.seen()[..top.first_row], rows, body, dialect, options };
     for rule in DOUBTS {
         if let Some(problem) = (rule.apply)(&table) {
             out.findings.why.record(rule, RuleSubject::File);
@@ -105,7 +107,10 @@ impl SampledTable<'_, '_> {
     }
 
     /// The entries of a row in the numeric columns.
-    pub(super) fn numbers<'a>(&self, row: &SampledRow<'a>) -> impl Iterator<Item = ClassedCell<'a>> {
+    pub(super) fn numbers<'a>(
+        &self,
+        row: &SampledRow<'a>,
+    ) -> impl Iterator<Item = ClassedCell<'a>> {
         let Dialect { fields, arrangement, .. } = self.dialect;
         let is_numeric = move |column: usize| {
             arrangement.ignores_lines()

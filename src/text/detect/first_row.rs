@@ -77,7 +77,8 @@ pub(super) const FIRST_ROW: &[Rule<fn(&SampledTable) -> Option<OddRow>>] = &[
         says: "a first row that counts the columns, or years, may be names",
         example: ("0,1,2\n.5,.6,.7\n", "c1: 0 0.5 | c2: 1 0.6 | c3: 2 0.7; warns header"),
         apply: |table| {
-            (table.may_be_names() && table.counts_columns()).then_some(OddRow::Names("counts the columns"))
+            (table.may_be_names() && table.counts_columns())
+                .then_some(OddRow::Names("counts the columns"))
         },
     },
     Rule {
@@ -85,13 +86,17 @@ pub(super) const FIRST_ROW: &[Rule<fn(&SampledTable) -> Option<OddRow>>] = &[
         says: "a first row of ordered numbers unlike the rest, such as wavelengths, may be names",
         example: ("400 402\n.1 .2\n.2 .3\n", "c1: 400 0.1 0.2 | c2: 402 0.2 0.3; warns header"),
         apply: |table| {
-            (table.may_be_names() && table.is_axis()).then_some(OddRow::Names("stands apart from the rest"))
+            (table.may_be_names() && table.is_axis())
+                .then_some(OddRow::Names("stands apart from the rest"))
         },
     },
     Rule {
         name: "count-and-step",
         says: "a first row whose integer breaks the order of the first column may be a count",
-        example: ("90 1\n1 5\n2 6\n3 7\n4 8\n", "c1: 90 1 2 3 4 | c2: 1 5 6 7 8; warns skip_rows 1"),
+        example: (
+            "90 1\n1 5\n2 6\n3 7\n4 8\n",
+            "c1: 90 1 2 3 4 | c2: 1 5 6 7 8; warns skip_rows 1",
+        ),
         apply: |table| {
             (table.may_stand_apart() && table.breaks_order())
                 .then_some(OddRow::Preamble("breaks the order of the first column"))
@@ -117,7 +122,10 @@ pub(super) fn warn<'a>(
     out: &mut Conclusions,
 ) -> DetectResult<()> {
     let [first, second, ..] = sample.rows_from(top.first_row) else { return Ok(()) };
-    if first.index != top.first_row || dialect.arrangement.ignores_lines() || options.header == Some(false) {
+    if first.index != top.first_row
+        || dialect.arrangement.ignores_lines()
+        || options.header == Some(false)
+    {
         return Ok(());
     }
     let (line, stands_apart) = (first.line, looks(first).may_stand_apart_from(&looks(second)));
@@ -129,7 +137,8 @@ pub(super) fn warn<'a>(
     let subject = RuleSubject::Line(line.number);
     let odd = out.findings.why.decide(FIRST_ROW, subject, |rule| rule(&table));
     let warning = |odd| {
-        let (text, header, no_header) = (excerpt(line.text), OptionName::Header, OptionName::NoHeader);
+        let (text, header, no_header) =
+            (excerpt(line.text), OptionName::Header, OptionName::NoHeader);
         match odd {
             OddRow::Names(reason) => table.warning(
                 ProblemKind::NamesOrRow,
@@ -227,7 +236,8 @@ impl SampledTable<'_, '_> {
         let direction = (rest[1] - rest[0]).signum();
         let mut steps = rest.windows(2).map(|pair| (pair[1] - pair[0]) * direction);
         let jump = (first - rest[0]) * direction;
-        self.rows[0].entry(0).class == Class::Whole && steps.all(|step| step > 0.0 && jump > FAR * step)
+        self.rows[0].entry(0).class == Class::Whole
+            && steps.all(|step| step > 0.0 && jump > FAR * step)
     }
 
     /// Whether the first row is all integers, and each that stands above fractions is unlike them.
@@ -242,7 +252,8 @@ impl SampledTable<'_, '_> {
                 return None;
             }
             let code = self.value(first.entry(column))?.abs();
-            let largest = below().filter_map(|it| self.value(it)).fold(0.0, |a: f64, b| a.max(b.abs()));
+            let largest =
+                below().filter_map(|it| self.value(it)).fold(0.0, |a: f64, b| a.max(b.abs()));
             // Only a fixed form keeps the zeros at the end of a fraction.
             let is_fixed = below().all(|entry| decimals(entry) == decimals(rest[0].entry(column)))
                 && below().any(|entry| decimals(entry) > 1 && entry.text.ends_with(b"0"));

@@ -43,7 +43,7 @@ pub(super) fn apply(
     } else {
         return None;
     };
-    let Header { line: NameLine { index, mut names, exact }, annotations, .. } = header;
+    let Header { line: NameLine { index, mut names, exact }, annotations, is_declared } = header;
     if dialect.arrangement == Arrangement::Flat || (dialect.arrangement.ignores_lines() && !exact) {
         return None;
     }
@@ -58,9 +58,10 @@ pub(super) fn apply(
         out.problems.push(Problem::note(ProblemKind::UnusedNames, message).at(line.number + 1));
         return None;
     }
-    if line.comment.is_none() {
+    if line.comment.is_none() && !is_declared {
         let repeatable = [index].into_iter().chain(annotations);
-        dialect.header_lines = repeatable.map(|index| seen[index].text.trim_ascii().to_vec()).collect();
+        dialect.header_lines =
+            repeatable.map(|index| seen[index].text.trim_ascii().to_vec()).collect();
     }
     if let Some(name) = names.iter().find(|name| str::from_utf8(name).is_err()) {
         let message = message!(

@@ -222,7 +222,8 @@ fn find_layout(
         lines.seen().get(top.first_row).map_or(lines.position(), |line| (line.start, line.number));
     if let Some(amended) = declared::apply_marks(&head[..start.0], &mut dialect, options, out) {
         let why = std::mem::take(&mut out.findings.why);
-        *out = Conclusions { findings: Findings { why, ..Findings::default() }, problems: Vec::new() };
+        *out =
+            Conclusions { findings: Findings { why, ..Findings::default() }, problems: Vec::new() };
         return find_layout(head, whole, &amended, out);
     }
     out.findings.is_followed = options.part.is_followed;

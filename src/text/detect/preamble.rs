@@ -37,18 +37,25 @@ pub(super) const PREAMBLE: &[Rule<fn(&Preamble) -> Option<Problem>>] = &[
     Rule {
         name: "table-in-preamble",
         says: "an earlier table that is taken for preamble draws a warning, unless it is a few labels",
-        example: ("1 2\n3 4\nNext\n5 6 7\n8 9 1\n2 3 4\n", "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4; warns table 2"),
+        example: (
+            "1 2\n3 4\nNext\n5 6 7\n8 9 1\n2 3 4\n",
+            "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4; warns table 2",
+        ),
         apply: |preamble| {
             let (first, count) = (preamble.tables.first()?, preamble.tables.len());
             let message = message!(
                 "the skipped preamble holds {}; {} confirms the one at line {}, {} reads the first",
-                if count == 1 { "another table".into() } else { counted(count as u64, "other table") },
+                if count == 1 {
+                    "another table".into()
+                } else {
+                    counted(count as u64, "other table")
+                },
                 OptionName::Table.with(count + 1),
                 preamble.table_line + 1,
                 OptionName::Table.with(1)
             );
-            let is_data =
-                preamble.tables.iter().any(|table| !table.is_labelled) || preamble.long_run().is_some();
+            let is_data = preamble.tables.iter().any(|table| !table.is_labelled)
+                || preamble.long_run().is_some();
             let make = if is_data { Problem::warning } else { Problem::note };
             Some(make(ProblemKind::TableInPreamble, message).at(first.line + 1))
         },

@@ -105,7 +105,12 @@ impl<'t, 'a> TableSample<'t, 'a> {
 
     /// Adds the table's rows that start before the offset `end`, until there are `most_rows`. It
     /// leaves the counts as they are.
-    pub fn extend(&mut self, lines: &mut Lines<'a>, end: usize, most_rows: usize) -> DetectResult<()> {
+    pub fn extend(
+        &mut self,
+        lines: &mut Lines<'a>,
+        end: usize,
+        most_rows: usize,
+    ) -> DetectResult<()> {
         let LineRun { separator, shape, heading, last, .. } = self.table;
         let mut widest = shape.fields.max(*heading);
         while self.rows.len() < most_rows.min(3.max(SAMPLE_FIELDS / widest))
@@ -168,7 +173,10 @@ impl<'t, 'a> TableSample<'t, 'a> {
         }
     }
 
-    pub fn column(&self, column: usize) -> impl DoubleEndedIterator<Item = ClassedCell<'a>> + Clone {
+    pub fn column(
+        &self,
+        column: usize,
+    ) -> impl DoubleEndedIterator<Item = ClassedCell<'a>> + Clone {
         self.rows.iter().map(move |row| row.entry(column))
     }
 

@@ -94,7 +94,8 @@ pub(super) const TABLE: &[TableRule] = &[
         says: "however many settings there are, a table of numbers after them is the data",
         example: ("gain,5\nrate,6\nsize,7\nt,v,w\n0.5,1,2\n", "t: 0.5 | v: 1 | w: 2"),
         apply: |Rivals { earlier, later, .. }| {
-            let are_settings = earlier.word_first && earlier.weight <= LABELLED_VALUE * earlier.rows;
+            let are_settings =
+                earlier.word_first && earlier.weight <= LABELLED_VALUE * earlier.rows;
             let is_table = later.is_headed() || (later.rows > 1 && !earlier.is_headed());
             (are_settings && later.bare && is_table).then_some(true)
         },
@@ -297,8 +298,11 @@ impl SeparatorRuns {
         run.weight += weight(&shape, &self.separator);
         run.rows += 1;
         run.last = index;
-        if rows != Arrangement::Padded || shape.fields >= run.shape.fields {
+        if rows != Arrangement::Padded || shape.filled >= run.shape.filled {
             run.shape = shape;
+        }
+        if rows == Arrangement::Padded && !self.separator.is_blank() {
+            run.shape.fields = run.shape.fields.max(run.heading);
         }
         self.bare_lines += usize::from(shape.is_bare());
     }
@@ -422,7 +426,8 @@ fn may_split(line: &[u8], candidate: &SeparatorRuns, options: &ReadOptions) -> b
         Separator::Byte(b'\t') if options.arrangement.ignores_lines() => false,
         Separator::Byte(delimiter) => {
             let may_be_short = options.arrangement != Arrangement::Lines;
-            has(delimiter) || (may_be_short && candidate.current.is_some())
+            has(delimiter)
+                || (may_be_short && (candidate.current.is_some() || candidate.heading > 1))
         }
         _ => true,
     }

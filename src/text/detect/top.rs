@@ -10,6 +10,7 @@ use super::lines::Lines;
 use super::sample::TableSample;
 use super::survey::LineRun;
 use super::{Conclusions, DetectResult, Detection};
+use crate::data::{Field, FieldKind};
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, counted, excerpt};
@@ -18,7 +19,7 @@ use crate::text::line::Line;
 use crate::text::names::are_format_codes;
 use crate::text::options::ReadOptions;
 use crate::text::rule::{Rule, RuleSubject};
-use crate::text::shape::SourceLine;
+use crate::text::shape::{ClassedCell, SourceLine};
 use crate::text::split::Quoting;
 use crate::text::syntax::Separator;
 
@@ -54,6 +55,8 @@ pub(in crate::text) struct LineAbove<'a> {
     is_under_numbers: bool,
     is_under_setting: bool,
     has_one_row_below: bool,
+    /// Whether one of its words stands in place of a number in another row, past the first field.
+    has_recurring_word: bool,
     /// Whether the first field has dates or fractions, and so cannot have labels.
     has_no_labels: bool,
 }
@@ -104,9 +107,14 @@ pub(super) const ABOVE_THE_ROWS: &[Rule<fn(&LineAbove) -> Option<Verdict>>] = &[
             let is_short = shape.filled <= 3 && shape.filled < dialect.required;
             let is_whole = above.line.filled().all(|cell| cell.class == Class::Whole);
             let stands_alone = !(above.is_under_names || above.is_under_numbers);
-            let is_count = !above.has_one_row_below || above.line.filled().any(|it| it.text == b"1");
-            (is_short && is_whole && stands_alone && is_count && !dialect.arrangement.ignores_lines())
-                .then_some(Verdict::RowCount)
+            let is_count =
+                !above.has_one_row_below || above.line.filled().any(|it| it.text == b"1");
+            (is_short
+                && is_whole
+                && stands_alone
+                && is_count
+                && !dialect.arrangement.ignores_lines())
+            .then_some(Verdict::RowCount)
         },
     },
     Rule {
@@ -119,7 +127,8 @@ pub(super) const ABOVE_THE_ROWS: &[Rule<fn(&LineAbove) -> Option<Verdict>>] = &[
                 || line.has_all_fields
                 || above.has_one_row_below
                 || above.is_under_numbers;
-            let is_labelled_setting = line.shape.word_first && !line.has_all_fields && !is_under_names;
+            let is_labelled_setting =
+                line.shape.word_first && !line.has_all_fields && !is_under_names;
             let is_bad = line.joined
                 || (*is_under_names && !line.has_unit)
                 || (line.numbers > 0 && is_among_rows && !is_labelled_setting);
@@ -133,6 +142,14 @@ pub(super) const ABOVE_THE_ROWS: &[Rule<fn(&LineAbove) -> Option<Verdict>>] = &[
         apply: |above| above.line.is_numeric().then(|| above.doubt()),
     },
     Rule {
+        name: "recurring-word",
+        says: "a row's numbers with a word that stands among the numbers of other rows too are a bad row",
+        example: ("1 MM\nMM 2\n3 MM\n4 5\n", "fails missing MM"),
+        apply: |above| {
+            (above.line.has_all_fields && above.has_recurring_word).then_some(Verdict::BadRow)
+        },
+    },
+    Rule {
         name: "title",
         says: "words and numbers that do not line up with the fields, or stand among settings, are text",
         example: ("Points,9\nRate,5\n0.1,0.2\n0.3,0.4\n", "c1: 0.1 0.3 | c2: 0.2 0.4"),
@@ -142,14 +159,17 @@ pub(super) const ABOVE_THE_ROWS: &[Rule<fn(&LineAbove) -> Option<Verdict>>] = &[
             let is_keyed = line.dialect.arrangement.ignores_lines()
                 || !line.has_all_fields
                 || (above.is_under_setting && above.has_no_labels);
-            (line.numbers == 0 || !lines_up || (line.shape.word_first && is_keyed)).then_some(Verdict::Text)
+            (line.numbers == 0 || !lines_up || (line.shape.word_first && is_keyed))
+                .then_some(Verdict::Text)
         },
     },
     Rule {
         name: "word-in-first-row",
         says: "a line under the names that starts with a number is a bad row",
         example: ("a,b\n1,oops\n3,4\n", "fails missing oops"),
-        apply: |above| (above.is_under_names && !above.line.shape.word_first).then_some(Verdict::BadRow),
+        apply: |above| {
+            (above.is_under_names && !above.line.shape.word_first).then_some(Verdict::BadRow)
+        },
     },
     Rule {
         name: "names-with-numbers",
@@ -217,7 +237,9 @@ pub(super) fn find(
     );
     let warning = Problem::warning(ProblemKind::PreambleOrRow, message).at(line);
     match verdict {
-        Verdict::RowCount => out.findings.row_count = Some(RowCount::skipped(&seen[index], warning)),
+        Verdict::RowCount => {
+            out.findings.row_count = Some(RowCount::skipped(&seen[index], warning))
+        }
         _ => out.problems.push(warning),
     }
     Ok(top)
@@ -236,7 +258,17 @@ fn features<'a>(
     let before = before.filter(|_| line.numbers + line.damaged > 0);
     let before = before.map(|line| Likeness::of(line.text, dialect));
     let follows = |wanted: fn(&Likeness) -> bool| before.as_ref().is_some_and(wanted);
+    let is_mark = |cell: &ClassedCell, field: &Field| {
+        cell.class == Class::Word && field.kind == FieldKind::Number
+    };
+    let recurs = |word: &[u8]| {
+        let others = sample.rows.iter().filter(|row| row.index != lines.len() - 1).take(16);
+        let mut cells = others.flat_map(|row| row.entries.iter().zip(&dialect.fields).skip(1));
+        cells.any(|(cell, field)| is_mark(cell, field) && cell.text == word)
+    };
+    let word = line.cells.iter().zip(&dialect.fields).find(|(cell, field)| is_mark(cell, field));
     LineAbove {
+        has_recurring_word: line.numbers > 0 && word.is_some_and(|(cell, _)| recurs(cell.text)),
         line,
         is_under_names: follows(|line| line.is_names()),
         is_under_numbers: follows(|line| line.is_numeric()),
@@ -250,25 +282,40 @@ fn features<'a>(
 ///
 /// Above the run a row must hold a number, since a title padded with delimiters looks like a row of
 /// missing values. The climb in [`find`] picks up such rows.
-fn first_valid_row(seen: &[SourceLine], table: &LineRun, dialect: &Dialect) -> (usize, Option<usize>) {
+fn first_valid_row(
+    seen: &[SourceLine],
+    table: &LineRun,
+    dialect: &Dialect,
+) -> (usize, Option<usize>) {
     let (mut values, mut column_numbers) = (Vec::new(), None);
     let mut lines = seen[..=table.last].iter().enumerate().filter(|(_, it)| it.comment.is_none());
     while let Some((index, line)) = lines.next() {
         let shape = dialect.syntax.shape(line.text);
-        let is_padded_setting = shape.word_first && (shape.is_setting || shape.values < dialect.width());
-        let may_be_row =
-            if index < table.first { shape.numbers > 0 && !is_padded_setting } else { shape.values > 0 };
+        let is_padded_setting =
+            shape.word_first && (shape.is_setting || shape.values < dialect.width());
+        let may_be_row = if index < table.first {
+            shape.numbers > 0 && !is_padded_setting
+        } else {
+            shape.values > 0
+        };
         values.clear();
         if !may_be_row || dialect.read_line(line.text, &mut values) != Line::Row {
             continue;
         }
         let counts_up = matches!(values[..], [0.0 | 1.0, _, ..])
             && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-        let is_names = |(_, below): (usize, &SourceLine)| {
-            let below = Likeness::of(below.text, dialect);
-            below.is_names() && below.filler().is_none()
+        let is_names = |(_, other): (usize, &SourceLine)| {
+            let other = Likeness::of(other.text, dialect);
+            other.is_names() && other.filler().is_none()
         };
-        if !(counts_up && index < table.first && lines.clone().next().is_some_and(is_names)) {
+        // Under names of its own it is a row, and the names below repeat them.
+        let mut above =
+            seen[..index].iter().enumerate().rev().filter(|(_, it)| it.comment.is_none());
+        let is_numbering = counts_up
+            && index < table.first
+            && lines.clone().next().is_some_and(is_names)
+            && !above.next().is_some_and(is_names);
+        if !is_numbering {
             return (index, column_numbers);
         }
         column_numbers = Some(index);

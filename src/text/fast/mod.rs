@@ -154,7 +154,8 @@ impl Reader {
         for row in odd_lines.iter().map(|&row| row as usize) {
             let (before, after) = text.split_at(first_fields.span(row).end);
             let start = memchr::memrchr(dialect.syntax.line_end, before).map_or(0, |end| end + 1);
-            let end = before.len() + memchr::memchr(dialect.syntax.line_end, after).unwrap_or(after.len());
+            let end = before.len()
+                + memchr::memchr(dialect.syntax.line_end, after).unwrap_or(after.len());
             // A mapped file that was cut short has lost the line ends that the grid found, and each
             // row would be read as the whole block.
             if start < std::mem::replace(&mut read_to, end) {

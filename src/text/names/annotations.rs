@@ -3,6 +3,7 @@
 
 use super::{NameLine, NameSearch};
 use crate::text::number::digits;
+use crate::text::syntax::Separator;
 
 /// Units as they are commonly written without brackets.
 const UNITS: &str = "\
@@ -16,7 +17,10 @@ const PROCESSING_CODES: &str = "Smp Avg Tot Max Min Std WVc TMx TMn SMM Hst Cov 
 /// How many lines at the bottom of `stack` annotate the names above them.
 pub(super) fn count(stack: &[NameLine], search: &NameSearch) -> usize {
     let required = *search.counts.start();
-    let is_delimited = !search.syntax.separator.is_blank();
+    let is_delimited = |line: &NameLine| match search.syntax.separator {
+        Separator::Byte(delimiter) => search.above[line.index].text.contains(&delimiter),
+        ref other => !other.is_blank(),
+    };
     let is_full = |line: &NameLine| {
         let is_name = |name: &&[u8]| !name.is_empty() && !search.is_number(name);
         line.exact && line.names.iter().skip(1).all(is_name)
@@ -26,7 +30,8 @@ pub(super) fn count(stack: &[NameLine], search: &NameSearch) -> usize {
     let is_coded = |line: &NameLine| {
         are_format_codes(line.names.iter().copied()) || are_processing_codes(&line.names)
     };
-    let is_annotation = |line: &NameLine| is_sparse(line) || is_coded(line) || are_units(&line.names);
+    let is_annotation =
+        |line: &NameLine| is_sparse(line) || is_coded(line) || are_units(&line.names);
     if let Some(names) = stack.iter().position(|line| !is_annotation(line))
         && stack[..names].iter().any(|line| is_sparse(line) || is_coded(line))
         && is_full(&stack[names])
@@ -42,7 +47,8 @@ pub(super) fn count(stack: &[NameLine], search: &NameSearch) -> usize {
         let lines_up = upper.names.len() >= lower.names.len()
             && (upper.exact || upper.names.len() == lower.names.len());
         // Lines with many delimiters do not agree in length by chance.
-        let is_stacked = || is_delimited && required > 2 && is_full(upper) && !is_list_of_settings();
+        let is_stacked =
+            || is_delimited(upper) && required > 2 && is_full(upper) && !is_list_of_settings();
         lines_up && (are_units(&lower.names) || is_coded(lower) || is_stacked())
     };
     stack.windows(2).take(3).take_while(annotates).count()
@@ -77,13 +83,17 @@ pub(in crate::text) fn are_format_codes<'a>(cells: impl Iterator<Item = &'a [u8]
     for cell in cells.filter(|cell| !cell.is_empty()) {
         let is_width = |text: &[u8]| match digits(text) {
             (1..=3, []) => Some(false),
-            (1..=3, [b'.', decimals @ ..]) => matches!(digits(decimals), (1..=2, [])).then_some(true),
+            (1..=3, [b'.', decimals @ ..]) => {
+                matches!(digits(decimals), (1..=2, [])).then_some(true)
+            }
             _ => None,
         };
         // `A1` and `F2` alone could be names, so some code must be more than that.
         let certainty = match cell {
             [b'%', .., b'd' | b'e' | b'f' | b'g' | b's'] => Some(true),
-            [width @ .., b's' | b'n' | b'd'] => is_width(width).filter(|point| !point).map(|_| true),
+            [width @ .., b's' | b'n' | b'd'] => {
+                is_width(width).filter(|point| !point).map(|_| true)
+            }
             [b'A' | b'D' | b'E' | b'F' | b'G' | b'I', width @ ..] => is_width(width),
             _ => None,
         };

@@ -163,7 +163,8 @@ fn typed_list<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
     let name = |line: &SourceLine<'a>| match line.text.strip_prefix(b"property ") {
         Some(rest) => words(rest).next_back(),
         None => {
-            let name = *split_at(strip_word(line.text, "@attribute")?, &Separator::Blank).first()?;
+            let name =
+                *split_at(strip_word(line.text, "@attribute")?, &Separator::Blank).first()?;
             Some(name.strip_prefix(b"'").and_then(|it| it.strip_suffix(b"'")).unwrap_or(name))
         }
     };
@@ -175,9 +176,10 @@ fn typed_list<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
 }
 
 /// Reads GSLIB's header: the number of columns, and then a line for each, down to the rows.
-fn counted_list<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
+pub(super) fn counted_list<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
     let count = Some(*search.counts.start()).filter(|&count| count > 1)?;
-    let (announcement, lines) = search.above[search.above.len().checked_sub(count + 1)?..].split_first()?;
+    let (announcement, lines) =
+        search.above[search.above.len().checked_sub(count + 1)?..].split_first()?;
     let is_announced = str::from_utf8(words(announcement.text).next()?).ok()?.parse() == Ok(count);
     let name = |line: &SourceLine<'a>| {
         let name = line.text.trim_ascii();
@@ -194,10 +196,12 @@ fn curve_list<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
 /// The curves of a well log, from lines such as `DEPT.M : depth` in its section `~C`, and the index
 /// of the line that opens that section.
 pub(in crate::text) fn log_curves<'a>(lines: &[SourceLine<'a>]) -> Option<(usize, Vec<&'a [u8]>)> {
-    let section = |line: &SourceLine| Some(*line.text.trim_ascii_start().strip_prefix(b"~")?.first()?);
+    let section =
+        |line: &SourceLine| Some(*line.text.trim_ascii_start().strip_prefix(b"~")?.first()?);
     let index = lines.iter().position(|line| section(line) == Some(b'C'))?;
     let curves = lines[index + 1..].iter().take_while(|line| section(line).is_none());
-    let name = |line: &SourceLine<'a>| Some(line.text[..memchr::memchr(b'.', line.text)?].trim_ascii());
+    let name =
+        |line: &SourceLine<'a>| Some(line.text[..memchr::memchr(b'.', line.text)?].trim_ascii());
     Some((index, curves.filter(|line| line.comment.is_none()).filter_map(name).collect()))
 }
 

@@ -77,11 +77,12 @@ pub(super) const NAMES: &[NameRule] = &[
         example: ("(\"t\" \"v\")\n[s] [V]\n1 2.5\n", "t: 1 | v: 2.5"),
         apply: |search| {
             let header = search.header_in(&search.texts).filter(|header| header.line.exact)?;
-            // A single word, or `ZONE I=5`, gives way to names that are declared.
+            // A single word, `ZONE I=5` or the end of a list gives way to names that are declared.
             let names = &header.line.names;
             let is_weak = names.len() < 2
                 || names.iter().any(|name| name.contains(&b'='))
-                || declared::has_keyword(&search.above[header.line.index]);
+                || declared::has_keyword(&search.above[header.line.index])
+                || declared::counted_list(search).is_some();
             (!is_weak).then_some(header)
         },
     },

@@ -85,7 +85,12 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
             let is_cut = *is_unended && *bad_lines == 1 && bad.is_short();
             let hint = footer.as_ref().filter(|_| is_cut)?;
             let (flat, pad) = (OptionName::Flat, OptionName::Pad);
-            Some(message!("{} drops a last line that was cut off, {} or {} reads it", *hint, pad, flat))
+            Some(message!(
+                "{} drops a last line that was cut off, {} or {} reads it",
+                *hint,
+                pad,
+                flat
+            ))
         },
     },
     Rule {
@@ -100,7 +105,8 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
                 _ => line.rows_before == 1 || (line.rows_before == 2 && rows_after > 8),
             };
             // One word among the first numbers of a single column is rather a failed reading.
-            let is_word = bad.line.dialect.fields.len() == 1 && bad_lines == 1 && line.rows_before > 1;
+            let is_word =
+                bad.line.dialect.fields.len() == 1 && bad_lines == 1 && line.rows_before > 1;
             // The last line of text is left, because it may hold the names.
             let last = if line.kind == RejectKind::Bad { gap_end + 1 } else { gap_end };
             (is_only_gap && is_preamble && !is_word && rows_after > 1)
@@ -244,7 +250,11 @@ fn cause(fault: LineFault, line: &[u8], dialect: &Dialect) -> Message {
             message!("{} holds {} but is empty in the first rows", field(index), excerpt(text))
         }
         LineFault::NoDate(text) => {
-            message!("{} holds {} where the first rows have a date or time", field(0), excerpt(text))
+            message!(
+                "{} holds {} where the first rows have a date or time",
+                field(0),
+                excerpt(text)
+            )
         }
         LineFault::FieldCount => message!(
             "expected {} separated by {}, found {}: {}",
@@ -286,7 +296,10 @@ fn remedy(
         }
         LineFault::CommentOrRow => {
             let other = if line.trim_ascii_start().starts_with(b"//") { "#" } else { "//" };
-            message!("stating any other prefix, as {} does, reads them", OptionName::Comment.with(other))
+            message!(
+                "stating any other prefix, as {} does, reads them",
+                OptionName::Comment.with(other)
+            )
         }
         LineFault::Overflowed(hashes) => message!("{} reads such rows", missing_hint(hashes)),
         LineFault::NumberInText(index, _) => {
@@ -301,7 +314,8 @@ impl Dialect {
     /// Names a field for a message, as in "field 2 (volts)".
     pub(in crate::text) fn field(&self, index: usize) -> String {
         let is_in_place = !self.arrangement.ignores_lines();
-        match self.fields.get(index).and_then(|field| field.name.as_deref()).filter(|_| is_in_place) {
+        match self.fields.get(index).and_then(|field| field.name.as_deref()).filter(|_| is_in_place)
+        {
             Some(name) => {
                 format!("field {} ({})", index + 1, excerpt(name.as_bytes()).trim_matches('\''))
             }
@@ -325,18 +339,25 @@ impl LineSyntax {
         };
         let splits_at = |delimiter: &u8| {
             let mut parts = text.split(|byte| byte == delimiter).filter(|part| !part.is_empty());
-            text.contains(delimiter) && parts.all(|it| Class::of(it.trim_ascii(), &self.marks).is_value())
+            text.contains(delimiter)
+                && parts.all(|it| Class::of(it.trim_ascii(), &self.marks).is_value())
         };
         if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
             let (comma, delimiter) = (OptionName::DecimalComma, OptionName::Delimiter.with(","));
             message!("{} reads decimal commas, {} splits at commas", comma, delimiter)
         } else if self.decimal == b',' && text.contains(&b'.') && reads(b'.', true) {
-            message!("the first rows have decimal commas, and {} reads points", OptionName::DecimalPoint)
+            message!(
+                "the first rows have decimal commas, and {} reads points",
+                OptionName::DecimalPoint
+            )
         } else if starts_with_number(text) && runs_together(text) && self.separator.is_blank() {
             let has_points = text.iter().filter(|&&byte| byte == b'.').count() > 1;
             match fixed_widths(line).or(has_points.then(|| "N,N,...".into())) {
                 Some(widths) => {
-                    message!("if fields run together, {} splits them", OptionName::Widths.with(widths))
+                    message!(
+                        "if fields run together, {} splits them",
+                        OptionName::Widths.with(widths)
+                    )
                 }
                 None => message!(
                     "{} reads such text as a missing value, and if fields run together, {} splits them",

@@ -85,6 +85,7 @@ pub(crate) struct Judge {
     repeated_headers: Tally,
     /// The empty rows that have rows on both sides.
     empty_rows: Tally,
+    gaps_with_empty_rows: u64,
     /// Whether the last line has no line end.
     is_unended: bool,
     cut_short: Option<Box<Problem>>,
@@ -163,7 +164,8 @@ impl Judge {
         self.add_table(begun);
         if !self.gap.is_empty() {
             let mut gap = std::mem::take(&mut self.gap);
-            if self.rows > 0 {
+            if self.rows > 0 && gap.empty_rows.count > 0 {
+                self.gaps_with_empty_rows += 1;
                 self.empty_rows.append(std::mem::take(&mut gap.empty_rows));
             }
             self.add_errors(gap.last_line, gap.into_errors());
@@ -198,7 +200,8 @@ impl Judge {
             let rule = &REJECTED_LINE[usize::from(rule)];
             self.findings.why.record(rule, RuleSubject::Line(place.line));
         }
-        let line = NotedLine { number: place.line, rows_before: self.rows, kind: reject.kind, text };
+        let line =
+            NotedLine { number: place.line, rows_before: self.rows, kind: reject.kind, text };
         match reject.kind {
             RejectKind::DoubtfulRow => self.doubtful_rows.add(line),
             RejectKind::DoubtfulComment => self.doubtful_comments.add(line),
@@ -259,7 +262,10 @@ impl Judge {
     /// Ends the gap above a repeat of the names, which stands at `names_line`.
     fn pass_over_titles(&mut self, names_line: u64) {
         let Gap { damaged, doubtful, last_line, .. } = std::mem::take(&mut self.gap);
-        if doubtful.first().is_some_and(|line| line.number < names_line && !line.is_numbered_title()) {
+        if doubtful
+            .first()
+            .is_some_and(|line| line.number < names_line && !line.is_numbered_title())
+        {
             self.doubtful_titles.append(doubtful);
         }
         self.add_errors(last_line, damaged);
@@ -271,7 +277,9 @@ impl Judge {
         let is_far_enough = match (self.tables.unlike, first_bad) {
             _ if self.is_cutting => false,
             (Some((table, _)), _) => self.weight > MOST_WEIGHT || line > table.line + MOST_LINES,
-            (None, Some(first)) => self.weight > MOST_WEIGHT || line > first.number + LOOKAHEAD_LINES,
+            (None, Some(first)) => {
+                self.weight > MOST_WEIGHT || line > first.number + LOOKAHEAD_LINES
+            }
             (None, None) => self.weight > MOST_WEIGHT,
         };
         if is_far_enough { self.check(file, false) } else { Ok(()) }
@@ -296,7 +304,9 @@ impl Judge {
             bad_lines: self.bad.count + self.gap.errors_at_end().count,
             rows_after: self.rows - first.rows_before,
             footer: self.skip_footer(first.number, file).filter(|_| is_final),
-            is_overlong: self.bad.count == 0 && first.kind != RejectKind::Bad && self.gap.is_overlong(),
+            is_overlong: self.bad.count == 0
+                && first.kind != RejectKind::Bad
+                && self.gap.is_overlong(),
             is_unended: self.is_unended,
             widths: &self.widths,
         };

@@ -13,7 +13,8 @@ impl Judge {
         let own = earlier_tables.len() + 1;
         let count = own as u64 + self.tables.count;
         let tables = earlier_tables.iter().chain([own_table]).chain(&self.tables.starts);
-        let mut lines: Vec<_> = tables.take(TABLES_SHOWN).map(|it| (it.line + 1).to_string()).collect();
+        let mut lines: Vec<_> =
+            tables.take(TABLES_SHOWN).map(|it| (it.line + 1).to_string()).collect();
         let last = if count > lines.len() as u64 { None } else { lines.pop() };
         let message = message!(
             "{}{count} tables, at lines {} and {}, differ in their columns; {} reads the one at \
@@ -32,7 +33,11 @@ impl Judge {
 
     /// The notes and warnings on a file whose blocks have all passed. Empty rows draw a warning if
     /// the job `minds_position`, so that a missing row would shift the rest.
-    pub fn finish(&mut self, file: Reviewed, minds_position: bool) -> Result<Vec<Problem>, Problem> {
+    pub fn finish(
+        &mut self,
+        file: Reviewed,
+        minds_position: bool,
+    ) -> Result<Vec<Problem>, Problem> {
         self.end_tables();
         self.check(file, true)?;
         if self.loose_numbers > 0 {
@@ -46,14 +51,17 @@ impl Judge {
         }
         let mut problems = Vec::new();
         problems.extend(self.findings.row_count.take().and_then(|count| count.verdict(self.rows)));
-        if self.tables.finder.is_some() || self.doubtful_rows.count + self.doubtful_comments.count > 0 {
+        if self.tables.finder.is_some()
+            || self.doubtful_rows.count + self.doubtful_comments.count > 0
+        {
             self.report_lines(file, &mut problems);
             self.report_footer(file, &mut problems);
         }
         let cut_short = self.cut_short.take().filter(|_| self.gap.is_empty());
         problems.extend(cut_short.map(|warning| warning.at(self.next.line)));
         // A blank line after every row is only spacing.
-        let is_spacing = self.empty_rows.count + 1 == self.rows && self.rows > 2;
+        let is_spacing = self.rows > 2
+            && [self.empty_rows.count, self.gaps_with_empty_rows] == [self.rows - 1; 2];
         if (minds_position && !is_spacing) || file.dialect.syntax.marks.keeps_empty_rows {
             problems.extend(self.empty_rows.report(|count, _| {
                 let message = message!(
@@ -74,13 +82,15 @@ impl Judge {
         self.bad.append(self.gap.errors_at_end().clone());
         problems.extend(self.bad.report(|count, first| {
             let cause = advice::cause_and_remedy(first.text, file, &[]);
-            let message = message!("skipped {} that could not be read, first: {}", lines(count), cause);
+            let message =
+                message!("skipped {} that could not be read, first: {}", lines(count), cause);
             Problem::warning(ProblemKind::SkippedLines, message)
         }));
         problems.extend(self.doubtful_comments.report(|count, first| {
             let cause = advice::cause_and_remedy(first.text, file, &[]);
             let (lines, first) = (lines(count), excerpt(first.text));
-            let message = message!("{lines} read as comments could be rows, first {first}: {}", cause);
+            let message =
+                message!("{lines} read as comments could be rows, first {first}: {}", cause);
             Problem::warning(ProblemKind::CommentOrRow, message)
         }));
         problems.extend(self.doubtful_rows.report(|count, first| {
@@ -115,8 +125,11 @@ impl Judge {
         let footer = self.gap.footer();
         let Some(start) = footer.first() else { return };
         problems.extend(footer.report(|count, first| {
-            let mut message =
-                message!("skipped a footer of {}, from {}", counted(count, "line"), excerpt(first.text));
+            let mut message = message!(
+                "skipped a footer of {}, from {}",
+                counted(count, "line"),
+                excerpt(first.text)
+            );
             if let Some((table, before)) = self.tables.unlike {
                 let number = self.findings.earlier_tables.len() as u64 + before + 2;
                 let hint = OptionName::Table.with(number);
@@ -131,8 +144,10 @@ impl Judge {
         if self.gap.doubtful.first().is_some_and(is_in_footer) && self.gap.repeats.count == 0 {
             problems.extend(self.gap.doubtful.report(|_, first| {
                 let first = excerpt(first.text);
-                let message =
-                    message!("{first} was skipped as a footer but may be a damaged row{}", confirmation);
+                let message = message!(
+                    "{first} was skipped as a footer but may be a damaged row{}",
+                    confirmation
+                );
                 Problem::warning(ProblemKind::FooterOrRow, message)
             }));
         }

@@ -29,7 +29,7 @@ advises! {
         => "--skip-rows=1", "c1: 0.5 1 1.5 2 2.5 3 | c2: 7 8 6 5 9 4";
     column_numbers_above_the_names: "1 2 3\nzone r m\n9 0.5 7\n8 1.5 6\n" => "--skip-rows=1", "zone: 9 8 | r: 0.5 1.5 | m: 7 6";
     a_row_above_the_names: "4 7\nt v\n1 2\n3 4\n" => "--skip-rows=1", "t: 1 3 | v: 2 4";
-    a_row_above_a_title: "4 7\nthe data follow now\n1 2\n3 4\n" => "--skip-rows=2", "c1: 1 3 | c2: 2 4";
+    a_row_above_a_title: "4 7\nthe data follow now\n1 2\n3 4\n" => "--skip-rows=1", "c1: 1 3 | c2: 2 4";
     a_wrapped_series: "TRACE\n.5 .6 .7\n.8 .9 .1\n.2\n" => "--flat", "c1: 0.5 0.6 0.7 0.8 0.9 0.1 0.2";
     lines_of_many_lengths: "1 .5 .6\n2 .1 .2 .3 .4\n3 .7\n" => "--flat", "c1: 1 0.5 0.6 2 0.1 0.2 0.3 0.4 3 0.7";
     wrapped_records: "20.5\n1 2 3\n4 5\n21.5\n6 7 8\n9 0\n"
@@ -46,7 +46,7 @@ advises! {
     a_message_among_the_rows: "t,v\n1,2.5\n2,3.5\n3,4.5\nlid opened\n4,5.5\n"
         => "--on-error=skip-line", "t: 1 2 3 4 | v: 2.5 3.5 4.5 5.5";
     fields_that_touch: " 1.50E+00 2.50E+00\n 3.50E+00-4.50E+00\n" => "--widths=9,9", "c1: 1.5 3.5 | c2: 2.5 -4.5";
-    a_label_like_a_comment: "id,v\na,3\n#2,4\n" => "--comment=//", "v: 3 4";
+    a_label_like_a_comment: "id,v\na,3\n#b,4\n" => "--comment=//", "v: 3 4";
     blank_lines_in_one_column: "v\n1.5\n\n\n2.5\n3.5\n\n" => "--missing=", "v: 1.5 NaN NaN 2.5 3.5";
     rows_of_empty_fields: "a,b\n1,2\n,\n3,4\n5,6\n" => "--missing=", "a: 1 NaN 3 5 | b: 2 NaN 4 6";
 }
@@ -61,6 +61,11 @@ fn a_footer_is_counted_together_with_the_one_already_dropped() {
 fn numbers_that_do_not_fill_the_last_row_are_an_error() {
     let error = read("1 2 3\n4 5\n", "--row-length=3").unwrap_err();
     assert!(error.cause.text().contains("2 of the 3"), "{error:?}");
+}
+
+#[test]
+fn a_blank_line_after_every_row_is_only_spacing() {
+    assert_eq!(read("1.5\n\n2.5\n\n3.5\n\n", "").unwrap().problems, []);
 }
 
 #[test]

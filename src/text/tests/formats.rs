@@ -31,7 +31,6 @@ reads! {
     a_short_last_number_among_uneven_ones: "0.75\n1.5\n2", => "c1: 0.75 1.5 2";
     a_whole_last_number_without_a_line_end: "1.250\n1.375\n1.500\n1.625", => "c1: 1.25 1.375 1.5 1.625";
     an_integer_that_starts_a_curve: "1\n1.5\n2.25\n3.375\n5.0625\n", => "c1: 1 1.5 2.25 3.375 5.0625";
-    blank_lines_after_every_row: "1.5\n\n2.5\n\n3.5\n\n", => "c1: 1.5 2.5 3.5";
 }
 
 // Names.

@@ -50,6 +50,6 @@ fn footer() {
     for ending in ["", "2.5\n"] {
         let error = read(file(FOOTER_LINES + 1) + ending, "").unwrap_err();
         assert_eq!(error.line, Some(5));
-        assert!(error.cause.text().contains("footer limit"));
+        assert_eq!(error.cause.text().contains("footer limit"), ending.is_empty());
     }
 }

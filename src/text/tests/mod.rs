@@ -93,7 +93,8 @@ macro_rules! reads {
             let reading = super::read($text, concat!("" $(, $flags)?)).unwrap();
             assert_eq!(super::table(&reading), $table);
             let warnings = super::problems(&reading, crate::problem::Severity::Warning);
-            assert!(warnings.is_empty(), "{warnings:?}");
+            // Only a job that minds the position of rows hears of empty ones.
+            assert!(warnings.iter().all(|it| it.kind() == "empty rows"), "{warnings:?}");
         }
     )*};
 }

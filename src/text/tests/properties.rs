@@ -8,7 +8,7 @@ use crate::data::FieldKind;
 use crate::text::samples::damage;
 
 use crate::problem::Severity;
-use crate::text::samples::{Sample, random_file};
+use crate::text::samples::{DECLARED_MARK, Sample, random_file};
 use crate::text::{Detection, Detector, Line, Separator, read_plain, read_whole};
 
 const ROUNDS: u64 = 400;
@@ -53,7 +53,10 @@ fn a_letter_for_a_digit_never_loses_a_value_silently() {
     for_each_sample(|rng, mut sample| {
         // In place of its first digit, a letter can turn a number into a name such as `x1`.
         let is_later_digit = |&at: &usize| sample.bytes[at - 1..=at].iter().all(u8::is_ascii_digit);
-        let digits: Vec<_> = (1..sample.bytes.len()).filter(is_later_digit).collect();
+        // A fault in a setting that declares the missing value is no fault in a value.
+        let setting = memchr::memmem::find(&sample.bytes, DECLARED_MARK.as_bytes());
+        let start = setting.map_or(1, |at| at + DECLARED_MARK.len());
+        let digits: Vec<_> = (start..sample.bytes.len()).filter(is_later_digit).collect();
         if digits.is_empty() {
             return;
         }
@@ -102,12 +105,22 @@ fn the_shortcut_agrees_with_the_full_detection() {
 
 #[test]
 fn a_file_under_the_header_of_the_last_reads_as_it_would_alone() {
-    let headers = ["t,v\n", "t v\n", "# t v\n", "t\tv\r\n", "a 1,b 2\n", "t;v\ns;V\n", "v\n", "# NULL: -99\nt,v\n"];
+    let headers = [
+        "t,v\n",
+        "t v\n",
+        "# t v\n",
+        "t\tv\r\n",
+        "a 1,b 2\n",
+        "t;v\ns;V\n",
+        "v\n",
+        "# NULL: -99\nt,v\n",
+    ];
     let numbers = ["0", "1", "2", "70", "0.5", "1.25", "1.234", "-3.5e2", "-99", " 4.50"];
     let (mut rng, mut shortcuts) = (Rng::with_seed(3), 0);
     for _ in 0..ROUNDS {
         let mut detector = Detector::new(Arc::default());
-        let (header, delimiter) = (rng.choice(headers).unwrap(), rng.choice([",", " ", "\t", ";"]).unwrap());
+        let (header, delimiter) =
+            (rng.choice(headers).unwrap(), rng.choice([",", " ", "\t", ";"]).unwrap());
         let width = rng.usize(1..4);
         for _ in 0..6 {
             let mut bytes = header.as_bytes().to_vec();

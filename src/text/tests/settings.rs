@@ -139,7 +139,8 @@ fn a_well_log_has_its_values_between_the_unit_and_the_description() {
     let log = |version: &str, well: &str| {
         let top = format!("~Version\n VERS.   {version} : standard\n~Well\n#MNEM.UNIT  DATA\n");
         let middle = " STRT .M   120.5 : first depth\n NULL.  -999.25 : no reading\n";
-        let rest = "~Curves\n DEPT.M : depth\n GR.API : gamma\n~Parameters\n TIME.  09:30:00 : start\n";
+        let rest =
+            "~Curves\n DEPT.M : depth\n GR.API : gamma\n~Parameters\n TIME.  09:30:00 : start\n";
         found(&format!("{top}{middle}{well}\n{rest}~A\n120.5 31.5\n121.0 32.5\n"), "")
     };
     let expected = "STRT -> 120.5 | NULL -> -999.25 | WELL -> North 7 | TIME -> 09:30:00";

@@ -6,7 +6,8 @@ use super::{first_flag, options, problems, read, reads, table};
 use crate::problem::Severity;
 use crate::text::{cut_whole, read_plain, read_whole};
 
-const TWO_RUNS: &str = "Step Energy\n0 -5.5\n5 -6.5\nLoop time of 2 on 4 procs\nStep Volume\n10 8.5\n15 9.5\n";
+const TWO_RUNS: &str =
+    "Step Energy\n0 -5.5\n5 -6.5\nLoop time of 2 on 4 procs\nStep Volume\n10 8.5\n15 9.5\n";
 
 /// Each table, read as a file of its own. It checks that small blocks cut the file alike.
 fn each(text: &str, flags: &str) -> Vec<String> {
@@ -42,8 +43,16 @@ reads! {
 fn unlike_tables_are_counted_and_never_pooled() {
     assert_refused(TWO_RUNS, "", "2 tables, at lines 1 and 5,");
     assert_refused(TWO_RUNS, "--on-error=skip-line", "2 tables");
-    assert_refused(&TWO_RUNS.repeat(6), "", "12 tables, at lines 1, 5, 8, 12, 15, 19, 22, 26 and later,");
-    assert_refused("# n r phi\n0 1.5 10\n1 2.5 20\n# n phi r\n2 30 3.5\n3 40 4.5\n", "", "2 tables");
+    assert_refused(
+        &TWO_RUNS.repeat(6),
+        "",
+        "12 tables, at lines 1, 5, 8, 12, 15, 19, 22, 26 and later,",
+    );
+    assert_refused(
+        "# n r phi\n0 1.5 10\n1 2.5 20\n# n phi r\n2 30 3.5\n3 40 4.5\n",
+        "",
+        "2 tables",
+    );
     assert_refused("# a b c\n1 2 3\n4 5 6\n# a b\n7 8\n9 1\n", "--pad", "2 tables");
     assert_refused("#! FIELDS t a\n0 1.5\n1 2.5\n#! FIELDS t b\n2 3.5\n", "", "2 tables");
 }
@@ -58,12 +67,15 @@ fn a_damaged_row_is_no_title() {
 
 #[test]
 fn the_same_names_with_other_units_are_not_pooled() {
-    assert!(read("t,v\ns,V\n0,1.5\n1,2.5\nt,v\ns,mV\n2,3.5\n3,4.5\n", "").is_err());
+    assert_refused("t,v\ns,V\n0,1.5\n1,2.5\nt,v\ns,mV\n2,3.5\n3,4.5\n", "", "2 tables");
 }
 
 #[test]
 fn each_table_is_read_as_a_file_of_its_own() {
-    assert_eq!(each(TWO_RUNS, ""), ["Step: 0 5 | Energy: -5.5 -6.5", "Step: 10 15 | Volume: 8.5 9.5"]);
+    assert_eq!(
+        each(TWO_RUNS, ""),
+        ["Step: 0 5 | Energy: -5.5 -6.5", "Step: 10 15 | Volume: 8.5 9.5"]
+    );
     assert_eq!(each("a b\n1 2\n3 4\na b\n5 6\n", ""), ["a: 1 3 | b: 2 4", "a: 5 | b: 6"]);
     assert_eq!(each("1.5\n", ""), ["c1: 1.5"]);
     assert_eq!(each("", ""), [""]);
@@ -93,13 +105,17 @@ fn a_mark_at_the_top_holds_unless_a_table_declares_its_own() {
 
 #[test]
 fn random_tables_read_back_one_by_one_and_are_pooled_only_if_alike() {
-    let titles = ["", "Loop time of 4 s on 2 procs", "# scan 7", "Gain: 5", "==== next ====", "Run 2"];
+    let titles =
+        ["", "Loop time of 4 s on 2 procs", "# scan 7", "Gain: 5", "==== next ====", "Run 2"];
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
-        let (delimiter, prefix) = (rng.choice([" ", ",", "\t", ";"]).unwrap(), rng.choice(["", "# "]).unwrap());
+        let (delimiter, prefix) =
+            (rng.choice([" ", ",", "\t", ";"]).unwrap(), rng.choice(["", "# "]).unwrap());
         let (mut text, mut expected, mut headers) = (String::new(), Vec::new(), Vec::new());
         for _ in 0..rng.usize(1..5) {
-            let names = *rng.choice(&[&["t", "a"][..], &["t", "b"], &["t", "a", "b"], &["t", "b", "a"]]).unwrap();
+            let names = *rng
+                .choice(&[&["t", "a"][..], &["t", "b"], &["t", "a", "b"], &["t", "b", "a"]])
+                .unwrap();
             let title = rng.choice(titles).unwrap();
             text += &format!("{prefix}{title}\n{prefix}{}\n", names.join(delimiter));
             let mut columns: Vec<_> = names.iter().map(|name| format!("{name}:")).collect();
