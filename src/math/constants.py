@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from math import factorial, log2
+from math import cos, factorial, isqrt, log2
 
 BITS = 1400
 TAYLOR_TERMS = 32
@@ -47,6 +47,42 @@ def series(
     print(f"\n/// {meaning} from {span[0]} to {span[1]}.")
     print(f"/// Within 2^{int(log2(error))} before the coefficients are rounded.")
     array(name, "f64", [repr(float(value)) for value in terms])
+
+
+def interpolation(
+    name: str,
+    meaning: str,
+    function: Callable[[Fraction], Fraction],
+    span: tuple[float, float],
+    count: int,
+) -> None:
+    """Prints the polynomial that meets a function at count points, spaced as Chebyshev's are."""
+    low, high = (Fraction(str(end)) for end in span)
+    swings = (round(1000 * cos(3.1416 * k / (2 * count))) for k in range(2 * count + 1))
+    points = [low + (high - low) * Fraction(1000 + swing, 2000) for swing in swings]
+    nodes = points[1::2]
+    differences = [function(node) for node in nodes]
+    for order in range(1, count):
+        for k in reversed(range(order, count)):
+            differences[k] = (differences[k] - differences[k - 1]) / (nodes[k] - nodes[k - order])
+    terms: Polynomial = []
+    for node, difference in zip(nodes[::-1], differences[::-1], strict=True):
+        shifted = zip([difference, *terms], [*terms, Fraction(0)], strict=True)
+        terms = [a - node * b for a, b in shifted]
+    # The error peaks between the nodes.
+    error = max(abs(sum(a * t**k for k, a in enumerate(terms)) - function(t)) for t in points[::2])
+    print(f"\n/// {meaning} from {span[0]} to {span[1]}.")
+    print(f"/// Within 2^{int(log2(error))} before the coefficients are rounded.")
+    array(name, "f64", [repr(float(value)) for value in terms])
+
+
+def scaled_erfc(x: Fraction, erf_slope: Fraction) -> Fraction:
+    """exp(x^2) erfc(x), which is the sum of (-x)^n / gamma(n/2 + 1). x is at most about 6."""
+    total, even, odd = 0, 2**BITS, int(erf_slope * x * 2**BITS)
+    for n in range(2, 800, 2):
+        total += even - odd
+        even, odd = int(even * 2 * x * x / n), int(odd * 2 * x * x / (n + 1))
+    return Fraction(total, 2**BITS)
 
 
 def split(name: str, value: Fraction, count: int) -> None:
@@ -132,6 +168,21 @@ def main() -> None:
         lambda k: Fraction((-1) ** (k + 1), 2 * k + 3),
         (0, 0.172),
         12,
+    )
+    erf_slope = Fraction(isqrt(int(4 / pi * 4**BITS)), 2**BITS)
+    series(
+        "ERF",
+        "erf(x) / x - 1, for x^2",
+        lambda k: erf_slope * (-1) ** k / (factorial(k) * (2 * k + 1)) - (k == 0),
+        (0, 1),
+        13,
+    )
+    interpolation(
+        "SCALED_ERFC",
+        "exp(x^2) erfc(x), for (x - 2) / (x + 2)",
+        lambda t: scaled_erfc(2 * (1 + t) / (1 - t), erf_slope),
+        (-0.334, 0.5),
+        17,
     )
 
 

@@ -66,6 +66,14 @@ pub(super) fn visit<T: Real, V: Visitor<T>>(op: Op, visitor: V) -> V::Output {
         Op::Atan2 => formula!(|y, x| trig::atan2(y, x)),
         Op::Tanh => formula!(|a| exponential::tanh(a)),
         Op::Hypot => formula!(|a, b| trig::hypot(a, b)),
+        Op::Erf => formula!(|a| exponential::erf(a)),
+        Op::Atan => formula!(|a| trig::atan2(a, T::from(1.0))),
+        Op::Asin => formula!(|a| trig::asin(a)),
+        Op::Acos => formula!(|a| trig::acos(a)),
+        Op::Sinh => formula!(|a| exponential::sinh(a)),
+        Op::Cosh => formula!(|a| exponential::cosh(a)),
+        Op::Expm1 => formula!(|a| exponential::expm1(a)),
+        Op::Log1p => formula!(|a| exponential::log1p(a)),
     }
 }
 

@@ -1,8 +1,10 @@
-//! Exponentials, logarithms and powers.
+//! Exponentials, logarithms and powers, and the functions that are built on them.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use super::constants::{EXP, EXPM1, LN_2, LOG, LOG_FOR_POW, LOG2_E, LOG10_E, TWO_THIRDS};
+use super::constants::{
+    ERF, EXP, EXPM1, LN_2, LOG, LOG_FOR_POW, LOG2_E, LOG10_E, SCALED_ERFC, TWO_THIRDS,
+};
 use super::lanes::{Bits, MANTISSA, ROUNDER, Real, two_to};
 use super::pair::Pair;
 
@@ -10,6 +12,14 @@ use super::pair::Pair;
 const EXP_LIMIT: f64 = 750.0;
 /// From here on `tanh` rounds to 1.
 const TANH_LIMIT: f64 = 20.0;
+/// Here `sinh` and `cosh` have overflowed, but a quarter of the exponential has not.
+const HYPERBOLIC_LIMIT: f64 = 710.6;
+/// From here down `expm1` rounds to -1.
+const EXPM1_LIMIT: f64 = -40.0;
+/// From here on `erf` rounds to 1.
+const ERF_LIMIT: f64 = 6.0;
+/// Below this size, a function that starts as x rounds to x.
+const TINY: f64 = two_to(-54);
 
 #[inline(always)]
 pub(super) fn exp<T: Real>(x: T) -> T {
@@ -51,6 +61,64 @@ pub(super) fn tanh<T: Real>(x: T) -> T {
     let quotient = t * inverse;
     let rest = (-quotient).fma(divisor.low, (-quotient).fma(divisor.high, t));
     rest.fma(inverse, quotient).copysign(x)
+}
+
+/// (exp(x) - 1) / 4, as a normalised pair. With x = k ln 2 + r, that is s - 1/4 + s (exp(r) - 1),
+/// where s = 2^(k - 2).
+#[inline(always)]
+fn quarter_expm1<T: Real>(x: T) -> Pair<T> {
+    let x = T::select(x.less(EXPM1_LIMIT), EXPM1_LIMIT, x);
+    let x = T::select(x.greater(HYPERBOLIC_LIMIT), HYPERBOLIC_LIMIT, x);
+    let k = x.fma(LOG2_E[0], ROUNDER) - ROUNDER;
+    let (r, r_low) = (k.fma(-LN_2[0], x), k * -LN_2[1]);
+
+    let head = Pair { high: r, low: r_low }.plus_smaller(Pair::product(r, r * 0.5));
+    let tail = (r * r * r).fma(r.polynomial(&EXP), head.high.fma(r_low, head.low));
+    let scale = (k - 2.0).power_of_two();
+    let offset = Pair::sum(scale, T::from(-0.25));
+    Pair::sum(offset.high, scale * head.high).plus_low(scale.fma(tail, offset.low)).normalised()
+}
+
+#[inline(always)]
+pub(super) fn expm1<T: Real>(x: T) -> T {
+    T::select(x.abs().less(TINY), x, quarter_expm1(x).high * 4.0)
+}
+
+/// Computes (t + t / (t + 1)) / 2, where t = exp(|x|) - 1, so that nothing cancels.
+#[inline(always)]
+pub(super) fn sinh<T: Real>(x: T) -> T {
+    let quarter = quarter_expm1(x.abs());
+    let ratio = quarter.over(Pair::sum(quarter.high, T::from(0.25)).plus_low(quarter.low));
+    let half = quarter.plus_smaller(Pair { high: ratio.high * 0.25, low: ratio.low * 0.25 });
+    T::select(x.abs().less(TINY), x, (half.rounded() * 2.0).copysign(x))
+}
+
+#[inline(always)]
+pub(super) fn cosh<T: Real>(x: T) -> T {
+    let quarter = quarter_expm1(x.abs());
+    let rising = Pair::sum(quarter.high, T::from(0.25)).plus_low(quarter.low);
+    let falling = Pair::constant(&[0.0625, 0.0]).over(rising);
+    rising.plus_smaller(falling).rounded() * 2.0
+}
+
+/// A series below 1, and 1 - erfc(|x|) from there on, where erfc is small enough to hide its own
+/// rounding.
+#[inline(always)]
+pub(super) fn erf<T: Real>(x: T) -> T {
+    let size = T::select(x.abs().greater(ERF_LIMIT), ERF_LIMIT, x.abs());
+    let square = Pair::product(size, size);
+    let near = size.fma(square.high.polynomial(&ERF), size);
+    let bell = exp_of_pair(Pair { high: -square.high, low: -square.low });
+    let far = (-bell).fma(((size - 2.0) / (size + 2.0)).polynomial(&SCALED_ERFC), 1.0);
+    T::select(size.less(1.0), near, far).copysign(x)
+}
+
+/// The logarithm of 1 + x as that is rounded, plus the slope there times what the rounding lost.
+#[inline(always)]
+pub(super) fn log1p<T: Real>(x: T) -> T {
+    let sum = Pair::sum(T::from(1.0), x);
+    let log = log_as_pair(sum.high).plus_low(sum.low / sum.high).rounded();
+    T::select(x.abs().less(TINY), x, log_at_edges(sum.high, log))
 }
 
 #[inline(always)]

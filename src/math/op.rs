@@ -43,18 +43,28 @@ pub(crate) enum Op {
     Atan2,
     Tanh,
     Hypot,
+    Erf,
+    Atan,
+    Asin,
+    Acos,
+    Sinh,
+    Cosh,
+    Expm1,
+    Log1p,
 }
 
 impl Op {
     #[rustfmt::skip]
     #[cfg(test)]
-    pub const ALL: [Self; 36] = [
+    pub const ALL: [Self; 44] = [
         Self::Neg, Self::Add, Self::Sub, Self::Mul, Self::Div, Self::Rem,
         Self::Pow, Self::Less, Self::LessEqual, Self::Greater, Self::GreaterEqual, Self::Equal,
         Self::NotEqual, Self::And, Self::Or, Self::Not, Self::If, Self::Abs,
         Self::Sqrt, Self::Floor, Self::Ceil, Self::Round, Self::Min, Self::Max,
         Self::Clamp, Self::IsNan, Self::Exp, Self::Log, Self::Log2, Self::Log10,
         Self::Sin, Self::Cos, Self::Tan, Self::Atan2, Self::Tanh, Self::Hypot,
+        Self::Erf, Self::Atan, Self::Asin, Self::Acos, Self::Sinh, Self::Cosh,
+        Self::Expm1, Self::Log1p,
     ];
 
     pub fn arity(self) -> usize {
@@ -62,6 +72,7 @@ impl Op {
         match self {
             Neg | Not | Abs | Sqrt | Floor | Ceil | Round | IsNan => 1,
             Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh => 1,
+            Erf | Atan | Asin | Acos | Sinh | Cosh | Expm1 | Log1p => 1,
             Add | Sub | Mul | Div | Rem | Pow | Min | Max | Atan2 | Hypot => 2,
             Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual | And | Or => 2,
             If | Clamp => 3,
@@ -72,6 +83,19 @@ impl Op {
     /// serves for packed times.
     pub fn selects(self) -> bool {
         matches!(self, Self::If | Self::Min | Self::Max | Self::Clamp)
+    }
+
+    /// Roughly the nanoseconds that it takes for one row on one core.
+    pub fn cost(self) -> f64 {
+        use Op::*;
+        match self {
+            Pow => 12.0,
+            Tan | Atan2 | Atan | Asin | Acos | Sinh | Cosh | Erf => 5.0,
+            Sin | Cos | Tanh | Exp | Expm1 | Log | Log2 | Log10 | Log1p => 2.8,
+            Rem | Hypot => 1.2,
+            Div | Sqrt => 0.6,
+            _ => 0.2,
+        }
     }
 
     /// The function that `opencl_functions` defines for it.
@@ -113,6 +137,14 @@ impl Op {
             Self::Atan2 => "op_atan2",
             Self::Tanh => "op_tanh",
             Self::Hypot => "op_hypot",
+            Self::Erf => "op_erf",
+            Self::Atan => "op_atan",
+            Self::Asin => "op_asin",
+            Self::Acos => "op_acos",
+            Self::Sinh => "op_sinh",
+            Self::Cosh => "op_cosh",
+            Self::Expm1 => "op_expm1",
+            Self::Log1p => "op_log1p",
         }
     }
 }

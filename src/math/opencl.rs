@@ -62,12 +62,14 @@ fn with_built_ins(op: Op, args: &[Number], arithmetic: Arithmetic) -> Number {
     let name = op.opencl_name().trim_start_matches("op_");
     let (a, b) = (args[0], args[args.len() - 1]);
     let is_native = arithmetic.fast_math && arithmetic.precision == Precision::F32;
+    let built_in = || Number::new(format!("{name}({a})")).unless_missing(a, a);
     match op {
         Op::Exp | Op::Log | Op::Log2 | Op::Log10 | Op::Sin | Op::Cos | Op::Tan => {
             let prefix = if is_native { "native_" } else { "" };
             Number::new(format!("{prefix}{name}({a})")).unless_missing(a, a)
         }
-        Op::Tanh => Number::new(format!("tanh({a})")).unless_missing(a, a),
+        Op::Tanh | Op::Sinh | Op::Cosh | Op::Atan | Op::Asin | Op::Acos | Op::Erf => built_in(),
+        Op::Expm1 | Op::Log1p => built_in(),
         Op::Atan2 | Op::Hypot => Number::new(format!("{name}({a}, {b})")).unless_missing(a, b),
         Op::Pow => exponential::pow_with_exact_cases(a, b, Number::new(format!("pow({a}, {b})"))),
         Op::Rem => basic::remainder(a, b),

@@ -64,10 +64,27 @@ fn pairs(seed: u64) -> Vec<(f64, f64)> {
     special.chain(random.chunks(2).map(|pair| (pair[0], pair[1]))).collect()
 }
 
+// The standard library has no stable `erf`, but links the system's.
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    safe fn erf(x: f64) -> f64;
+}
+
+#[test]
+fn hyperbolic_functions_overflow_only_where_their_results_do() {
+    let last: f64 = 710.4758600739439;
+    for op in [Op::Sinh, Op::Cosh] {
+        assert!((1.79e308..INF).contains(&exact(op, &[last])), "{op:?}");
+        check(op, &[last.next_up()], INF);
+    }
+    assert!((1.79e308..INF).contains(&exact(Op::Expm1, &[709.782712893384])));
+    check(Op::Expm1, &[709.782712893384f64.next_up()], INF);
+}
+
 #[test]
 fn functions_stay_within_two_ulp_of_the_system_library() {
     type SystemFunction = fn(f64, f64) -> f64;
-    let references: [(Op, SystemFunction); 11] = [
+    let references: [(Op, SystemFunction); 19] = [
         (Op::Exp, |a, _| a.exp()),
         (Op::Log, |a, _| a.ln()),
         (Op::Log2, |a, _| a.log2()),
@@ -79,10 +96,18 @@ fn functions_stay_within_two_ulp_of_the_system_library() {
         (Op::Pow, f64::powf),
         (Op::Atan2, f64::atan2),
         (Op::Hypot, f64::hypot),
+        (Op::Erf, |a, _| erf(a)),
+        (Op::Atan, |a, _| a.atan()),
+        (Op::Asin, |a, _| a.asin()),
+        (Op::Acos, |a, _| a.acos()),
+        (Op::Sinh, |a, _| a.sinh()),
+        (Op::Cosh, |a, _| a.cosh()),
+        (Op::Expm1, |a, _| a.exp_m1()),
+        (Op::Log1p, |a, _| a.ln_1p()),
     ];
     for (op, reference) in references {
-        // The system's own tanh errs by up to 2 ulp.
-        let allowed = if op == Op::Tanh { 3 } else { 2 };
+        // The system's own hyperbolic functions err by up to 2 ulp.
+        let allowed = if matches!(op, Op::Tanh | Op::Sinh | Op::Cosh) { 3 } else { 2 };
         for (a, b) in pairs(1) {
             let args = &[a, b][..op.arity()];
             let expected = if args.iter().any(|arg| arg.is_nan()) { NAN } else { reference(a, b) };

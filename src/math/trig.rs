@@ -151,3 +151,19 @@ pub(super) fn atan2<T: Real>(y: T, x: T) -> T {
     let angle = Pair::constant(&HALF_PI).scaled(eighths * 0.5).plus_smaller(arc);
     angle.rounded().copysign(y).unless_missing(x, y)
 }
+
+#[inline(always)]
+pub(super) fn asin<T: Real>(x: T) -> T {
+    atan2(x, other_leg(x))
+}
+
+#[inline(always)]
+pub(super) fn acos<T: Real>(x: T) -> T {
+    atan2(other_leg(x), x)
+}
+
+/// The root of 1 - x^2. The fused product keeps its digits where x is near 1.
+#[inline(always)]
+fn other_leg<T: Real>(x: T) -> T {
+    (-x).fma(x, 1.0).sqrt()
+}

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import erf
 
 
 def lag(x, rows):
@@ -39,6 +40,14 @@ OF_ONE_ROW = {
     "tanh(x)": lambda x, y: np.tanh(x),
     "atan2(y, x)": lambda x, y: np.arctan2(y, x),
     "hypot(x, y)": np.hypot,
+    "erf(x)": lambda x, y: erf(x),
+    "atan(x)": lambda x, y: np.arctan(x),
+    "asin(y / (y + 1))": lambda x, y: np.arcsin(y / (y + 1)),
+    "acos(-y / (y + 1))": lambda x, y: np.arccos(-y / (y + 1)),
+    "sinh(x)": lambda x, y: np.sinh(x),
+    "cosh(x)": lambda x, y: np.cosh(x),
+    "expm1(x)": lambda x, y: np.expm1(x),
+    "log1p(y)": lambda x, y: np.log1p(y),
 }
 OF_A_FILE = {
     "(x - mean(x)) / sd(x)": lambda x: (x - np.nanmean(x)) / np.nanstd(x, ddof=1),
