@@ -71,6 +71,19 @@ impl Budget {
         self.total / 8 * 3
     }
 
+    /// Refuses a fit whose rows need more than the whole limit. `file` is empty if it has several.
+    pub fn require_for_fit(self, bytes: u64, rows: u64, file: &str) -> Result<()> {
+        if bytes <= self.total as u64 {
+            return Ok(());
+        }
+        let place = if file.is_empty() { String::new() } else { format!("{}: ", printable(file)) };
+        Err(Failure::Memory(message!(
+            "{place}a fit needs all {rows} rows of its group at once, in {} MiB; raise {}",
+            bytes.div_ceil(1 << 20),
+            OptionName::Memory
+        )))
+    }
+
     /// Refuses work on one file that cannot be spooled and needs more than the whole limit.
     pub fn require(self, bytes: u64, file: &str, work: &str) -> Result<()> {
         if bytes <= self.total as u64 {

@@ -44,6 +44,7 @@ mod data;
 mod engine;
 mod escape;
 mod expr;
+mod fit;
 mod isa;
 mod math;
 mod output;

@@ -7,8 +7,8 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const EXPERIMENTS: [&str; 6] =
-    ["start-up", "transfer", "marshal", "parsing", "work-group", "precision"];
+const EXPERIMENTS: [&str; 7] =
+    ["start-up", "transfer", "marshal", "parsing", "work-group", "precision", "fit"];
 
 /// A working directory, with an empty folder for the program's temporary files.
 struct Place(TempDir);
@@ -87,8 +87,8 @@ fn cases(experiment: &Value) -> Vec<&str> {
 }
 
 /// Checks that all experiments are there, and that each median lies within its spread.
-fn experiments(document: &Value) -> &[Value; 6] {
-    let experiments: &[Value; 6] = items(&document["experiments"]).try_into().unwrap();
+fn experiments(document: &Value) -> &[Value; 7] {
+    let experiments: &[Value; 7] = items(&document["experiments"]).try_into().unwrap();
     assert_eq!(experiments.each_ref().map(|found| found["name"].as_str().unwrap()), EXPERIMENTS);
     for row in experiments.iter().flat_map(|experiment| items(&experiment["rows"])) {
         for figure in row["figures"].as_object().unwrap().values() {
@@ -106,7 +106,7 @@ fn on_an_opencl_device_every_experiment_runs_and_concludes() {
     let place = Place::new();
     let (stdout, _) = finish(place.bench(&["--format", "json", "--plot", "plot.svg"]), 0);
     let document: Value = serde_json::from_str(&stdout).unwrap();
-    let all @ [start_up, transfer, marshal, parsing, work_group, precision] =
+    let all @ [start_up, transfer, marshal, parsing, work_group, precision, fit] =
         experiments(&document);
     assert_eq!(document["device"]["name"], device["name"]);
     assert_eq!(place.temporary_files(), 0);
@@ -131,7 +131,8 @@ fn on_an_opencl_device_every_experiment_runs_and_concludes() {
     );
     assert_eq!(cases(marshal), ["multiply", "8 tanh"]);
     for stage in ["cpu", "device", "marshal", "upload", "kernel", "download"] {
-        assert!(items(&marshal["rows"]).iter().all(|row| row["figures"][stage]["unit"] == "s"));
+        let mut rows = items(&marshal["rows"]).iter().chain(items(&fit["rows"]));
+        assert!(rows.all(|row| row["figures"][stage]["unit"] == "s"));
     }
     assert_eq!(marshal["conclusion"].to_string().matches("even with the CPU engine").count(), 2);
 
@@ -162,13 +163,14 @@ mod with_no_device {
         let document: Value = serde_json::from_str(&place.read("out.json")).unwrap();
         assert!(document["device"].is_null() && document["threads"] == 1);
         let found = experiments(&document);
-        let expected: [&[&str]; 6] = [
+        let expected: [&[&str]; 7] = [
             &["process, CPU engine"],
             &[],
             &["multiply", "8 tanh"],
             &["CPU engine"],
             &[],
             &["CPU f64", "CPU f32"],
+            &["1 step", "4 steps"],
         ];
         assert_eq!(found.each_ref().map(cases), expected);
         assert!(

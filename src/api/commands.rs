@@ -18,8 +18,8 @@ use crate::problem::{OptionName, Result, Wording, message};
 use crate::spec::OutputOptions;
 use crate::spool::Spool;
 use crate::task::{
-    ColumnStats, Hist, HistRequest, Inspect, Inspection, Map, Stats, StatsMatrix, StatsRequest,
-    StatsTable, Task, check_mirrored_names, panels,
+    ColumnStats, Fit, FitRequest, Hist, HistRequest, Inspect, Inspection, Map, Stats, StatsMatrix,
+    StatsRequest, StatsTable, Task, check_mirrored_names, panels,
 };
 
 /// The widest that bars are drawn.
@@ -81,7 +81,7 @@ impl CheckedJob<'_> {
         let table = || TableFile::create(destination, *format).map(Box::new);
         match &self.task {
             Task::Stats(request) => StatsTable::new(request, table()?, Spool::new(0)).map(drop),
-            Task::Hist(_) => table().map(drop),
+            Task::Hist(_) | Task::Fit(_) => table().map(drop),
             Task::Map(_) | Task::Inspect => Ok(()),
         }
     }
@@ -97,6 +97,7 @@ impl CheckedJob<'_> {
                 Ok(plot.into_iter().chain(run.finish_results(|| table.finish())?).collect())
             }
             Task::Hist(request) => self.hist(run, request, Some(sink)),
+            Task::Fit(request) => self.fit(run, request, sink),
             Task::Map(_) if self.feed.written_folder().is_some() => self.count_mapped_shards(run),
             Task::Map(_) => self.map(run, MapWriter::to_sink(sink, self.plan.read.precision)),
             Task::Inspect => unreachable!("an inspection is no table"),
@@ -217,6 +218,23 @@ impl CheckedJob<'_> {
             };
             Ok(plot.into_iter().chain(table).collect())
         })
+    }
+
+    fn fit(
+        &self,
+        run: &mut Run,
+        request: &FitRequest,
+        sink: Box<dyn TableSink + '_>,
+    ) -> Result<Vec<AtomicFile>> {
+        let (plot, mut fit) = (self.plot_file()?, Fit::new(request, &self.plan, sink, run)?);
+        let table =
+            fit.run(run, |plan, run, outputs, fit| self.feed.read(plan, run, outputs, fit))?;
+        let aside = run.aside();
+        let plot = run.finish_results(|| {
+            let Some(mut file) = plot else { return Ok(None) };
+            file.write_whole(fit.plot(&aside)?.as_bytes()).map(|()| Some(file))
+        })?;
+        Ok(plot.into_iter().chain(table).collect())
     }
 
     fn map(&self, run: &mut Run, writer: MapWriter) -> Result<Vec<AtomicFile>> {

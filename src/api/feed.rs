@@ -128,6 +128,12 @@ mod stored {
                 _ if options.wide => {
                     return refuse(message!("{} is for the shards of stats", OptionName::Wide));
                 }
+                CommandOptions::Fit(_) if options.plot.is_some() => {
+                    return refuse(message!(
+                        "the shards of fit keep no rows to draw: drop {}, and plot a few files by themselves",
+                        OptionName::Plot
+                    ));
+                }
                 CommandOptions::Hist(hist) => hist.log = options.log,
                 _ => {}
             }
@@ -152,6 +158,10 @@ mod stored {
                 let alternative = message!("use {}, or hist with {}", by_file, OptionName::Range);
                 ("a quantile across files".into(), alternative)
             }
+            Task::Fit(fit) if !fit.is_within_files() => (
+                "a fit across files".into(),
+                message!("put `file` among the keys, as in {}", by_file),
+            ),
             Task::Hist(hist) if !hist.has_range => (
                 "hist without a range".into(),
                 message!("give {}", OptionName::Range.with("LOW,HIGH")),

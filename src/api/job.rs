@@ -11,8 +11,8 @@ use crate::output::AtomicFile;
 use crate::pipeline::{Report, Run};
 use crate::problem::{self, Failure};
 use crate::spec::{
-    CommandOptions, FilePath, HistOptions, InspectOptions, Io, MapOptions, MergeOptions, Spec,
-    StatsOptions,
+    CommandOptions, FilePath, FitOptions, HistOptions, InspectOptions, Io, MapOptions,
+    MergeOptions, Spec, StatsOptions,
 };
 use crate::task::Inspection;
 
@@ -35,6 +35,7 @@ pub struct Job {
     pub(super) spec: Spec,
     pub(super) stats: StatsOptions,
     pub(super) hist: HistOptions,
+    pub(super) fit: FitOptions,
     pub(super) map: MapOptions,
     pub(super) inspection: InspectOptions,
     pub(super) closure: Option<Transform>,
@@ -53,6 +54,8 @@ pub enum Command {
     Hist,
     /// One result from the shards of a job. The job's paths are their states.
     Merge,
+    /// The least-squares parameters of a [`model`](Job::model), for each group.
+    Fit,
 }
 
 impl Job {
@@ -61,8 +64,8 @@ impl Job {
         let mut spec = Spec::default();
         spec.input.paths = paths.into_iter().map(|path| FilePath(path.into())).collect();
         spec.resources.io = Io::Read;
-        let (stats, hist, map, inspection, closure, cancelled) = Default::default();
-        Self { spec, stats, hist, map, inspection, closure, cancelled }
+        let (stats, hist, fit, map, inspection, closure, cancelled) = Default::default();
+        Self { spec, stats, hist, fit, map, inspection, closure, cancelled }
     }
 
     /// Runs a command, and returns its whole result. If no file succeeded, that has no columns.
@@ -149,6 +152,7 @@ impl Job {
             Command::Stats => CommandOptions::Stats(self.stats.clone()),
             Command::Map => CommandOptions::Map(self.map.clone()),
             Command::Hist => CommandOptions::Hist(self.hist.clone()),
+            Command::Fit => CommandOptions::Fit(self.fit.clone()),
             Command::Merge => CommandOptions::Merge(MergeOptions {
                 wide: self.stats.wide,
                 plot: self.stats.plot.clone(),

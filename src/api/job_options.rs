@@ -239,6 +239,13 @@ impl Job {
         self
     }
 
+    /// Gives names in the expressions the values that a fit found. The file is its result, as CSV or
+    /// TSV with one row.
+    pub fn params_from(mut self, result: impl Into<PathBuf>) -> Self {
+        self.spec.compute.params_from = Some(FilePath(result.into()));
+        self
+    }
+
     /// Gives an array argument of the kernel the numbers in a file.
     pub fn param_file(mut self, name: impl Into<String>, numbers: impl Into<PathBuf>) -> Self {
         let value = ParamValue::File(FilePath(numbers.into()));
@@ -293,17 +300,18 @@ impl Job {
         self
     }
 
-    /// Sets what statistics and histograms are gathered from. The default is each file for
-    /// statistics, and all files for histograms.
+    /// Sets what statistics, histograms and fits are gathered from. The default is each file for
+    /// statistics and fits, and all files for histograms.
     pub fn by(self, by: GroupBy) -> Self {
         self.keys([by.keys()])
     }
 
-    /// Groups statistics and histograms by any keys, as `--by` does. Each is `file`, `dir`, `row`,
-    /// `segment`, `axis`, or an expression such as `day = floor(Time, 1d)`.
+    /// Groups statistics, histograms and fits by any keys, as `--by` does. Each is `file`, `dir`,
+    /// `row`, `segment`, `axis`, or an expression such as `day = floor(Time, 1d)`.
     pub fn keys(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.stats.by = Some(keys.into_iter().map(Into::into).collect::<Vec<_>>().join(","));
         self.hist.by.clone_from(&self.stats.by);
+        self.fit.by.clone_from(&self.stats.by);
         self
     }
 
@@ -347,13 +355,61 @@ impl Job {
     /// Makes these axes of the plot logarithmic.
     pub fn log(mut self, axes: LogAxes) -> Self {
         (self.stats.log, self.hist.log) = (Some(axes), Some(axes));
+        self.fit.log = Some(axes);
         self
     }
 
-    /// Also draws the statistics or the histograms, in this SVG file.
+    /// Also draws the statistics, the histograms or the fits, in this SVG file.
     pub fn plot(mut self, svg: impl Into<PathBuf>) -> Self {
         self.stats.plot = Some(FilePath(svg.into()));
         self.hist.plot.clone_from(&self.stats.plot);
+        self.fit.plot.clone_from(&self.stats.plot);
+        self
+    }
+}
+
+/// What [`Command::Fit`](crate::Command::Fit) fits.
+impl Job {
+    /// Sets what was measured and its formula, with `~` between them.
+    ///
+    /// ```
+    /// use floatmill::{Column, Command, Job};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let data = folder.path();
+    /// # std::fs::write(data.join("a.txt"), "0 8\n1 4\n2 2\n3 1\n")?;
+    /// let job = Job::new([data]).model("y ~ a * 0.5 ^ (x / half)");
+    /// let (table, _) = job.start("a", "max(y)").start("half", "3").collect(Command::Fit)?;
+    /// let Some(Column::Number(half)) = table.column("half") else { panic!() };
+    /// assert!((half[0] - 1.0).abs() < 1e-12);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.fit.model = Some(model.into());
+        self
+    }
+
+    /// Adds a parameter, with an expression for its first guess, such as `1` or `max(y)`.
+    pub fn start(mut self, name: &str, guess: &str) -> Self {
+        self.fit.start.push(format!("{name} = {guess}"));
+        self
+    }
+
+    /// Sets an expression for each row's uncertainty, by which its residual is divided.
+    pub fn sigma(mut self, sigma: impl Into<String>) -> Self {
+        self.fit.sigma = Some(sigma.into());
+        self
+    }
+
+    /// Confines a parameter. Either end may be infinite.
+    pub fn bound(mut self, name: &str, low: f64, high: f64) -> Self {
+        self.fit.bound.push(format!("{name}={low:?}:{high:?}"));
+        self
+    }
+
+    /// Sets the most steps that one fit may try.
+    pub fn max_iterations(mut self, steps: usize) -> Self {
+        self.fit.max_iterations = steps;
         self
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::Host;
 use super::validate::{outputs, refuse};
+use super::{Host, params_from};
 use crate::budget::Budget;
 use crate::data::{Decimal, Precision};
 use crate::engine::cpu::Segments;
@@ -75,7 +75,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
             choice => choice,
         },
         times: time_options(&spec.dialect)?,
-        expressions: expressions(spec, path_pattern.as_ref())?,
+        expressions: expressions(spec, path_pattern.as_ref(), run)?,
         path_pattern,
         grid: grid(&spec.compute)?,
         segments: segments(&spec.compute)?,
@@ -88,7 +88,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
         },
         batch_bytes: resources.batch_size.unwrap_or(default.batch_bytes),
         io: resources.io,
-        isa: default.isa,
+        ..default
     };
     if plan.is_inexact() && plan.engine.device.choice == Choice::All {
         return refuse(message!(
@@ -124,6 +124,7 @@ fn selection(spec: &Spec) -> Result<Selection> {
     // The shell may have pointed these into a directory that is being read.
     own.extend(["/dev/stdout", "/dev/stderr"].map(PathBuf::from));
     own.extend(schedule.not_input.iter().map(|path| path.0.clone()));
+    own.extend(compute.params_from.iter().map(|path| path.0.clone()));
     if let Some(KernelInput::File(path)) = &compute.kernel {
         own.push(path.0.clone());
     }
@@ -260,7 +261,7 @@ fn segments(compute: &ComputeOptions) -> Result<Option<Segments>> {
     }
 }
 
-fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>) -> Result<Expressions> {
+fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>, run: &Run) -> Result<Expressions> {
     let compute = &spec.compute;
     if !(compute.rate > 0.0 && compute.rate.is_finite()) {
         return refuse(message!(
@@ -279,7 +280,9 @@ fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>) -> Result<Expres
             OptionName::Where
         ));
     }
-    let mut params = Vec::new();
+    let fitted = compute.params_from.as_deref().map(|path| params_from::read(path, run));
+    let mut params = fitted.transpose()?.unwrap_or_default();
+    params.retain(|(name, _)| compute.param.iter().all(|param| param.name != *name));
     for param in &compute.param {
         match param.value {
             ParamValue::Number(value) => params.push((param.name.clone(), value)),

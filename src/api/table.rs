@@ -89,7 +89,7 @@ impl Table {
 }
 
 /// The sink that gives each batch to a function.
-pub(super) struct CallerSink<F> {
+pub(crate) struct CallerSink<F> {
     pub take: F,
     pub streams: bool,
 }

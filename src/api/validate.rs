@@ -11,7 +11,7 @@ use crate::output::{ArrayForm, Destination};
 use crate::pipeline::{Plan, Run};
 use crate::problem::{Failure, Message, OptionName, Result, message};
 use crate::spec::{CommandOptions, ComputeOptions, FilePath, Format, OutputOptions, Spec};
-use crate::task::{HistRequest, StatsRequest, Task, row_labels};
+use crate::task::{FitRequest, HistRequest, StatsRequest, Task, row_labels};
 
 /// Where the front end wants the results.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +45,7 @@ impl<'a> CheckedJob<'a> {
             ));
         }
         let mut plan = plan(spec, host, run)?;
-        let (task, shards) = match &spec.command {
+        let (mut task, shards) = match &spec.command {
             CommandOptions::Merge(options) => {
                 let (task, shards) = Feed::shards(spec, options, run)?;
                 (task, Some(shards))
@@ -67,6 +67,9 @@ impl<'a> CheckedJob<'a> {
         }
         if shards.is_none() {
             add_keys(&mut plan, &task, output.as_ref());
+            if let Task::Fit(request) = &mut task {
+                request.prepare(&mut plan)?;
+            }
             plan.compiler(false)?;
         }
         let feed = shards.map_or_else(|| Feed::files(spec, &plan, &task, output.as_ref()), Ok)?;
@@ -79,7 +82,7 @@ fn add_keys(plan: &mut Plan, task: &Task, output: Option<&(Destination, Format)>
     let labels_rows = match task {
         Task::Stats(request) => request.lines_up_rows,
         Task::Map(_) => true,
-        Task::Hist(_) | Task::Inspect => false,
+        Task::Hist(_) | Task::Fit(_) | Task::Inspect => false,
     };
     plan.expressions.keys_label_rows = labels_rows;
     plan.expressions.keys = match (task, output) {
@@ -104,6 +107,7 @@ pub(super) fn task(command: &CommandOptions, compute: &ComputeOptions) -> Result
     Ok(match command {
         CommandOptions::Stats(options) => Task::Stats(StatsRequest::new(options, compute)?),
         CommandOptions::Hist(options) => Task::Hist(HistRequest::new(options, compute)?),
+        CommandOptions::Fit(options) => Task::Fit(FitRequest::new(options, compute)?),
         CommandOptions::Map(options) => {
             not_both(
                 (OptionName::Stack, options.stack),

@@ -4,13 +4,17 @@ use clap::{Args, CommandFactory, Parser};
 
 use super::bench::command::BenchArgs;
 use crate::spec::{
-    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, HistOptions,
-    InputOptions, InspectOptions, MapOptions, MergeOptions, OutputOptions, ReportOptions,
-    ResourceOptions, ScheduleOptions, Spec, StatsOptions,
+    CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, FitOptions,
+    HistOptions, InputOptions, InspectOptions, MapOptions, MergeOptions, OutputOptions,
+    ReportOptions, ResourceOptions, ScheduleOptions, Spec, StatsOptions,
 };
 
 /// The flags that `-h` shows for a job. `--help` shows all.
-const EVERYDAY_FLAGS: [&str; 27] = [
+const EVERYDAY_FLAGS: [&str; 31] = [
+    "model",
+    "start",
+    "sigma",
+    "bound",
     "stats",
     "by",
     "across",
@@ -62,6 +66,11 @@ Examples:
   floatmill map data/ -e '(x - mean(x)) / sd(x)' -o scaled.npz
   floatmill map pairs/ --kernel add.cl -o sums/";
 
+const FIT_EXAMPLES: &str = "\
+Examples:
+  floatmill fit decays/ -m 'y ~ a * exp(-x / tau) + c' --start 'a = max(y)' --start tau=1 --start c=0
+  floatmill fit runs/ -m 'volts ~ r * amps' --start r=1 --bound r=0: --sigma error --by dir --plot fits.svg";
+
 const MERGE_EXAMPLES: &str = "\
 Example:
   floatmill stats data/ --shard 0/2 --state 0.state -o /dev/null
@@ -89,6 +98,9 @@ pub(super) enum Subcommand {
         after_help = "Example:\n  floatmill hist data/ -e x --bins 40 --range=-1,1 --plot x.svg"
     )]
     Hist(JobArgs<HistOptions>),
+    /// The least-squares parameters of a model, for each file or any other group
+    #[command(after_help = FIT_EXAMPLES)]
+    Fit(JobArgs<FitOptions>),
     /// How the files will be read, grouped by dialect, and which are odd
     Inspect(InspectArgs),
     /// Every OpenCL device, or what to install
@@ -116,7 +128,7 @@ pub(super) fn parser() -> clap::Command {
         let is_everyday = EVERYDAY_FLAGS.contains(&flag.get_id().as_str()) || flag.is_positional();
         flag.hide_short_help(!is_everyday)
     };
-    let jobs = ["stats", "map", "hist", "inspect", "merge"];
+    let jobs = ["stats", "map", "hist", "fit", "inspect", "merge"];
     jobs.into_iter()
         .fold(Cli::command(), |cli, job| cli.mut_subcommand(job, |job| job.mut_args(shorten)))
 }

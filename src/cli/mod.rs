@@ -63,6 +63,7 @@ fn run(command: Subcommand) -> Result<Exit> {
         Subcommand::Stats(args) => commands::write(args.into_job(CommandOptions::Stats)),
         Subcommand::Map(args) => commands::write(args.into_job(CommandOptions::Map)),
         Subcommand::Hist(args) => commands::write(args.into_job(CommandOptions::Hist)),
+        Subcommand::Fit(args) => commands::write(args.into_job(CommandOptions::Fit)),
         Subcommand::Merge(args) => commands::write(args.into_job()),
         Subcommand::Inspect(args) => commands::inspect(args.into_job()),
         Subcommand::Devices(output) => devices::list(&output),

@@ -23,7 +23,7 @@ use crate::spec::{CommandOptions, FilePath};
 use crate::state::{mark_unfinished, refuse_stream};
 use crate::timeline::Timeline;
 
-const NOT_A_JOB: &str = "only stats, hist and map can be submitted";
+const NOT_A_JOB: &str = "only stats, hist, fit and map can be submitted";
 
 /// The merge names every state on one command line, which the kernel limits.
 const MOST_SHARDS: u64 = 10_000;
@@ -52,7 +52,7 @@ pub(super) struct SubmitArgs {
     /// Print the scripts and the sbatch commands, and submit nothing
     #[arg(long)]
     dry_run: bool,
-    /// stats, hist or map, and its arguments
+    /// stats, hist, fit or map, and its arguments
     #[arg(value_name = "JOB", last = true, required = true)]
     job: Vec<OsString>,
 }
@@ -134,7 +134,7 @@ fn share_out<'a>(
                 job.task_args.extend(values.iter().map(|path| flag("not-input", path)));
                 job.merge_args.extend(words);
             }
-            "files-from" | "kernel" => {
+            "files-from" | "kernel" | "params-from" => {
                 values.iter().try_for_each(|path| require_stored(path.as_ref()))?;
                 job.job_args.extend(words);
             }
@@ -163,11 +163,15 @@ fn check(command: Subcommand, work_dir: &Path) -> Result<Selection> {
     let mut spec = match command {
         Subcommand::Stats(args) => args.into_job(CommandOptions::Stats).spec,
         Subcommand::Hist(args) => args.into_job(CommandOptions::Hist).spec,
+        Subcommand::Fit(args) => args.into_job(CommandOptions::Fit).spec,
         Subcommand::Map(args) => args.into_job(CommandOptions::Map).spec,
         _ => bail!(NOT_A_JOB),
     };
     if matches!(&spec.command, CommandOptions::Map(map) if map.stack) {
         bail!("--stack makes one array, which shards cannot share");
+    }
+    if matches!(&spec.command, CommandOptions::Fit(fit) if fit.plot.is_some()) {
+        bail!("the shards of fit keep no rows to draw: drop --plot");
     }
     let host = Host::library(as_flag);
     let mut run = Run::new(Timeline::off(), Cancel::default(), as_flag);

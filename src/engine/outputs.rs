@@ -16,6 +16,8 @@ pub(crate) struct Outputs {
     pub bins: Option<BinsOf>,
     /// The quantiles and spectral features that are taken within each file.
     pub measures: Vec<Measure>,
+    /// Whether the plan's fitter is to fit each group. Its records take the place of the measures.
+    pub fits: bool,
     pub rows: Option<RowForm>,
     pub accepts: Accepts,
     /// Where rows that do not fit in memory wait, if not in the system's temporary folder.
@@ -58,11 +60,11 @@ impl Accepts {
 impl Outputs {
     /// The form in which blocks give up their rows, if they do. Measures are taken from values.
     pub fn row_form(&self) -> Option<RowForm> {
-        self.rows.or((!self.measures.is_empty()).then_some(RowForm::Values))
+        self.rows.or((self.fits || !self.measures.is_empty()).then_some(RowForm::Values))
     }
 
     pub fn has_totals(&self) -> bool {
-        self.needs.is_some() || self.bins.is_some()
+        self.needs.is_some() || self.bins.is_some() || self.fits
     }
 
     /// Whether every kept row leaves the engine.

@@ -117,6 +117,32 @@ pub(crate) fn repays_start(elapsed: Duration, seconds_left: f64, share: f64) -> 
     gain > OVERHEAD_SECONDS * doubt
 }
 
+/// The seconds that a row of a batch of fits has lately taken a thread, on each engine. On the
+/// device that includes the wait for it, so threads turn to the CPU once the device is full.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FitPace {
+    cpu: Option<f64>,
+    device: Option<f64>,
+}
+
+impl FitPace {
+    /// An engine whose pace is not known yet gets a batch, the device first.
+    pub fn favours_device(self) -> bool {
+        self.device.is_none_or(|device| self.cpu.is_some_and(|cpu| device <= cpu))
+    }
+
+    /// The device's pace is forgotten little by little, so that it is tried again.
+    pub fn note_cpu(&mut self, pace: f64) {
+        self.cpu = Some(self.cpu.map_or(pace, |known| known.midpoint(pace)));
+        self.device = self.device.map(|known| 0.95 * known);
+    }
+
+    /// It is believed at once if it is good, since the first batches also pay for allocations.
+    pub fn note_device(&mut self, pace: f64) {
+        self.device = Some(self.device.map_or(pace, |known| known.midpoint(pace).min(pace)));
+    }
+}
+
 /// Where a worker sends its next blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Route {
@@ -214,6 +240,25 @@ mod tests {
         assert!(!starts(heavy, 10, 5.0) && starts(heavy, 10, 50.0) && !starts(heavy, 0, 1e9));
         assert!(!starts(Costs { delivers_rows: true, ..light }, 100, 1e9));
         assert!(!starts(Costs { fixed: 500.0, ..heavy }, 100, 1.0));
+    }
+
+    #[test]
+    fn fits_go_to_the_faster_engine_and_a_slow_device_is_tried_now_and_then() {
+        let batches_on_device = |device: f64| {
+            let mut pace = FitPace::default();
+            let mut run_batch = || {
+                let on_device = pace.favours_device();
+                if on_device {
+                    pace.note_device(device)
+                } else {
+                    pace.note_cpu(1.0)
+                }
+                on_device
+            };
+            (0..1000).filter(|_| run_batch()).count()
+        };
+        assert_eq!(batches_on_device(0.5), 999);
+        assert!((2..40).contains(&batches_on_device(10.0)));
     }
 
     #[test]

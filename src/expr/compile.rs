@@ -26,6 +26,8 @@ use crate::reduce::Sampling;
 pub(crate) struct Expressions {
     /// Each is `[NAME =] EXPR`. An empty list stands for every numeric column.
     pub expressions: Vec<String>,
+    /// In a fit, how many of those only define names. The others are the columns of its model.
+    pub definitions: Option<usize>,
     /// The columns that `each` stands for. An item is a header name, `col("NAME")`, `cN`, `N`, `x`,
     /// `y`, `z`, or a range such as `2-5`.
     pub columns: Vec<String>,
@@ -97,8 +99,11 @@ impl Expressions {
         }
         let every_column = self.expressions.is_empty().then_some("each");
         let texts = self.expressions.iter().map(String::as_str).chain(every_column);
-        let results =
-            texts.map(|text| ParsedExpression::new(OptionName::Expr, text, parser::definition));
+        let results = texts.enumerate().map(|(index, text)| {
+            let is_of_model = self.definitions.is_some_and(|count| index >= count);
+            let origin = if is_of_model { OptionName::Model } else { OptionName::Expr };
+            ParsedExpression::new(origin, text, parser::definition)
+        });
         let compilation = Compilation {
             spec: self,
             results: &results.collect::<Result<Vec<_>>>()?,
@@ -153,8 +158,9 @@ impl<'a> Compilation<'a> {
         let mut scope = self.parameters()?;
         let raw_axis = spec.resamples.then(|| self.resample(&scope)).transpose()?;
         scope.keep = spec.filter.as_ref().map(|text| self.condition(text, &scope)).transpose()?;
-        let values = self.define_results(&mut scope)?;
-        let labels = self.labels(&values)?;
+        let hidden = spec.definitions.unwrap_or(0);
+        let values = self.define_results(&mut scope)?.split_off(hidden);
+        let labels = self.labels(&self.results[hidden..], &values)?;
         // A named axis is checked even where nothing uses it.
         let axis = self.axis(&scope)?;
         let keys = spec.keys.iter().map(|key| self.key(key, axis, &mut scope));
@@ -296,11 +302,11 @@ impl<'a> Compilation<'a> {
         Ok(Typed::new(count, ScalarType::Count))
     }
 
-    fn labels(&self, values: &[Typed]) -> Result<Vec<Label>> {
+    fn labels(&self, results: &[ParsedExpression], values: &[Typed]) -> Result<Vec<Label>> {
         let graph = &self.lowering.graph;
         let mut taken = HashSet::new();
         let mut labels = Vec::new();
-        for (result, &Typed { id, scalar_type, .. }) in self.results.iter().zip(values) {
+        for (result, &Typed { id, scalar_type, .. }) in results.iter().zip(values) {
             let name = result.tree.name.or((!graph.repeats(id)).then(|| result.text.trim()));
             if !taken.insert(name) {
                 return Err(Failure::Usage(match name {

@@ -8,6 +8,7 @@
 //! `mean(x)`, the early `passes` find their values. The last pass then computes the results block
 //! by block, in an `Evaluator` on the CPU or in the source that `opencl` writes for a device.
 //! Series such as `lag` carry state from row to row, so they run only on the CPU, as `times` do.
+//! A fit's `model` is cut in two: what such a program computes, and what the parameters change.
 
 mod bind;
 mod binding;
@@ -24,6 +25,7 @@ mod lexer;
 mod limits;
 mod lookup;
 mod lower;
+mod model;
 mod opencl;
 mod parser;
 mod passes;
@@ -45,6 +47,7 @@ pub(crate) use compiler::Compiler;
 pub(crate) use evaluator::Evaluator;
 pub(crate) use inputs::{FileConstants, FileFacts};
 pub(crate) use lexer::split_list;
+pub(crate) use model::{GroupRows, Model, ModelText, parameter_names};
 pub(crate) use parser::result_name;
 pub(crate) use program::Program;
 #[cfg(test)]

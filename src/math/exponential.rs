@@ -73,7 +73,8 @@ fn quarter_expm1<T: Real>(x: T) -> Pair<T> {
     let (r, r_low) = (k.fma(-LN_2[0], x), k * -LN_2[1]);
 
     let head = Pair { high: r, low: r_low }.plus_smaller(Pair::product(r, r * 0.5));
-    let tail = (r * r * r).fma(r.polynomial(&EXP), head.high.fma(r_low, head.low));
+    let tail = (r * r * r).fma(r.polynomial(&EXP), head.low);
+    let tail = (head.high + tail).fma(r_low, tail);
     let scale = (k - 2.0).power_of_two();
     let offset = Pair::sum(scale, T::from(-0.25));
     Pair::sum(offset.high, scale * head.high).plus_low(scale.fma(tail, offset.low)).normalised()

@@ -96,7 +96,7 @@ impl<'a> FileFold<'a> {
             rows.values_have_groups = computation.groups_rows();
             rows.encoded = Spool::new(self.budget).cancelled_by(cancel).in_folder(folder());
         }
-        if !outputs.measures.is_empty() && !computation.measures_segments() {
+        if outputs.fits || (!outputs.measures.is_empty() && !computation.measures_segments()) {
             rows.series = Some(SeriesStore::new(self.budget, cancel));
         }
         OpenFile {

@@ -42,10 +42,6 @@ pub(crate) enum Inputs {
 }
 
 impl Inputs {
-    pub fn walk(selector: Selector) -> Self {
-        Self::Walk { selector, recall: None, keep_streams: false }
-    }
-
     /// Replaces the tables of an earlier pass by their files, and gives the paths of those tables.
     pub(super) fn take_tables(&mut self) -> Option<HashSet<PathBuf>> {
         let Self::Again(sources) = self else { return None };

@@ -11,11 +11,12 @@
 //! all. If a file must be seen whole, they are `held`. Its `dispatcher` gives them to an engine, its `collector` takes the results
 //! back, and its `outbox` sends them to the `reorder` queue as events. `fold` turns a file's events
 //! into its result, with the `totals` of each group. `pass` starts all these threads, and joins them
-//! on every way out.
+//! on every way out. In a fit, the `fitter` takes each file's groups before its result goes on.
 
 mod collector;
 mod dispatcher;
 mod event;
+mod fitter;
 mod fold;
 mod held;
 mod lister;
@@ -36,6 +37,7 @@ mod worker;
 
 use std::sync::Arc;
 
+pub(crate) use self::fitter::{FitQueue, Fitter};
 pub(crate) use self::lister::{Inputs, Recall};
 pub(crate) use self::plan::{EngineSettings, Plan};
 pub(crate) use self::report::Progress;

@@ -207,7 +207,6 @@ impl Drop for Offload {
     }
 }
 
-/// Asks the policy, and then looks for a device where that is cheap and tells the user something.
 fn device_use(plan: &Plan, computation: &Computation, run: &mut Run) -> Result<DeviceUse> {
     let (program, outputs) = (computation.program(), &computation.outputs);
     let workload = match &plan.transform {
@@ -217,6 +216,11 @@ fn device_use(plan: &Plan, computation: &Computation, run: &mut Run) -> Result<D
         None if program.needs_whole_file() || !outputs.measures.is_empty() => Workload::WholeFiles,
         None => Workload::RowWise,
     };
+    device_use_for(workload, plan, run)
+}
+
+/// Asks the policy, and then looks for a device where that is cheap and tells the user something.
+pub(super) fn device_use_for(workload: Workload, plan: &Plan, run: &mut Run) -> Result<DeviceUse> {
     let (engine, choice) = (plan.settled_engine(), &plan.engine.device.choice);
     let is_named = !matches!(choice, Choice::Best | Choice::All);
     let may_have_device =
@@ -274,7 +278,7 @@ fn costs(plan: &Plan, computation: &Computation) -> Costs {
     }
 }
 
-fn warn_of_device(cause: Message, run: &mut Run) {
+pub(super) fn warn_of_device(cause: Message, run: &mut Run) {
     let skip = OptionName::Engine.with("cpu");
     let cause = message!("{}. The CPU did the work instead; {} skips the attempt", cause, skip);
     run.add_problem(Problem::warning(ProblemKind::Device, cause));

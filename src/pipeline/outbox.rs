@@ -1,16 +1,17 @@
 //! A worker's events on their way to the reorder queue.
 //!
 //! A file that the worker read by itself is folded here, unless its result is large. That takes
-//! work from the merge, and lets the worker take the file's quantiles and spectra.
+//! work from the merge, and lets the worker take the file's quantiles and spectra. Fits wait
+//! until the events are sent, so that those of many files make one batch.
 
 use std::collections::VecDeque;
 use std::mem::take;
 
-use super::FileResult;
 use super::event::{Event, Events};
 use super::fold::FileFold;
 use super::pass::Pass;
 use super::reorder::{Producer, Reservation};
+use super::{FileResult, FitQueue};
 use crate::problem::Result;
 use crate::reduce::{Measurer, SeriesStore};
 use crate::timeline::{Clock, Stage};
@@ -26,6 +27,9 @@ pub(super) struct Outbox<'a> {
     /// It is held while the groups of the file in `fold` outgrow the worker's share.
     reservation: Option<Reservation<'a, Events>>,
     measurer: Measurer,
+    fits: Option<FitQueue<'a>>,
+    /// The places among `events` of the files whose groups are in `fits`.
+    awaiting_fits: Vec<usize>,
 }
 
 impl<'a> Outbox<'a> {
@@ -40,11 +44,14 @@ impl<'a> Outbox<'a> {
             fold: has_small_results.then(|| FileFold::new(pass, pass.plan.budget.worker())),
             reservation: None,
             measurer: pass.computation.measurer(),
+            fits: pass.plan.fitter.as_ref().map(|fitter| FitQueue::new(fitter, &pass.cancel)),
+            awaiting_fits: Vec::new(),
         }
     }
 
     pub fn add_producer(&mut self, producer: Producer<'a, Events>) {
         self.producers.push_back(producer);
+        self.fits.iter_mut().for_each(|fits| fits.set_busy(true));
     }
 
     /// The number of the earliest assignment that is not finished.
@@ -71,8 +78,19 @@ impl<'a> Outbox<'a> {
                     }
                     return Ok(());
                 };
-                if let Some(series) = rows.series.filter(|_| result.is_ok()) {
-                    result.measured = self.measure(&result, series, clock)?;
+                match (rows.series.filter(|_| result.is_ok()), &mut self.fits) {
+                    (Some(mut series), Some(fits)) => {
+                        clock.lap(Stage::Reduce);
+                        let (groups, file) = (result.groups.len(), result.source.shown());
+                        let reserve = |bytes| self.producers[0].reserve(bytes);
+                        fits.add(&mut series, groups, &file, reserve, clock)?;
+                        result.measured = vec![0.0; groups * fits.record_len()];
+                        self.awaiting_fits.push(self.events.len());
+                    }
+                    (Some(series), None) => {
+                        result.measured = self.measure(&result, series, clock)?
+                    }
+                    (None, _) => {}
                 }
                 self.reservation = None;
                 Event::Done(Box::new(result))
@@ -109,15 +127,29 @@ impl<'a> Outbox<'a> {
         Ok(measured)
     }
 
+    /// Gives the files that wait for their fits the records of those.
+    fn finish_fits(&mut self, clock: &mut Clock) -> Result<()> {
+        let Some(fits) = &mut self.fits else { return Ok(()) };
+        let mut records = fits.finish(clock)?.into_iter();
+        for place in self.awaiting_fits.drain(..) {
+            if let Event::Done(result) = &mut self.events[place] {
+                result.measured.iter_mut().zip(&mut records).for_each(|(to, found)| *to = found);
+            }
+        }
+        Ok(())
+    }
+
     /// Sends the events so far, which belong to the earliest assignment.
     pub fn send(&mut self, ends_assignment: bool, clock: &mut Clock) -> Result<()> {
         clock.lap(Stage::Reduce);
+        self.finish_fits(clock)?;
         let (events, bytes) = (take(&mut self.events), take(&mut self.event_bytes));
         if ends_assignment && let Some(finished) = self.producers.pop_front() {
             finished.finish_with(events, bytes)?;
         } else if !events.is_empty() {
             self.producers[0].send(events, bytes)?;
         }
+        self.fits.iter_mut().for_each(|fits| fits.set_busy(!self.producers.is_empty()));
         clock.skip();
         Ok(())
     }

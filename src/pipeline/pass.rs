@@ -14,14 +14,14 @@ use super::offload::Offload;
 use super::reorder::{Popped, ReorderQueue};
 use super::report::Counters;
 use super::worker::{self, WorkerFailure};
-use super::{Consumer, FileResult, Inputs, Plan, Rows, Run, lister, planner};
+use super::{Consumer, FileResult, FitQueue, Inputs, Plan, Rows, Run, lister, planner};
 use crate::cancel::Cancel;
 use crate::engine::{Computation, Outputs};
 use crate::problem::{Failure, Result};
 use crate::reduce::Needs;
 use crate::spec::OnError;
 use crate::text::ReadOptions;
-use crate::timeline::{Stage, Thread, Timeline};
+use crate::timeline::{Clock, Stage, Thread, Timeline};
 
 /// How often a waiting thread looks up, to show progress or to notice a cancellation.
 pub(super) const TICK: Duration = Duration::from_millis(10);
@@ -179,8 +179,9 @@ impl<'a> Pass<'a> {
             run.cancel.check()?;
             clock.skip();
             for event in events {
-                if let Some((result, rows)) = fold.take(event)? {
+                if let Some((mut result, mut rows)) = fold.take(event)? {
                     clock.lap(Stage::Reduce);
+                    self.fit_shared(&mut result, &mut rows, &mut clock)?;
                     self.hand_over(result, rows, run, consumer)?;
                     clock.lap(Stage::Write);
                 }
@@ -189,11 +190,29 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Fits the groups of a file that was read in parts. Any other comes fitted, without its rows.
+    fn fit_shared(
+        &self,
+        result: &mut FileResult,
+        rows: &mut Rows,
+        clock: &mut Clock,
+    ) -> Result<()> {
+        if let Some(fitter) = self.plan.fitter.as_ref().filter(|_| result.is_ok())
+            && let Some(mut series) = rows.series.take()
+        {
+            let mut fits = FitQueue::new(fitter, &self.cancel);
+            fits.add(&mut series, result.groups.len(), &result.source.shown(), |_| Ok(()), clock)?;
+            result.measured = fits.finish(clock)?;
+        }
+        Ok(())
+    }
+
     fn tick(&self, run: &mut Run, elapsed: Duration) -> Result<()> {
         let progress = self.counters.progress(&run.report, elapsed);
         if let Some(observer) = &mut run.observer {
             observer.progress(&progress);
         }
+        self.plan.fitter.as_ref().map_or(Ok(()), |fitter| fitter.review(&progress))?;
         self.offload.as_ref().map_or(Ok(()), |offload| offload.review(&progress))
     }
 

@@ -1,6 +1,8 @@
 //! Which files a job reads and how, once its options have been checked and its defaults filled in.
 
-use super::{Consumer, Inputs, Run, pass};
+use std::sync::Arc;
+
+use super::{Consumer, Fitter, Inputs, Run, pass};
 use crate::budget::Budget;
 use crate::data::{Decimal, Precision};
 use crate::engine::cpu::Segments;
@@ -32,6 +34,10 @@ pub(crate) struct Plan {
     pub grid: Option<Decimal>,
     pub segments: Option<Segments>,
     pub transform: Option<Transform>,
+    /// It fits each file's groups, for outputs that ask for that.
+    pub fitter: Option<Arc<Fitter>>,
+    /// Whether streams are kept, so that a later pass can read them again.
+    pub keeps_streams: bool,
     pub on_error: OnError,
     pub engine: EngineSettings,
     pub budget: Budget,
@@ -66,6 +72,8 @@ impl Default for Plan {
             grid: None,
             segments: None,
             transform: None,
+            fitter: None,
+            keeps_streams: false,
             on_error: OnError::default(),
             engine: EngineSettings::default(),
             budget: Budget { total: Budget::DEFAULT_TOTAL, threads },
@@ -79,7 +87,9 @@ impl Default for Plan {
 impl Plan {
     /// Gives every selected file's result to `consumer`.
     pub fn read(&self, run: &mut Run, outputs: Outputs, consumer: &mut dyn Consumer) -> Result<()> {
-        self.pass(run, outputs, Inputs::walk(Selector::new(self.selection.clone())?), consumer)?;
+        let selector = Selector::new(self.selection.clone())?;
+        let inputs = Inputs::Walk { selector, recall: None, keep_streams: self.keeps_streams };
+        self.pass(run, outputs, inputs, consumer)?;
         self.require_match(run)
     }
 

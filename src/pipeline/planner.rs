@@ -125,7 +125,9 @@ impl Planner<'_> {
 
     fn can_split(&self, source: &Source) -> bool {
         let Pass { plan, computation, cancel, .. } = self.pass;
-        plan.table.is_none()
+        // The parts of a file are fitted by the merge, which is worth it only for a large one.
+        (!computation.outputs.fits || source.size() > plan.budget.worker() as u64)
+            && plan.table.is_none()
             && !computation.holds_whole_files()
             && computation.outputs.measures.is_empty()
             && source.can_split(&plan.decoding, cancel)

@@ -7,7 +7,7 @@ use strum::{EnumString, IntoStaticStr};
 use crate::data::{ScalarType, Setting};
 use crate::engine::Layout;
 use crate::expr::ResultColumn;
-use crate::problem::{Problem, ProblemKind, Severity, message};
+use crate::problem::{Problem, ProblemKind, Result, Severity, message};
 use crate::reduce::{Counts, GroupList, PartialList, SeriesStore};
 use crate::source::{Source, Stamp, Stop};
 use crate::spool::Spool;
@@ -81,6 +81,31 @@ pub(crate) struct Rows {
 impl Rows {
     pub fn take_values(&mut self) -> Spool<f64> {
         std::mem::replace(&mut self.values, Spool::new(0))
+    }
+
+    /// Takes the values of `width` columns, and visits each run of them that is of one group and one
+    /// column, with the numbers of those.
+    pub fn drain_by_group(
+        &mut self,
+        width: usize,
+        mut visit: impl FnMut(usize, usize, &[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let has_groups = self.values_have_groups;
+        self.take_values().drain(|chunk| {
+            let rows = chunk.len() / (width + usize::from(has_groups));
+            let (values, groups) = chunk.split_at(width * rows);
+            let mut start = 0;
+            while start < rows {
+                let group = groups.get(start).map_or(0, |&group| group as usize);
+                let end =
+                    (start..groups.len()).find(|&row| groups[row] != groups[start]).unwrap_or(rows);
+                for (column, values) in values.chunks(rows).enumerate() {
+                    visit(group, column, &values[start..end])?;
+                }
+                start = end;
+            }
+            Ok(())
+        })
     }
 
     pub fn none() -> Self {

@@ -131,6 +131,8 @@ pub(crate) enum ProblemKind {
     Device,
     #[strum(serialize = "engine")]
     Engine,
+    #[strum(serialize = "not converged")]
+    NotConverged,
     #[strum(serialize = "old shard")]
     OldShard,
     #[strum(serialize = "state")]

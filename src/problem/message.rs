@@ -90,6 +90,12 @@ pub(crate) enum OptionName {
     Pad,
     RowLength,
     Table,
+    Model,
+    Start,
+    Sigma,
+    Bound,
+    MaxIterations,
+    ParamsFrom,
 }
 
 impl OptionName {

@@ -132,12 +132,16 @@ impl<T: Pod> SeriesStore<T> {
     /// A whole series, in the order pushed.
     pub fn joined(&mut self, series: usize) -> Result<Vec<T>> {
         let mut all = vec![T::zeroed(); self.len(series) as usize];
+        self.copy_to(series, &mut all).map(|()| all)
+    }
+
+    /// Fills `all`, which is as long as the series.
+    pub fn copy_to(&mut self, series: usize, all: &mut [T]) -> Result<()> {
         let mut end = all.len();
         self.visit(series, |piece| {
             all[end - piece.len()..end].copy_from_slice(piece);
             end -= piece.len();
-        })?;
-        Ok(all)
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use super::{FilePath, LogAxes};
 use crate::reduce::DEFAULT_STATISTICS;
 
 const DEFAULT_BINS: usize = 10;
+const DEFAULT_MAX_ITERATIONS: usize = 2000;
 
 /// A command, with the options that are its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,7 @@ pub(crate) enum CommandOptions {
     Stats(StatsOptions),
     Map(MapOptions),
     Hist(HistOptions),
+    Fit(FitOptions),
     Inspect(InspectOptions),
     /// The spec's paths are the states to merge.
     Merge(MergeOptions),
@@ -30,6 +32,7 @@ impl CommandOptions {
         match self {
             Self::Stats(StatsOptions { plot, .. })
             | Self::Hist(HistOptions { plot, .. })
+            | Self::Fit(FitOptions { plot, .. })
             | Self::Merge(MergeOptions { plot, .. }) => plot.as_ref(),
             Self::Map(_) | Self::Inspect(_) => None,
         }
@@ -39,6 +42,7 @@ impl CommandOptions {
         match self {
             Self::Stats(StatsOptions { log, .. })
             | Self::Hist(HistOptions { log, .. })
+            | Self::Fit(FitOptions { log, .. })
             | Self::Merge(MergeOptions { log, .. }) => *log,
             Self::Map(_) | Self::Inspect(_) => None,
         }
@@ -127,6 +131,45 @@ pub(crate) struct HistOptions {
 impl Default for HistOptions {
     fn default() -> Self {
         Self { bins: DEFAULT_BINS, range: None, by: None, plot: None, log: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub(crate) struct FitOptions {
+    /// What was measured and its formula, as in 'y ~ a * exp(-x / tau)'
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "EXPR ~ EXPR"))]
+    #[cfg_attr(feature = "cli", arg(required = true, allow_hyphen_values = true))]
+    pub model: Option<String>,
+    /// A parameter and its first guess, as in tau=1 or 'a = max(y)'; one for each parameter
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=EXPR"))]
+    pub start: Vec<String>,
+    /// Each row's uncertainty, by which its residual is divided
+    #[cfg_attr(feature = "cli", arg(long, value_name = "EXPR", allow_hyphen_values = true))]
+    pub sigma: Option<String>,
+    /// Confine a parameter; either end may be left out, as in tau=0:; repeatable
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=LOW:HIGH"))]
+    pub bound: Vec<String>,
+    /// The most steps that one fit may try
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    #[cfg_attr(feature = "cli", arg(default_value_t = DEFAULT_MAX_ITERATIONS))]
+    pub max_iterations: usize,
+    /// The keys of the fits, as for stats [default: file]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KEYS", allow_hyphen_values = true))]
+    pub by: Option<String>,
+    /// Draw the data, the curve and the residuals of the first fits
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.svg"))]
+    pub plot: Option<FilePath>,
+    /// Which axes of the plot are logarithmic
+    #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "AXES"))]
+    pub log: Option<LogAxes>,
+}
+
+impl Default for FitOptions {
+    fn default() -> Self {
+        let (model, start, sigma, bound, by, plot, log) = Default::default();
+        Self { model, start, sigma, bound, max_iterations: DEFAULT_MAX_ITERATIONS, by, plot, log }
     }
 }
 

@@ -149,6 +149,10 @@ pub(crate) struct ComputeOptions {
     /// A value for expressions or the kernel; NAME=@FILE gives the kernel an array; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE", value_parser = parse::param))]
     pub param: Vec<Param>,
+    /// Take values for expressions from the one row of a fit's results
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.csv"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub params_from: Option<FilePath>,
     /// Pass the columns through this OpenCL kernel
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.cl", value_parser = parse::kernel()))]
     pub kernel: Option<KernelInput>,
@@ -177,6 +181,7 @@ impl Default for ComputeOptions {
             rate,
             window,
             param,
+            params_from: None,
             kernel,
             precision,
             fast_math: false,

@@ -79,6 +79,10 @@ impl Signature {
         })));
         work.extend(options(&spec.dialect));
         work.extend(options(&spec.compute));
+        if let Some(file) = work.get_mut(key(OptionName::ParamsFrom)) {
+            let params = plan.expressions.params.iter();
+            *file = digest(params.map(|(name, value)| format!("{name}={value:e}"))).into();
+        }
         work.extend(kernel_digests(plan)?);
         let engine = plan.is_inexact().then(|| plan.settled_engine());
         work.extend(options(&json!({

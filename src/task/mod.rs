@@ -6,6 +6,7 @@
 
 mod by_row;
 mod emitter;
+mod fit;
 mod groups;
 mod hist;
 mod inspect;
@@ -21,6 +22,7 @@ mod stats_table;
 mod types;
 
 pub(crate) use self::emitter::ColumnStats;
+pub(crate) use self::fit::{Fit, FitRequest};
 pub(crate) use self::hist::{Hist, HistRequest};
 pub(crate) use self::inspect::Inspect;
 pub use self::inspect::{FileGroup, Inspection};
@@ -34,10 +36,11 @@ use crate::expr::KeySource;
 use crate::output::ArrayForm;
 
 /// A command, with its own options checked.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum Task {
     Stats(StatsRequest),
     Hist(HistRequest),
+    Fit(FitRequest),
     Map(ArrayForm),
     Inspect,
 }
@@ -48,6 +51,7 @@ impl Task {
         match self {
             Self::Stats(request) => request.key_sources(),
             Self::Hist(request) => request.keys.sources(),
+            Self::Fit(request) => request.keys.sources(),
             Self::Map(_) | Self::Inspect => Vec::new(),
         }
     }

@@ -64,7 +64,9 @@ impl<'a> Pool<'a> {
             }
             // Measures come only where the file is a key, so their pairs are new and in order.
             self.measured.extend(&result.measured);
-            self.store_values(&pairs, numbers.len(), rows)?;
+            rows.drain_by_group(numbers.len(), |group, column, values| {
+                self.store.push(pairs[group * numbers.len() + column], values)
+            })?;
         } else {
             self.add_across(result, &pairs)?;
         }
@@ -73,25 +75,6 @@ impl<'a> Pool<'a> {
             + self.store.index_bytes()
             + size_of_val(&*self.measured);
         self.groups.require(bytes, self.budget)
-    }
-
-    fn store_values(&mut self, pairs: &[usize], width: usize, rows: &mut Rows) -> Result<()> {
-        let has_groups = rows.values_have_groups;
-        rows.take_values().drain(|chunk| {
-            let rows = chunk.len() / (width + usize::from(has_groups));
-            let (values, groups) = chunk.split_at(width * rows);
-            let mut start = 0;
-            while start < rows {
-                let group = groups.get(start).map_or(0, |&group| group as usize);
-                let end =
-                    (start..groups.len()).find(|&row| groups[row] != groups[start]).unwrap_or(rows);
-                for (&pair, column) in pairs[group * width..].iter().zip(values.chunks(rows)) {
-                    self.store.push(pair, &column[start..end])?;
-                }
-                start = end;
-            }
-            Ok(())
-        })
     }
 
     fn add_across(&mut self, result: &FileResult, pairs: &[usize]) -> Result<()> {

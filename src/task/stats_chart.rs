@@ -195,6 +195,7 @@ impl Chart<'_> {
                 x: part(0),
                 y: part(1),
                 band: band.map(|_| (part(2), part(3))),
+                is_scattered: false,
             }
         };
         let axis = request.axis.as_ref().filter(|_| key.kind == KeyKind::Value(KeySource::Axis));

@@ -102,3 +102,15 @@ fn opencl_commands_on_kernels_run() {
         assert_eq!(follow("docs/kernels.md").list("sums").len(), 10);
     }
 }
+
+#[test]
+fn the_recipes_for_fits_give_what_they_promise() {
+    let scratch = follow("docs/fit.md");
+    let saved = |name: &str| scratch.run(&format!("cat {name}")).clean();
+    assert_close(&saved("peaks.csv").numbers("centre"), &[532.0; 5], 0.2);
+    assert_close(&saved("peaks.csv").numbers("width"), &[9.0; 5], 0.2);
+    let network = saved("network.csv");
+    assert_close(&network.numbers("r2"), &[0.996], 0.0005);
+    let squares = saved("predicted.csv").numbers("error").iter().map(|error| error * error).sum();
+    assert_close(&[squares], &network.numbers("rss"), 1e-6);
+}

@@ -306,3 +306,19 @@ fn a_mapped_file_that_is_cut_short_is_given_up_at_once() {
     assert_eq!((report.problems[0].kind(), blocks.load(Ordering::Relaxed)), ("changed", 1));
     assert!(report.rows_cpu < 40_000);
 }
+
+#[test]
+fn a_fit_has_every_setter_of_its_flags() {
+    let scratch = Scratch::with(&[("d/a", "1 1 1\n2 4 2\n"), ("d/b", "3 5 1\n4 9 3\n")]);
+    let job = Job::new([scratch.path("d")]).model("y ~ a * x + b").start("a", "1").start("b", "0");
+    let job = job.sigma("z").bound("b", -0.5, f64::INFINITY).max_iterations(9).by(GroupBy::All);
+    job.write(Command::Fit, scratch.path("job.csv")).unwrap();
+    let flags = "--start a=1 --start b=0 --sigma z --bound b=-0.5: --max-iterations 9 --by all";
+    let ran = scratch.run(&format!("floatmill fit d -m 'y ~ a * x + b' {flags}")).clean();
+    assert_eq!(ran.prints(&scratch.read("job.csv")).numbers("b"), [-0.5]);
+
+    let apply = Job::new([scratch.path("d/a")]).params_from(scratch.path("job.csv")).expr("b");
+    let (table, _) = apply.collect(Command::Map).unwrap();
+    assert!(matches!(table.column("b"), Some(Column::Number(values)) if values == [-0.5; 2]));
+    assert!(matches!(Job::new([scratch.path("d")]).collect(Command::Fit), Err(Error::Usage(_))));
+}

@@ -14,6 +14,7 @@ mod decoding;
 mod docs;
 mod engines;
 mod failures;
+mod fits;
 mod groups;
 mod growth;
 mod kernels;

@@ -114,7 +114,7 @@ fn a_job_that_cannot_run_is_refused_before_it_is_queued() {
         ("stats data -o no/out.csv", "no/out.csv"),
         ("stats data dta", "cannot read dta"),
         ("map data -o data/work/", "also the job"),
-        ("inspect data", "only stats, hist and map"),
+        ("inspect data", "only stats, hist, fit and map"),
     ] {
         submit(&folder, &format!("-- {job}")).exits(2).says(words);
     }

@@ -88,6 +88,7 @@ fn panels(experiment: &Experiment) -> Vec<Panel> {
             ),
             curves(experiment, "marshal: stages, at each load's largest size", &stages),
         ],
+        "fit" => vec![curves(experiment, "fit", &[&["cpu", "device"], &stages[..]].concat())],
         "work-group" => vec![curves(experiment, "work-group size", &["kernel"])],
         "precision" => vec![
             dots(experiment, "precision: computing", "seconds", "compute"),
@@ -120,7 +121,7 @@ fn speed_up(row: &FigureRow) -> Option<Spread> {
 fn series(label: &str, points: impl Iterator<Item = (f64, Spread)>) -> Curve {
     let (x, (y, band)) =
         points.map(|(x, spread)| (x, (spread.median, (spread.low, spread.high)))).collect();
-    Curve { label: label.into(), x, y, band: Some(band) }
+    Curve { label: label.into(), x, y, band: Some(band), is_scattered: false }
 }
 
 /// The rows of each case.

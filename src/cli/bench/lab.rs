@@ -33,6 +33,8 @@ pub(super) struct Effort {
     pub job_seconds: f64,
     /// How many times `tanh` is applied to each product.
     pub depths: &'static [usize],
+    /// The most steps of a fit, in at least two cases.
+    pub fit_steps: &'static [usize],
     pub transfer_bytes: &'static [usize],
     pub launch_items: usize,
     /// The factor from one work-group size to the next, which is a power of two.
@@ -45,6 +47,7 @@ const FULL: Effort = Effort {
     case_seconds: 0.15,
     job_seconds: 0.4,
     depths: &[0, 1, 8, 64],
+    fit_steps: &[1, 8, 64],
     transfer_bytes: &[16 << 10, 256 << 10, 4 << 20, 64 << 20],
     launch_items: 8 << 20,
     group_step: 2,
@@ -56,6 +59,7 @@ const QUICK: Effort = Effort {
     case_seconds: 0.01,
     job_seconds: 0.03,
     depths: &[0, 8],
+    fit_steps: &[1, 4],
     transfer_bytes: &[64 << 10, 4 << 20],
     launch_items: 1 << 18,
     group_step: 16,
@@ -236,7 +240,8 @@ impl Lab {
         require_equal_bits(&found, expected, case).map(|()| trial)
     }
 
-    fn job(
+    /// Runs `read`, which hands its results to its third argument.
+    pub fn job(
         &self,
         plan: &Plan,
         portion: &Portion,

@@ -87,13 +87,8 @@ fn level(lab: &Lab, depth: usize, out: &mut Experiment) -> Result<WorkLevel> {
                 lab.repeat(on_device)
             }?;
             let device = spread(&runs, |trial| trial.working);
-            row = SHOWN.iter().fold(row.time("device", device), |row, &stage| {
-                row.time(<&str>::from(stage), spread(&runs, |trial| trial.seconds(stage)))
-            });
-            let moving =
-                |trial: &Trial| MOVING.iter().map(|&stage| trial.seconds(stage)).sum::<f64>();
-            level.moving_to_kernel =
-                spread(&runs, |trial| moving(trial) / trial.seconds(Stage::Kernel)).median;
+            row = with_stages(row.time("device", device), &runs);
+            level.moving_to_kernel = moving_to_kernel(&runs);
             level.points.push(Point {
                 bytes: portion.bytes as f64,
                 cpu: cpu.median,
@@ -103,6 +98,19 @@ fn level(lab: &Lab, depth: usize, out: &mut Experiment) -> Result<WorkLevel> {
         out.rows.push(row);
     }
     Ok(level)
+}
+
+/// Adds the time of each stage on the way to the device and back.
+pub(super) fn with_stages(row: FigureRow, runs: &[Trial]) -> FigureRow {
+    SHOWN.iter().fold(row, |row, &stage| {
+        row.time(<&str>::from(stage), spread(runs, |trial| trial.seconds(stage)))
+    })
+}
+
+/// The time spent moving data, over that spent in kernels.
+pub(super) fn moving_to_kernel(runs: &[Trial]) -> f64 {
+    let moving = |trial: &Trial| MOVING.iter().map(|&stage| trial.seconds(stage)).sum::<f64>();
+    spread(runs, |trial| moving(trial) / trial.seconds(Stage::Kernel)).median
 }
 
 fn verdict(levels: &[WorkLevel], start_up: f64) -> String {

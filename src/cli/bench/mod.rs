@@ -7,6 +7,7 @@ pub(super) mod command;
 mod data;
 mod export;
 mod figures;
+mod fit;
 mod lab;
 mod marshal;
 mod parsing;
@@ -86,5 +87,6 @@ pub(crate) fn run(
     conduct("parsing", &mut |out| parsing::run(&lab, out))?;
     conduct("work-group", &mut |out| raw::work_group(&lab, out))?;
     conduct("precision", &mut |out| precision::run(&lab, out))?;
+    conduct("fit", &mut |out| fit::run(&lab, out))?;
     Ok(results)
 }

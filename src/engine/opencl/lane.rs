@@ -314,6 +314,18 @@ impl LaneCommands<'_> {
         Ok(argument)
     }
 
+    /// As `present`, for bytes that the lane's previous request presented. They are not copied again.
+    pub fn present_again(
+        &mut self,
+        id: BufferId,
+        part: Range<usize>,
+    ) -> Result<KernelArgument, Message> {
+        match self.slot.is_svm() || self.lane.transfer == Transfer::ZeroCopy {
+            true => self.present(id, part),
+            false => self.reserve(id, part.len()),
+        }
+    }
+
     /// Sets the first `bytes` of a buffer, a multiple of four, to copies of `byte`.
     pub fn fill(
         &mut self,

@@ -12,6 +12,7 @@ mod builtin;
 mod cache;
 mod discover;
 mod executor;
+mod fit;
 mod kernel_executor;
 mod lane;
 mod memory;
@@ -29,6 +30,7 @@ pub(crate) use self::discover::{
     Choice, DeviceInfo, INSTALL_HINT, check, discover, identify, may_have_gpu,
 };
 pub(crate) use self::executor::DeviceExecutor;
+pub(crate) use self::fit::LargeFit;
 pub(crate) use self::kernel_executor::{COPIES_OF_A_FILE, KernelExecutor};
 pub(crate) use self::pool::{DevicePool, DeviceSettings, Kernels, PoolStatus};
 pub(crate) use self::probe::{Probe, Timing, index_of};

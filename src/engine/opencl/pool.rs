@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
 
 use super::build::Builder;
 use super::builtin::{Builtin, Recipe};
+use super::fit::{FitKernels, FitOrder};
 use super::lane::Lane;
 use super::memory::{Allocator, Slot};
 use super::user_kernel::UserKernel;
@@ -17,6 +18,7 @@ use super::{
     Choice, DeviceBatch, DeviceInfo, KernelBatch, KernelSignature, KernelSource, discover,
 };
 use crate::data::{Columns, Precision};
+use crate::fit::FitProblem;
 use crate::problem::{Failure, Message, Result};
 use crate::spec::Transfer;
 use crate::timeline::{Clock, Stage, Thread, Timeline};
@@ -68,6 +70,7 @@ pub(crate) enum Kernels {
         params: Vec<(String, f64)>,
         fast_math: bool,
     },
+    Fit(Arc<FitProblem>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +86,7 @@ pub(crate) enum PoolStatus {
 pub(super) enum Request {
     Builtin(Box<DeviceBatch>),
     User(KernelBatch),
+    Fit(Box<FitOrder>),
 }
 
 pub(super) struct Reply {
@@ -116,6 +120,7 @@ struct OpenDevices {
 enum LaneKernels {
     Builtin(Box<Builtin>),
     User(UserKernel),
+    Fit(FitKernels),
 }
 
 pub(crate) struct DevicePool {
@@ -240,7 +245,11 @@ impl DevicePool {
 
     fn open_devices(self: &Arc<Self>) -> Result<PoolStatus, Message> {
         let mut clock = self.timeline.clock(Thread::DeviceStart, "");
-        let needs_f64 = matches!(&self.kernels, Kernels::Builtin { recipe, .. } if recipe.arithmetic.precision == Precision::F64);
+        let needs_f64 = match &self.kernels {
+            Kernels::Builtin { recipe, .. } => recipe.arithmetic.precision == Precision::F64,
+            Kernels::User { .. } => false,
+            Kernels::Fit(_) => true,
+        };
         let chosen = self.settings.choice.select(discover(), needs_f64, self.takes_cpu);
         clock.lap(Stage::Discovery);
         let (mut devices, mut lanes, mut kernel) = (Vec::new(), Vec::new(), None);
@@ -321,6 +330,10 @@ impl DevicePool {
                 };
                 lanes.map(runner).collect()
             }
+            Kernels::Fit(problem) => {
+                let kernels = FitKernels::build(builder, problem, group, lanes.len())?;
+                Ok(kernels.into_iter().map(LaneKernels::Fit).collect())
+            }
         }
     }
 
@@ -349,6 +362,7 @@ impl DevicePool {
                     kernels.run(&mut lane, batch)
                 }
                 (LaneKernels::User(kernel), Request::User(batch)) => kernel.run(&mut lane, batch),
+                (LaneKernels::Fit(kernels), Request::Fit(order)) => kernels.run(&mut lane, order),
                 _ => unreachable!("a pool makes batches of its own kind only"),
             }
         });
@@ -385,7 +399,7 @@ impl DevicePool {
     }
 
     /// A slot of the least busy device. Slots are made on demand, since pinning memory is slow.
-    fn slot(&self, bytes: usize, clock: &mut Clock) -> Result<Slot, Message> {
+    pub(super) fn slot(&self, bytes: usize, clock: &mut Clock) -> Result<Slot, Message> {
         let devices =
             self.started.get().into_iter().flat_map(|started| started.devices.iter().enumerate());
         let least_busy = devices.min_by_key(|(_, device)| device.slots_out.load(Ordering::Relaxed));
@@ -437,6 +451,7 @@ impl DevicePool {
         let slot = match &request {
             Request::Builtin(batch) => &batch.slot,
             Request::User(batch) => &batch.slot,
+            Request::Fit(order) => &order.slot,
         };
         let orders = self.device_of(slot).map_or(&self.orders.0, |device| &device.orders.0);
         select_biased! {
@@ -450,6 +465,7 @@ impl DevicePool {
         let slot = match request {
             Request::Builtin(batch) => batch.slot,
             Request::User(batch) => batch.slot,
+            Request::Fit(order) => order.slot,
         };
         if let Some(device) = self.device_of(&slot) {
             device.slots_out.fetch_sub(1, Ordering::Relaxed);

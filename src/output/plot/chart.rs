@@ -22,6 +22,8 @@ pub(crate) struct Curve {
     pub y: Vec<f64>,
     /// The low and the high edge of the band at each x.
     pub band: Option<(Vec<f64>, Vec<f64>)>,
+    /// Whether it is drawn as dots alone, however many there are.
+    pub is_scattered: bool,
 }
 
 /// One pair of axes and the curves on it.
@@ -188,6 +190,10 @@ fn draw_band(svg: &mut Svg, plane: &Plane, panel: &Panel, curve: &Curve, pen: &P
 }
 
 fn draw_line(svg: &mut Svg, plane: &Plane, panel: &Panel, curve: &Curve, pen: &Pen) {
+    if curve.is_scattered {
+        let dots = PixelTrace::exact(plane, &curve.x, &curve.y, &curve.y).dots(usize::MAX);
+        return svg.path(&dots, &stroked(pen, if curve.x.len() > FEW_POINTS { 3.0 } else { 5.5 }));
+    }
     let (dense, crowded) = (is_dense(plane, curve), panel.is_crowded());
     let line = trace(plane, curve, &curve.y, &curve.y);
     if dense {

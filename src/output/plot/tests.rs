@@ -187,7 +187,7 @@ fn points(data: &str) -> Vec<(f64, f64)> {
 }
 
 fn labelled(labels: impl Iterator<Item = String>) -> Panel {
-    let curve = |label| Curve { label, x: vec![0.0, 1.0], y: vec![0.0, 1.0], band: None };
+    let curve = |label| Curve { label, x: vec![0.0, 1.0], y: vec![0.0, 1.0], ..Curve::default() };
     Panel { series: labels.map(curve).collect(), ..Panel::default() }
 }
 

@@ -1,0 +1,59 @@
+//! Reads the row of a fit's results as values for expressions.
+
+use std::path::Path;
+
+use super::validate::refuse;
+use crate::engine::{Outputs, RowForm};
+use crate::escape::path_text;
+use crate::pipeline::{FileResult, Plan, Rows, Run};
+use crate::problem::{OptionName, Result, message};
+use crate::spec::{Engine, Format, Io};
+
+/// The name and the value of each parameter, which is a field that has a standard error.
+pub(super) fn read(path: &Path, run: &Run) -> Result<Vec<(String, f64)>> {
+    let given = OptionName::ParamsFrom.with(path_text(path));
+    if Format::from_path(path).is_some_and(|format| !matches!(format, Format::Csv | Format::Tsv)) {
+        return refuse(message!("{} must be CSV or TSV, as fit writes them", given));
+    }
+    let mut plan = Plan::default();
+    plan.selection.paths = vec![path.to_owned()];
+    plan.read.header = Some(true);
+    plan.engine.engine = Engine::Cpu;
+    plan.budget.threads = 1;
+    plan.io = Io::Read;
+    let (mut params, mut count) = (Vec::new(), 0);
+    let mut collect = |result: &mut FileResult, rows: &mut Rows| {
+        if let Some(problem) = result.failure() {
+            return refuse(problem.clone().in_file(path).to_message());
+        }
+        count += result.rows;
+        let Some(description) = result.description.as_ref().filter(|_| result.rows == 1) else {
+            return Ok(());
+        };
+        let (fields, values) = (&description.layout.dialect.fields, rows.values.joined()?);
+        let names: Vec<_> = fields.iter().filter_map(|field| field.name.as_deref()).collect();
+        for pair in names.windows(2).filter(|pair| pair[1].strip_suffix("_se") == Some(pair[0])) {
+            let column = result.columns.iter().position(|column| column.name == pair[0]);
+            params.push((pair[0].to_owned(), column.map_or(f64::NAN, |column| values[column])));
+        }
+        Ok(())
+    };
+    let outputs = Outputs { rows: Some(RowForm::Values), describes: true, ..Outputs::default() };
+    plan.read(&mut run.aside(), outputs, &mut collect)?;
+    if count != 1 {
+        return refuse(message!(
+            "{} has {count} rows: keep the header and the row of one fit",
+            given
+        ));
+    }
+    if params.is_empty() {
+        return refuse(message!(
+            "{} is no result of fit: it has no fields NAME and NAME_se",
+            given
+        ));
+    }
+    match params.iter().find(|(_, value)| value.is_nan()) {
+        Some((name, _)) => refuse(message!("{} has no value for `{name}`", given)),
+        None => Ok(params),
+    }
+}

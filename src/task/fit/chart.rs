@@ -1,0 +1,178 @@
+//! Draws the first fits of a result: the rows with their curve, and beside them the residuals.
+//!
+//! A file's rows are gone once it has been fitted, and a state never had them. So the few files
+//! that are shown are read again.
+
+use std::sync::Arc;
+
+use super::{Fit, rows_by_group};
+use crate::data::Precision;
+use crate::expr::{Evaluator, GroupRows, Model};
+use crate::fit::{Ending, FitRecord, load_group};
+use crate::math::{Op, apply_one};
+use crate::output::plot::{Curve, Panel, chart_svg};
+use crate::pipeline::{FileResult, Inputs, Plan, Rows, Run};
+use crate::problem::{Failure, Result, message};
+use crate::reduce::SeriesStore;
+use crate::source::Source;
+use crate::spec::LogAxes;
+
+/// A larger group is shown by evenly spaced rows.
+const MOST_POINTS: usize = 2000;
+/// A curve of one column is drawn through this many points, however few the rows.
+const CURVE_POINTS: usize = 400;
+
+/// Where a group's rows are.
+#[derive(Clone)]
+pub(super) enum RowsOf {
+    /// It is this group of the task's store.
+    Gathered(usize),
+    /// It is this group of a file that has so many rows.
+    File { source: Arc<Source>, rows: u64, group: usize },
+}
+
+impl RowsOf {
+    pub fn file(result: &FileResult, group: usize) -> Self {
+        Self::File { source: result.source.clone(), rows: result.rows, group }
+    }
+}
+
+pub(super) struct ShownFit {
+    title: String,
+    values: Vec<f64>,
+    rows: RowsOf,
+}
+
+impl ShownFit {
+    pub fn new(label: String, record: FitRecord, rows: RowsOf) -> Self {
+        let mut title = if label.is_empty() { "all rows".into() } else { label };
+        if record.ending() != Some(Ending::Converged) {
+            title += " (not converged)";
+        }
+        Self { title, values: record.values_and_errors().0.to_vec(), rows }
+    }
+}
+
+impl Fit<'_> {
+    /// The plot of a fit that has been run, as SVG.
+    pub fn plot(&mut self, run: &Run) -> Result<String> {
+        let model = &self.request.problem.as_ref().expect("a merge has no plot").model;
+        let plan = Plan { fitter: None, ..self.plan.clone() };
+        let mut panels = Vec::new();
+        for fit in &self.shown {
+            let mut values = Vec::new();
+            let rows = match &fit.rows {
+                RowsOf::Gathered(group) => load_group(model, &mut self.store, *group, &mut values)?,
+                RowsOf::File { source, rows, group } => {
+                    let mut store = read_again(&plan, source, *rows, *group, run)?;
+                    load_group(model, &mut store, 0, &mut values)?
+                }
+            };
+            let group = GroupRows { values: &values, rows };
+            panels.extend(draw(model, fit, group, self.request.options.log, &plan));
+        }
+        let (shown, all) = (self.shown.len(), self.table.rows);
+        let caption = (shown < all).then(|| format!("The first {shown} of {all} fits."));
+        Ok(chart_svg(&panels, caption.as_deref()))
+    }
+}
+
+/// A store whose one group is the file's `wanted` one.
+fn read_again(
+    plan: &Plan,
+    source: &Arc<Source>,
+    rows_before: u64,
+    wanted: usize,
+    run: &Run,
+) -> Result<SeriesStore> {
+    let mut store = SeriesStore::new(plan.budget.task(), &run.cancel);
+    let mut keep = |result: &mut FileResult, rows: &mut Rows| {
+        if !result.is_ok() || result.rows != rows_before {
+            return Err(Failure::Usage(message!(
+                "{} changed before it could be drawn",
+                source.shown()
+            )));
+        }
+        rows.drain_by_group(result.columns.len(), |group, column, values| {
+            if group == wanted { store.push(column, values) } else { Ok(()) }
+        })
+    };
+    plan.pass(&mut run.aside(), rows_by_group(), Inputs::Again(vec![source.clone()]), &mut keep)?;
+    Ok(store)
+}
+
+/// Without one column to draw against, the fitted value is on the horizontal axis.
+fn draw(
+    model: &Model,
+    fit: &ShownFit,
+    all: GroupRows,
+    log: Option<LogAxes>,
+    plan: &Plan,
+) -> [Panel; 2] {
+    let [log_x, log_y] = [LogAxes::has_x, LogAxes::has_y].map(|has| log.is_some_and(has));
+    let step = all.rows.div_ceil(MOST_POINTS).max(1);
+    let columns = (0..model.columns_read).map(|column| all.column(column).iter().step_by(step));
+    let values: Vec<f64> = columns.flatten().copied().collect();
+    let group = GroupRows { values: &values, rows: all.rows.div_ceil(step) };
+
+    let mut evaluator = Evaluator::new(plan.isa);
+    let (observed, fitted) = (group.column(0), evaluator.curve(model, &fit.values, group));
+    let x = model.abscissa.map_or(&fitted[..], |(column, _)| group.column(column));
+    let mut line: Vec<_> = x.iter().copied().zip(fitted.iter().copied()).collect();
+    line.retain(|(x, _)| x.is_finite() && (!log_x || *x > 0.0));
+    line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let ends: Vec<f64> = line.first().into_iter().chain(line.last()).map(|end| end.0).collect();
+    if let (Some((_, true)), &[low, high]) = (model.abscissa, &ends[..]) {
+        let grid = grid(low, high, log_x);
+        let values = grid.repeat(model.columns_read);
+        let curve =
+            evaluator.curve(model, &fit.values, GroupRows { values: &values, rows: grid.len() });
+        line = grid.into_iter().zip(curve).collect();
+    }
+
+    let points = |label: &str, y| Curve { is_scattered: true, ..curve(label, x.to_vec(), y) };
+    let residuals = observed.iter().zip(&fitted).map(|(observed, fitted)| observed - fitted);
+    let (line_x, line_y) = line.into_iter().unzip();
+    let frame = Panel {
+        x_label: model.abscissa.map_or("fitted", |(column, _)| model.column_name(column)).into(),
+        log_x,
+        is_detailed: true,
+        ..Panel::default()
+    };
+    let title = match step {
+        1 => fit.title.clone(),
+        _ => format!("{}, 1 row in {step}", fit.title),
+    };
+    [
+        Panel {
+            title,
+            y_label: model.column_name(0).into(),
+            log_y,
+            series: vec![points("data", observed.to_vec()), curve("fit", line_x, line_y)],
+            ..frame.clone()
+        },
+        Panel {
+            title: "residuals".into(),
+            y_label: "data - fit".into(),
+            series: vec![
+                points("", residuals.collect()),
+                curve("", ends.clone(), vec![0.0; ends.len()]),
+            ],
+            ..frame
+        },
+    ]
+}
+
+fn curve(label: &str, x: Vec<f64>, y: Vec<f64>) -> Curve {
+    Curve { label: label.into(), x, y, ..Curve::default() }
+}
+
+/// Points that are evenly spaced along the axis.
+fn grid(low: f64, high: f64, is_log: bool) -> Vec<f64> {
+    let shares = (0..CURVE_POINTS).map(|point| point as f64 / (CURVE_POINTS - 1) as f64);
+    let point = |share: f64| match is_log {
+        true => low * apply_one(Op::Pow, &[high / low, share], Precision::F64),
+        false => low + (high - low) * share,
+    };
+    shares.map(point).collect()
+}
