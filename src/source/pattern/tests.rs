@@ -74,7 +74,7 @@ fn only_whole_last_components_match() {
         assert_eq!(values(pattern, path), None, "{pattern} on {path}");
     }
     let error = PathPattern::new("T{T}").unwrap().values(Path::new("a")).unwrap_err();
-    assert_eq!(worded(error), "the path does not match <fields>");
+    assert!(worded(error).starts_with("the path does not match <fields>; {T} takes a number"));
 }
 
 #[test]

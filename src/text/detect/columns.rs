@@ -27,7 +27,9 @@ fn majority([points, commas]: [usize; 2]) -> Option<u8> {
     Some(if commas > points { b',' } else { b'.' })
 }
 
-pub(super) const DECIMAL_MARK: &[Rule<fn(&MarkVotes) -> Option<u8>>] = &[
+type DecimalRule = Rule<fn(&MarkVotes) -> Option<u8>>;
+
+pub(super) const DECIMAL_MARK: &[DecimalRule] = &[
     Rule {
         name: "stray-comma",
         says: "one number like 1,5 does not outvote a column of numbers like 1.234",
@@ -66,9 +68,11 @@ pub(in crate::text) struct SampledColumn<'s> {
     before: Option<FieldKind>,
 }
 
+type KindRule = Rule<fn(&SampledColumn) -> Option<FieldKind>>;
+
 /// A column counts as numeric unless it is clearly text, since text in it is then an error that the
 /// user sees.
-pub(super) const COLUMN_KIND: &[Rule<fn(&SampledColumn) -> Option<FieldKind>>] = &[
+pub(super) const COLUMN_KIND: &[KindRule] = &[
     Rule {
         name: "empty-column",
         says: "a column with nothing in it is left out, unless it has a name or lies among numbers",

@@ -37,8 +37,10 @@ impl Surveyed<'_> {
     }
 }
 
+type OptionsRule = Rule<fn(&Surveyed) -> Option<ReadOptions>>;
+
 /// Each sets an option that it requires to be unset, so none applies twice.
-pub(super) const OTHER_OPTIONS: &[Rule<fn(&Surveyed) -> Option<ReadOptions>>] = &[
+pub(super) const OTHER_OPTIONS: &[OptionsRule] = &[
     Rule {
         name: "wrapped-log",
         says: "a well log that says WRAP YES has as many numbers to a row as it has curves",
@@ -154,7 +156,9 @@ impl MarkSetting<'_> {
     }
 }
 
-pub(super) const MISSING_MARK: &[Rule<fn(&MarkSetting) -> Option<()>>] = &[
+type MarkRule = Rule<fn(&MarkSetting) -> Option<()>>;
+
+pub(super) const MISSING_MARK: &[MarkRule] = &[
     Rule {
         name: "declared-mark",
         says: "a setting such as NODATA_value, _FillValue or bad_flag names the missing value",

@@ -28,7 +28,9 @@ pub(in crate::text) struct SampledTable<'t, 'a> {
     pub(super) options: &'t ReadOptions,
 }
 
-pub(super) const DOUBTS: &[Rule<fn(&SampledTable) -> Option<Problem>>] = &[
+type DoubtRule = Rule<fn(&SampledTable) -> Option<Problem>>;
+
+pub(super) const DOUBTS: &[DoubtRule] = &[
     Rule {
         name: "packed-rows",
         says: "a line that declares several y values to each x, as JCAMP's X++(Y..Y) does, is refused",

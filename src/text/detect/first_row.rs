@@ -59,7 +59,9 @@ pub(in crate::text) enum OddRow {
     Preamble(&'static str),
 }
 
-pub(super) const FIRST_ROW: &[Rule<fn(&SampledTable) -> Option<OddRow>>] = &[
+type FirstRowRule = Rule<fn(&SampledTable) -> Option<OddRow>>;
+
+pub(super) const FIRST_ROW: &[FirstRowRule] = &[
     Rule {
         name: "empty-corner",
         says: "a first row that alone has an empty field may be names",

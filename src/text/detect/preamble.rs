@@ -33,7 +33,9 @@ impl Preamble<'_> {
     }
 }
 
-pub(super) const PREAMBLE: &[Rule<fn(&Preamble) -> Option<Problem>>] = &[
+type PreambleRule = Rule<fn(&Preamble) -> Option<Problem>>;
+
+pub(super) const PREAMBLE: &[PreambleRule] = &[
     Rule {
         name: "table-in-preamble",
         says: "an earlier table that is taken for preamble draws a warning, unless it is a few labels",

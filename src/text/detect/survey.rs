@@ -119,8 +119,10 @@ pub(super) const TABLE: &[TableRule] = &[
     },
 ];
 
+type SeparatorRule = Rule<fn(&LineRun) -> usize>;
+
 /// Each gives a score, and the first on which two separators differ decides between them.
-pub(super) const SEPARATOR: &[Rule<fn(&LineRun) -> usize>] = &[
+pub(super) const SEPARATOR: &[SeparatorRule] = &[
     Rule {
         name: "names-agree",
         says: "the delimiter is one that gives the line above a name for each field",

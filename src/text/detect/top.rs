@@ -71,7 +71,9 @@ impl LineAbove<'_> {
     }
 }
 
-pub(super) const ABOVE_THE_ROWS: &[Rule<fn(&LineAbove) -> Option<Verdict>>] = &[
+type LineAboveRule = Rule<fn(&LineAbove) -> Option<Verdict>>;
+
+pub(super) const ABOVE_THE_ROWS: &[LineAboveRule] = &[
     Rule {
         name: "split-label",
         says: "a line that would be a row but for a separator in its label is skipped with a warning",
