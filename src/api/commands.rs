@@ -12,14 +12,16 @@ use crate::data::Value;
 use crate::engine::{Outputs, RowForm};
 use crate::escape::printable;
 use crate::output::plot::{MAX_PANELS, chart_svg, histogram_bars, histogram_svg};
-use crate::output::{AtomicFile, Destination, MapWriter, TableFile, TableSink, terminal_width};
+use crate::output::{
+    ArrayFile, AtomicFile, Destination, MapWriter, TableFile, TableSink, terminal_width,
+};
 use crate::pipeline::{FileResult, Rows, Run};
 use crate::problem::{OptionName, Result, Wording, message};
-use crate::spec::OutputOptions;
+use crate::spec::{Format, OutputOptions};
 use crate::spool::Spool;
 use crate::task::{
-    ColumnStats, Fit, FitRequest, Hist, HistRequest, Inspect, Inspection, Map, Stats, StatsMatrix,
-    StatsRequest, StatsTable, Task, check_mirrored_names, panels,
+    ColumnStats, Fit, FitRequest, Hist, HistRequest, Inspect, Inspection, Map, SpectrumRequest,
+    SpectrumTask, Stats, StatsMatrix, StatsRequest, StatsTable, Task, check_mirrored_names, panels,
 };
 
 /// The widest that bars are drawn.
@@ -69,6 +71,10 @@ impl CheckedJob<'_> {
                 self.hist(run, request, None)
             }
             Task::Map(_) => self.count_mapped_shards(run),
+            Task::Spectrum(request) if *format == Format::Npy => {
+                let file = ArrayFile::create(destination)?;
+                self.spectra(run, request, true, |spectra| spectra.write_array(file))
+            }
             _ => self.tables(run, Box::new(TableFile::create(destination, *format)?)),
         }
     }
@@ -81,7 +87,8 @@ impl CheckedJob<'_> {
         let table = || TableFile::create(destination, *format).map(Box::new);
         match &self.task {
             Task::Stats(request) => StatsTable::new(request, table()?, Spool::new(0)).map(drop),
-            Task::Hist(_) | Task::Fit(_) => table().map(drop),
+            Task::Spectrum(_) if *format == Format::Npy => ArrayFile::create(destination).map(drop),
+            Task::Hist(_) | Task::Spectrum(_) | Task::Fit(_) => table().map(drop),
             Task::Map(_) | Task::Inspect => Ok(()),
         }
     }
@@ -98,6 +105,9 @@ impl CheckedJob<'_> {
             }
             Task::Hist(request) => self.hist(run, request, Some(sink)),
             Task::Fit(request) => self.fit(run, request, sink),
+            Task::Spectrum(request) => {
+                self.spectra(run, request, false, |spectra| spectra.write_table(sink))
+            }
             Task::Map(_) if self.feed.written_folder().is_some() => self.count_mapped_shards(run),
             Task::Map(_) => self.map(run, MapWriter::to_sink(sink, self.plan.read.precision)),
             Task::Inspect => unreachable!("an inspection is no table"),
@@ -235,6 +245,27 @@ impl CheckedJob<'_> {
             file.write_whole(fit.plot(&aside)?.as_bytes()).map(|()| Some(file))
         })?;
         Ok(plot.into_iter().chain(table).collect())
+    }
+
+    fn spectra(
+        &self,
+        run: &mut Run,
+        request: &SpectrumRequest,
+        is_array: bool,
+        write: impl FnOnce(&mut SpectrumTask) -> Result<Option<AtomicFile>>,
+    ) -> Result<Vec<AtomicFile>> {
+        let mut plot = self.plot_file()?;
+        let mut spectra = SpectrumTask::new(request, is_array, self.plan.budget, &run.cancel);
+        self.feed.read(&self.plan, run, request.outputs(), &mut spectra)?;
+        run.finish_results(|| {
+            spectra.finish()?;
+            if let Some(plot) = &mut plot {
+                plot.write_whole(
+                    spectra.plot(|panels| caption(panels, self.host.wording))?.as_bytes(),
+                )?;
+            }
+            Ok(plot.into_iter().chain(write(&mut spectra)?).collect())
+        })
     }
 
     fn map(&self, run: &mut Run, writer: MapWriter) -> Result<Vec<AtomicFile>> {

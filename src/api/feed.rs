@@ -134,6 +134,7 @@ mod stored {
                         OptionName::Plot
                     ));
                 }
+                CommandOptions::Spectrum(spectrum) => spectrum.log = options.log,
                 CommandOptions::Hist(hist) => hist.log = options.log,
                 _ => {}
             }

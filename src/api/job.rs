@@ -12,7 +12,7 @@ use crate::pipeline::{Report, Run};
 use crate::problem::{self, Failure};
 use crate::spec::{
     CommandOptions, FilePath, FitOptions, HistOptions, InspectOptions, Io, MapOptions,
-    MergeOptions, Spec, StatsOptions,
+    MergeOptions, Spec, SpectrumOptions, StatsOptions,
 };
 use crate::task::Inspection;
 
@@ -54,6 +54,8 @@ pub enum Command {
     Hist,
     /// One result from the shards of a job. The job's paths are their states.
     Merge,
+    /// The mean power spectrum of each group's [segments](Job::segment).
+    Spectrum,
     /// The least-squares parameters of a [`model`](Job::model), for each group.
     Fit,
 }
@@ -150,6 +152,11 @@ impl Job {
     pub(super) fn spec_of(&self, command: Command) -> Spec {
         let command = match command {
             Command::Stats => CommandOptions::Stats(self.stats.clone()),
+            Command::Spectrum => CommandOptions::Spectrum(SpectrumOptions {
+                by: self.stats.by.clone(),
+                plot: self.stats.plot.clone(),
+                log: self.stats.log,
+            }),
             Command::Map => CommandOptions::Map(self.map.clone()),
             Command::Hist => CommandOptions::Hist(self.hist.clone()),
             Command::Fit => CommandOptions::Fit(self.fit.clone()),

@@ -227,9 +227,10 @@ impl Job {
         self
     }
 
-    /// Sets the window for spectral statistics.
+    /// Sets the window for spectra. The default is Hann's for [`Command::Spectrum`](crate::Command::Spectrum), and
+    /// otherwise none.
     pub fn window(mut self, window: Window) -> Self {
-        self.spec.compute.window = window;
+        self.spec.compute.window = Some(window);
         self
     }
 

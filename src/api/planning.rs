@@ -7,14 +7,14 @@ use super::validate::{outputs, refuse};
 use super::{Host, params_from};
 use crate::budget::Budget;
 use crate::data::{Decimal, Precision};
-use crate::engine::cpu::Segments;
 use crate::engine::opencl::{Choice, DeviceSettings, KernelSource};
-use crate::engine::{Outputs, RowForm, Transform};
+use crate::engine::{Outputs, RowForm, Segments, Transform};
 use crate::escape::path_text;
 use crate::expr::Expressions;
 use crate::pipeline::{EngineSettings, FileResult, Plan, Rows, Run};
 use crate::problem::{Failure, OptionName, Result, message};
 use crate::reduce::Sampling;
+use crate::reduce::spectrum::Window;
 use crate::source::{
     Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text,
 };
@@ -280,6 +280,8 @@ fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>, run: &Run) -> Re
             OptionName::Where
         ));
     }
+    let is_spectrum = matches!(spec.command, CommandOptions::Spectrum(_));
+    let usual_window = if is_spectrum { Window::Hann } else { Window::None };
     let fitted = compute.params_from.as_deref().map(|path| params_from::read(path, run));
     let mut params = fitted.transpose()?.unwrap_or_default();
     params.retain(|(name, _)| compute.param.iter().all(|param| param.name != *name));
@@ -305,7 +307,8 @@ fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>, run: &Run) -> Re
         all_columns,
         params,
         path_fields: path_pattern.map_or(Vec::new(), |pattern| pattern.fields().to_vec()),
-        sampling: Sampling { rate: compute.rate, window: compute.window },
+        sampling: Sampling { rate: compute.rate, window: compute.window.unwrap_or(usual_window) },
+        hides_axis: is_spectrum,
         precision: compute.precision,
         ..Expressions::default()
     })

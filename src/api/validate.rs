@@ -6,12 +6,13 @@ use std::path::Path;
 use super::Host;
 use super::feed::Feed;
 use super::planning::{not_both, plan};
+use crate::engine::Segments;
 use crate::escape::path_text;
 use crate::output::{ArrayForm, Destination};
 use crate::pipeline::{Plan, Run};
 use crate::problem::{Failure, Message, OptionName, Result, message};
 use crate::spec::{CommandOptions, ComputeOptions, FilePath, Format, OutputOptions, Spec};
-use crate::task::{FitRequest, HistRequest, StatsRequest, Task, row_labels};
+use crate::task::{FitRequest, HistRequest, SpectrumRequest, StatsRequest, Task, row_labels};
 
 /// Where the front end wants the results.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +66,9 @@ impl<'a> CheckedJob<'a> {
             let (stack, file) = (OptionName::Stack, OptionName::Output.with("FILE.npy"));
             return refuse(message!("{} makes one array, so it needs {}", stack, file));
         }
+        if let Task::Spectrum(_) = task {
+            plan.segments.get_or_insert(Segments::WHOLE_FILE);
+        }
         if shards.is_none() {
             add_keys(&mut plan, &task, output.as_ref());
             if let Task::Fit(request) = &mut task {
@@ -81,6 +85,7 @@ impl<'a> CheckedJob<'a> {
 fn add_keys(plan: &mut Plan, task: &Task, output: Option<&(Destination, Format)>) {
     let labels_rows = match task {
         Task::Stats(request) => request.lines_up_rows,
+        Task::Spectrum(_) => false,
         Task::Map(_) => true,
         Task::Hist(_) | Task::Fit(_) | Task::Inspect => false,
     };
@@ -106,6 +111,9 @@ pub(crate) fn is_svg(path: &Path) -> bool {
 pub(super) fn task(command: &CommandOptions, compute: &ComputeOptions) -> Result<Task> {
     Ok(match command {
         CommandOptions::Stats(options) => Task::Stats(StatsRequest::new(options, compute)?),
+        CommandOptions::Spectrum(options) => {
+            Task::Spectrum(SpectrumRequest::new(options, compute)?)
+        }
         CommandOptions::Hist(options) => Task::Hist(HistRequest::new(options, compute)?),
         CommandOptions::Fit(options) => Task::Fit(FitRequest::new(options, compute)?),
         CommandOptions::Map(options) => {

@@ -6,7 +6,7 @@ use super::bench::command::BenchArgs;
 use crate::spec::{
     CommandOptions, ComputeOptions, DialectOptions, EngineOptions, FilePath, FitOptions,
     HistOptions, InputOptions, InspectOptions, MapOptions, MergeOptions, OutputOptions,
-    ReportOptions, ResourceOptions, ScheduleOptions, Spec, StatsOptions,
+    ReportOptions, ResourceOptions, ScheduleOptions, Spec, SpectrumOptions, StatsOptions,
 };
 
 /// The flags that `-h` shows for a job. `--help` shows all.
@@ -66,6 +66,12 @@ Examples:
   floatmill map data/ -e '(x - mean(x)) / sd(x)' -o scaled.npz
   floatmill map pairs/ --kernel add.cl -o sums/";
 
+const SPECTRUM_EXAMPLES: &str = "\
+Examples:
+  floatmill spectrum bearing/ --rate 25600 --segment 4096 --step 1024 --plot psd.svg
+  floatmill spectrum runs/ --axis time --segment 1024 --by dir -o means.parquet
+  floatmill spectrum runs/ --segment 256 --step 64 --by file,segment -o spectrograms.npy";
+
 const FIT_EXAMPLES: &str = "\
 Examples:
   floatmill fit decays/ -m 'y ~ a * exp(-x / tau) + c' --start 'a = max(y)' --start tau=1 --start c=0
@@ -98,6 +104,9 @@ pub(super) enum Subcommand {
         after_help = "Example:\n  floatmill hist data/ -e x --bins 40 --range=-1,1 --plot x.svg"
     )]
     Hist(JobArgs<HistOptions>),
+    /// Power spectra by Welch's method, their means, and spectrograms
+    #[command(after_help = SPECTRUM_EXAMPLES)]
+    Spectrum(JobArgs<SpectrumOptions>),
     /// The least-squares parameters of a model, for each file or any other group
     #[command(after_help = FIT_EXAMPLES)]
     Fit(JobArgs<FitOptions>),
@@ -129,8 +138,11 @@ pub(super) fn parser() -> clap::Command {
         flag.hide_short_help(!is_everyday)
     };
     let jobs = ["stats", "map", "hist", "fit", "inspect", "merge"];
-    jobs.into_iter()
-        .fold(Cli::command(), |cli, job| cli.mut_subcommand(job, |job| job.mut_args(shorten)))
+    let cli = Cli::command().mut_subcommand("spectrum", |job| {
+        let show = |job: clap::Command, flag| job.mut_arg(flag, |flag| flag.hide_short_help(false));
+        ["rate", "window", "step"].into_iter().fold(job.mut_args(shorten), show)
+    });
+    jobs.into_iter().fold(cli, |cli, job| cli.mut_subcommand(job, |job| job.mut_args(shorten)))
 }
 
 /// A job as the command line gives it.

@@ -61,6 +61,7 @@ pub fn main() -> ! {
 fn run(command: Subcommand) -> Result<Exit> {
     match command {
         Subcommand::Stats(args) => commands::write(args.into_job(CommandOptions::Stats)),
+        Subcommand::Spectrum(args) => commands::write(args.into_job(CommandOptions::Spectrum)),
         Subcommand::Map(args) => commands::write(args.into_job(CommandOptions::Map)),
         Subcommand::Hist(args) => commands::write(args.into_job(CommandOptions::Hist)),
         Subcommand::Fit(args) => commands::write(args.into_job(CommandOptions::Fit)),

@@ -163,6 +163,7 @@ fn check(command: Subcommand, work_dir: &Path) -> Result<Selection> {
     let mut spec = match command {
         Subcommand::Stats(args) => args.into_job(CommandOptions::Stats).spec,
         Subcommand::Hist(args) => args.into_job(CommandOptions::Hist).spec,
+        Subcommand::Spectrum(args) => args.into_job(CommandOptions::Spectrum).spec,
         Subcommand::Fit(args) => args.into_job(CommandOptions::Fit).spec,
         Subcommand::Map(args) => args.into_job(CommandOptions::Map).spec,
         _ => bail!(NOT_A_JOB),

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::cpu::Segments;
 use super::opencl::{KernelSignature, KernelSource};
-use super::{Layout, Outputs};
+use super::{Layout, Outputs, Segments};
 use crate::budget::Budget;
 use crate::expr::{Compiler, KeySource, Program};
 use crate::isa::Isa;
-use crate::reduce::Measurer;
+use crate::reduce::{Measurer, spectrum};
+
+/// The workers that share a file hand on the rows of one segment, which may be this long.
+const MOST_SHARED_SEGMENT: usize = 1 << 16;
 
 /// Fills its outputs from its inputs, all of one length.
 pub(crate) type Closure = Arc<dyn Fn(&[&[f64]], &mut [&mut [f64]]) + Send + Sync>;
@@ -40,12 +42,33 @@ impl Computation {
         &self.compiler.generic
     }
 
-    /// Whether no row of a file can be computed until all of them have been parsed, or else the
-    /// rows must come to one executor in order.
+    /// Whether no row of a file can be computed until all of them have been parsed.
     pub fn holds_whole_files(&self) -> bool {
-        self.program().needs_whole_file()
-            || self.segments.is_some()
-            || self.kernel_takes_whole_files()
+        self.program().needs_whole_file() || self.kernel_takes_whole_files()
+    }
+
+    /// Whether several workers can each take a part of a file.
+    pub fn can_share_files(&self) -> bool {
+        // Each part numbers its texts for itself, so rows that may hold some cannot be handed on.
+        let is_bare = self.outputs.has_totals()
+            && self.transform.is_none()
+            && (self.program().row_keys() == 0 || self.compiler.spec.keys == [KeySource::Segment]);
+        !self.holds_whole_files()
+            && (self.outputs.measures.is_empty() || self.measures_segments())
+            && self.segments.is_none_or(|it| is_bare && it.length <= MOST_SHARED_SEGMENT)
+    }
+
+    /// The memory that one segment of a file with so many rows takes.
+    pub fn segment_bytes(&self, layout: &Layout, rows: u64) -> u64 {
+        let Some(segments) = self.segments else { return 0 };
+        let rows = rows.min(segments.length as u64);
+        let transform = match self.outputs.spectra {
+            true => spectrum::bytes_needed(rows),
+            false => self.measurer().bytes_needed(rows),
+        };
+        // It waits in one buffer, and is sorted or written from another.
+        let row_bytes = 2 * layout.binding.strips.len() * size_of::<f64>();
+        rows.saturating_mul(row_bytes as u64).saturating_add(transform)
     }
 
     pub fn kernel_takes_whole_files(&self) -> bool {

@@ -102,6 +102,7 @@ impl Layout {
             bins: outputs.bins.as_ref().map_or(Vec::new(), |bins_of| bins_of(&columns)),
             device_can_parse: computation.device_may_parse
                 && device_can_compute
+                && computation.segments.is_none()
                 && dialect.is_plain()
                 && !binding.projection.has(|conversion| *conversion != Conversion::Number)
                 && !(computation.groups_rows() && rows_at_once.is_some()),
@@ -180,6 +181,10 @@ fn row_limit(computation: &Computation, dialect: &Dialect, binding: &Binding) ->
     let most_rows = SPAN / 2 / dialect.width().max(1);
     let beside = if outputs.delivers_rows() { ROW_BYTES_A_VALUE } else { 0 };
     let row_bytes = binding.strips.len().max(1) * (size_of::<f64>() + beside);
+    // Without keys of their own, a block's segments add up to one sum.
+    if outputs.spectra && binding.program.row_keys() == 0 && binding.raw_axis.is_none() {
+        return None;
+    }
     if computation.groups_rows() || segments.is_some() {
         // At worst each row is a group, in every segment that it belongs to.
         let partial_bytes = outputs.needs.map_or(0, Partial::words_needed) * size_of::<u64>();

@@ -6,18 +6,23 @@
 //!
 //! An engine only computes. It may refuse a block, or hand one back undone, and the pipeline then
 //! turns to the CPU. `computation` says what is to be computed, `outputs` what is wanted of it, and
-//! `layout` how that applies to one file. `policy` chooses the engine.
+//! `layout` how that applies to one file. `policy` chooses the engine. Where rows are cut into segments,
+//! the `cutter` does that before an engine gets them.
 
 mod computation;
 pub(crate) mod cpu;
+mod cutter;
 mod layout;
 pub(crate) mod opencl;
 mod outputs;
 pub(crate) mod policy;
+mod spectra;
 
 pub(crate) use self::computation::{Computation, Transform};
+pub(crate) use self::cutter::{Cutter, RowTail, Segments, Stretch};
 pub(crate) use self::layout::{FileContext, Layout};
 pub(crate) use self::outputs::{Accepts, Outputs, RowForm};
+pub(crate) use self::spectra::BlockSpectra;
 use crate::data::{Columns, TextPool};
 use crate::problem::{Problem, Result};
 use crate::reduce::{Counts, GroupList, PartialList};
@@ -53,6 +58,8 @@ pub(crate) enum Block<'a> {
         first_row: u64,
     },
     Values(Values<'a>),
+    /// Evaluated rows, in a job that cuts them into segments.
+    Segments(Stretch<'a>),
     /// A file that was held whole has no more blocks.
     EndOfFile,
 }
@@ -143,6 +150,7 @@ pub(crate) struct BlockResult {
     pub partials: PartialList,
     pub counts: Counts,
     pub measured: Vec<f64>,
+    pub spectra: Option<Box<BlockSpectra>>,
     /// Those of the layout's watched results that have no value here.
     pub absent: Vec<usize>,
     /// The kept rows, column by column, and in the order of their groups.
@@ -158,6 +166,7 @@ impl BlockResult {
             + self.groups.as_ref().map_or(0, |groups| groups.bytes())
             + self.partials.bytes()
             + size_of_val(self.measured.as_slice())
+            + self.spectra.as_ref().map_or(0, |spectra| size_of_val(&*spectra.sums.values))
             + self.counts.bytes()
             + size_of_val(self.values.as_slice())
             + self.encoded.len()

@@ -16,6 +16,8 @@ pub(crate) struct Outputs {
     pub bins: Option<BinsOf>,
     /// The quantiles and spectral features that are taken within each file.
     pub measures: Vec<Measure>,
+    /// Whether the periodograms of each group's segments are summed.
+    pub spectra: bool,
     /// Whether the plan's fitter is to fit each group. Its records take the place of the measures.
     pub fits: bool,
     pub rows: Option<RowForm>,
@@ -64,7 +66,7 @@ impl Outputs {
     }
 
     pub fn has_totals(&self) -> bool {
-        self.needs.is_some() || self.bins.is_some() || self.fits
+        self.needs.is_some() || self.bins.is_some() || self.spectra || self.fits
     }
 
     /// Whether every kept row leaves the engine.

@@ -25,7 +25,7 @@ impl Program {
 
     /// The columns that are keys as they stand.
     fn key_columns(&self) -> impl Iterator<Item = &ColumnReference> {
-        self.keys.iter().filter_map(|&(id, _)| self.column_at(id))
+        self.keys.iter().map(|&(id, _)| id).chain(self.hidden).filter_map(|id| self.column_at(id))
     }
 
     fn column_at(&self, id: usize) -> Option<&ColumnReference> {

@@ -38,6 +38,8 @@ pub(crate) struct Expressions {
     pub axis: Option<String>,
     /// Whether the results carry the axis, as some statistics need.
     pub carries_axis: bool,
+    /// Whether a column that is the axis is left out of the default ones, as a key is.
+    pub hides_axis: bool,
     /// Whether files are resampled along the axis before all else.
     pub resamples: bool,
     pub keys: Vec<KeySource>,
@@ -181,6 +183,7 @@ impl<'a> Compilation<'a> {
         let mut program = Program::new(&self.lowering, labels, formulas, spec.sampling);
         program.filter = scope.keep;
         program.axis_type = spec.carries_axis.then_some(axis.scalar_type);
+        program.hidden = spec.hides_axis.then_some(axis.id);
         program.keys = keys.iter().map(|key| (key.id, key.scalar_type)).collect();
         program.file_keys = (are_file_keys && !keys.is_empty())
             .then(|| PassPlan::new(&program.graph, &key_ids, &program.terms));

@@ -72,6 +72,8 @@ pub(crate) struct Program {
     pub(super) axis_type: Option<ScalarType>,
     /// Each key's node and type. The keys are carried, unless `file_keys` computes them.
     pub(super) keys: Vec<(Id, ScalarType)>,
+    /// A node whose column is left out of the default ones, beside those of the keys.
+    pub(super) hidden: Option<Id>,
     pub(super) file_keys: Option<PassPlan>,
     /// In a job that resamples, the program whose one result is the axis as it was read.
     pub(super) raw_axis: Option<Arc<Program>>,
@@ -115,6 +117,7 @@ impl Program {
             filter: None,
             axis_type: None,
             keys: Vec::new(),
+            hidden: None,
             file_keys: None,
             raw_axis: None,
             is_provisional: lowering.is_provisional,

@@ -4,6 +4,8 @@
 //! on `f64` in vectorised loops, and `opencl` runs it on symbols that write OpenCL C. The two take
 //! the same correctly rounded steps, so their results have the same bits, except for NaNs.
 //!
+//! `fourier` defines a transform in the same way.
+//!
 //! Functions are within 2 ulp. Special values follow C99, except that NaN, which means missing,
 //! also survives `pow` and `hypot`.
 
@@ -12,6 +14,7 @@ mod constants;
 mod cpu;
 mod definition;
 mod exponential;
+pub(crate) mod fourier;
 mod lanes;
 mod op;
 mod opencl;
@@ -22,7 +25,7 @@ mod trig;
 
 pub(crate) use cpu::{Operand, apply, apply_one};
 pub(crate) use op::Op;
-pub(crate) use opencl::{opencl_functions, opencl_literal};
+pub(crate) use opencl::{opencl_fourier_steps, opencl_functions, opencl_literal};
 #[cfg(test)]
 pub(crate) use tests::awkward_values;
 

@@ -9,6 +9,7 @@ use std::fmt::{self, Display};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use super::constants::TWO_OVER_PI;
+use super::fourier::steps::{self, Complex};
 use super::lanes::{Bits, Real};
 use super::{Arithmetic, Op, basic, definition, exponential};
 use crate::data::Precision;
@@ -22,6 +23,38 @@ pub(crate) fn opencl_functions(ops: &BTreeSet<Op>, arithmetic: Arithmetic) -> St
         source += &format!("__constant ulong op_two_over_pi[] = {{{words}}};\n");
     }
     source.extend(ops.iter().map(|&op| function(op, arithmetic)));
+    source
+}
+
+/// Defines the steps of the Fourier transform, on the types `real` and `real2` of doubles.
+pub(crate) fn opencl_fourier_steps() -> String {
+    fn function(signature: &str, body: impl FnOnce()) -> String {
+        FUNCTION.set(FunctionText::default());
+        body();
+        format!("{signature} {{\n{}}}\n", FUNCTION.take().text)
+    }
+    let real = |name: &str| Number::new(name.to_owned());
+    let complex = |name: &str| ["x", "y"].map(|part| real(&format!("{name}.{part}")));
+    let pair = |[re, im]: Complex<Number>| format!("(real2)({re}, {im})");
+    let give = |result: String| write_line(format!("return {result};"));
+    let mut source = function("real tapered(real a, real b, real c, real d)", || {
+        give(steps::sample(real("a"), real("b"), real("c"), real("d")).to_string())
+    });
+    source += &function("real2 turn(real2 a, real2 b)", || {
+        give(pair(steps::turn(complex("a"), complex("b"))))
+    });
+    source += &function("real power(real2 a, real2 b, real2 c)", || {
+        give(steps::power(complex("a"), complex("b"), complex("c")).to_string())
+    });
+    for radix in [2, 4, 8] {
+        source += &function(&format!("void butterfly_{radix}(real2 *x)"), || {
+            let mut points: Vec<_> = (0..radix).map(|at| complex(&format!("x[{at}]"))).collect();
+            steps::butterfly(&mut points);
+            (0..)
+                .zip(points)
+                .for_each(|(at, point)| write_line(format!("x[{at}] = {};", pair(point))));
+        });
+    }
     source
 }
 

@@ -32,7 +32,7 @@ pub(crate) use self::atomic::{AtomicFile, PreparedFile, write_atomically};
 pub(crate) use self::directory::mirrored_path;
 pub(crate) use self::encode::RowEncoder;
 pub(crate) use self::map::{FileRows, MapWriter, Written};
-pub(crate) use self::npy::ArrayForm;
+pub(crate) use self::npy::{ArrayFile, ArrayForm};
 pub(crate) use self::stream::{Destination, terminal_width};
 pub(crate) use self::table::{Heading, TableBuilder, TableSink, check_names};
 pub(crate) use self::table_file::TableFile;

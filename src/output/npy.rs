@@ -2,8 +2,10 @@
 
 use std::io::{self, Seek, Write};
 
-use super::stream::OutputStream;
+use super::AtomicFile;
+use super::stream::{Destination, OutputStream};
 use crate::data::Precision;
+use crate::problem::Result;
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// Room for any shape whose size fits 64 bits, so the header can be rewritten in place.
@@ -89,5 +91,35 @@ impl NpyWriter {
             self.precision,
             &self.form.shape(self.files, self.rows, self.columns),
         ))
+    }
+}
+
+/// One array of doubles, whose shape is known before its values are written.
+pub(crate) struct ArrayFile {
+    stream: OutputStream,
+    destination: Destination,
+}
+
+impl ArrayFile {
+    /// Nothing replaces a file until the caller publishes what `finish` returns.
+    pub fn create(destination: &Destination) -> Result<Self> {
+        Ok(Self { stream: OutputStream::create(destination)?, destination: destination.clone() })
+    }
+
+    pub fn start(&mut self, shape: &[u64]) -> Result<()> {
+        self.stream
+            .write_all(&header(Precision::F64, shape))
+            .map_err(|cause| self.destination.failed(cause))
+    }
+
+    pub fn write(&mut self, values: &[f64]) -> Result<()> {
+        // A NaN's sign and payload are arbitrary, and must not reach a result.
+        let bytes = |value: &f64| if value.is_nan() { f64::NAN } else { *value }.to_le_bytes();
+        let bytes: Vec<_> = values.iter().map(bytes).collect();
+        self.stream.write_all(bytes.as_flattened()).map_err(|cause| self.destination.failed(cause))
+    }
+
+    pub fn finish(self) -> Result<Option<AtomicFile>> {
+        self.stream.finish().map_err(|cause| self.destination.failed(cause))
     }
 }

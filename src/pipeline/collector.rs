@@ -117,6 +117,12 @@ impl<'a> Collector<'a> {
                 self.parser.values(file, first_row)
             }
             Block::Values(values) => values,
+            Block::Segments(stretch) => {
+                let result = self.cpu.reduce(file, &stretch, clock);
+                return self
+                    .push(Event::Computed(result), clock)
+                    .map(|()| stretch.block_rows as u64);
+            }
             Block::EndOfFile => return Ok(0),
         };
         let rows = values.columns.rows() as u64;

@@ -11,9 +11,10 @@ use super::event::{Event, Events};
 use super::offload::Offload;
 use super::pass::Pass;
 use super::reorder::{Producer, Reservation};
+use crate::data::TextPool;
 use crate::engine::cpu::CpuExecutor;
 use crate::engine::policy::Route;
-use crate::engine::{Block, Executor, FileContext, Intake, Values, Wanted};
+use crate::engine::{Block, Cutter, Executor, FileContext, Intake, RowTail, Values, Wanted};
 use crate::problem::Result;
 use crate::timeline::Clock;
 
@@ -22,6 +23,8 @@ pub(super) struct Dispatcher<'a> {
     cpu: CpuExecutor<'a>,
     device: Option<Box<dyn Executor<'a> + 'a>>,
     route: Route,
+    /// It is the worker's own, since one file's segments may go to both engines.
+    cutter: Option<Cutter<'a>>,
     /// The events of the open unit, with gaps for its blocks, and the memory that they hold.
     pending: Vec<Pending>,
     pending_bytes: usize,
@@ -40,6 +43,7 @@ impl<'a> Dispatcher<'a> {
             cpu: CpuExecutor::new(computation),
             device: offload.as_ref().map(|offload| offload.executor(computation)),
             route: Route::Cpu,
+            cutter: computation.segments.map(|segments| Cutter::new(computation, segments)),
             pending: Vec::new(),
             pending_bytes: 0,
             submitted: VecDeque::new(),
@@ -92,7 +96,7 @@ impl<'a> Dispatcher<'a> {
             computation.outputs.row_form().is_some() || computation.groups_rows();
         let rows_at_once =
             computation.rows_at_once(&file.layout, rows).filter(|_| has_result_a_row);
-        let Some(rows_at_once) = rows_at_once else { return self.add(file, Block::Values(values)) };
+        let Some(rows_at_once) = rows_at_once else { return self.add_rows(file, values) };
         // The bits of a sum depend on its block, so only the rows themselves can go in slices.
         // Those of groups are the same slices in every run.
         if computation.outputs.has_totals() && !computation.groups_rows() {
@@ -102,14 +106,42 @@ impl<'a> Dispatcher<'a> {
         for start in (0..rows).step_by(rows_at_once) {
             let columns = &columns.slice(start..rows.min(start + rows_at_once));
             let first_row = first_row + start as u64;
-            self.add(file, Block::Values(Values { columns, first_row, ..values }))?;
+            self.add_rows(file, Values { columns, first_row, ..values })?;
             self.flush_if_full()?;
         }
         Ok(())
     }
 
-    pub fn end_file(&mut self, file: &FileContext) -> Result<()> {
-        self.add(file, Block::EndOfFile)
+    /// Gives an engine the rows, or the segments that they complete.
+    fn add_rows(&mut self, file: &FileContext, values: Values) -> Result<()> {
+        let Some(mut cutter) = self.cutter.take() else {
+            return self.add(file, Block::Values(values));
+        };
+        let stretch = cutter.add(
+            &file.layout,
+            &self.cpu.evaluate(file, values, &mut self.clock),
+            values.texts,
+        );
+        let added = self.add(file, Block::Segments(stretch));
+        self.cutter = Some(cutter);
+        added
+    }
+
+    /// Says which rows come before the next, in a job that cuts them into segments.
+    pub fn resume_segments(&mut self, tail: RowTail) {
+        if let Some(cutter) = &mut self.cutter {
+            cutter.tail = tail;
+        }
+    }
+
+    /// Ends a file that was held, and whose blocks shared these texts.
+    pub fn end_file(&mut self, file: &FileContext, texts: &TextPool) -> Result<()> {
+        let cutter = self.cutter.take();
+        let whole = cutter.as_ref().and_then(|cutter| cutter.whole_file(&file.layout, texts));
+        let added = whole.map_or(Ok(()), |stretch| self.add(file, Block::Segments(stretch)));
+        self.cutter = cutter;
+        self.resume_segments(RowTail::default());
+        added.and_then(|()| self.add(file, Block::EndOfFile))
     }
 
     /// The CPU takes whatever the device is not offered or refuses.

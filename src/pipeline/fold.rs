@@ -10,7 +10,7 @@ use super::event::{Event, FileStart};
 use super::pass::Pass;
 use super::result::{FileDescription, FileResult, Outcome, Rows};
 use super::totals::FileTotals;
-use crate::engine::{BlockResult, Layout, ParseNotes};
+use crate::engine::{BlockResult, Layout, ParseNotes, Segments};
 use crate::problem::{OptionName, Problem, ProblemKind, Result, Severity, message};
 use crate::reduce::{Measure, SeriesStore};
 use crate::source::Stop;
@@ -209,10 +209,11 @@ impl OpenFile<'_> {
         });
         let too_short =
             pass.plan.segments.filter(|_| self.has_rows && self.result.rows == 0).map(|segments| {
-                let cause = message!(
-                    "has too few kept rows for {}, so it adds nothing",
-                    OptionName::Segment.with(segments.length)
-                );
+                let what = match segments {
+                    Segments::WHOLE_FILE => message!("a spectrum"),
+                    _ => OptionName::Segment.with(segments.length).into(),
+                };
+                let cause = message!("has too few kept rows for {}, so it adds nothing", what);
                 Problem::warning(ProblemKind::NoSegment, cause)
             });
         let no_point =

@@ -3,10 +3,11 @@
 use super::dispatcher::Dispatcher;
 use super::event::Event;
 use super::pass::Pass;
+use super::relay::Relay;
 use crate::data::{Columns, TextPool};
 use crate::engine::cpu::resample;
 use crate::engine::opencl::COPIES_OF_A_FILE;
-use crate::engine::{FileContext, Values, Wanted};
+use crate::engine::{FileContext, RowTail, Segments, Values, Wanted};
 use crate::expr::Evaluator;
 use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
 use crate::source::Stop;
@@ -42,29 +43,72 @@ impl HeldBlocks<'_> {
                 }
             }
         }
-        let bytes = self.unspoolable_bytes(pass)?;
+        let bytes = self.unspoolable_bytes(pass, self.blocks.len() / binding.width() as u64)?;
         let reservation = (bytes > share).then(|| dispatcher.reserve(bytes)).transpose()?;
         let terms = evaluator.terms(binding, &file.constants.values, &mut self.blocks, share)?;
         evaluator.end_file();
         dispatcher.clock.lap(Stage::Compute);
+        let texts = self.texts;
         self.compute(dispatcher, 0, &terms)?;
-        dispatcher.end_file(file)?;
+        dispatcher.end_file(file, texts)?;
         // What was reserved for a kernel is in use until the device has run it.
         reservation.map_or(Ok(()), |_reservation| dispatcher.flush_and_drain())
     }
 
+    /// Computes a part of a file, which follows so many of its rows. Where those are cut into
+    /// segments, it first hands on its last rows, so that the next part need not wait for its work.
+    pub fn compute_part(
+        mut self,
+        pass: &Pass,
+        evaluator: &mut Evaluator,
+        dispatcher: &mut Dispatcher,
+        first_row: u64,
+        tails: Option<Relay<RowTail>>,
+    ) -> Result<()> {
+        let (file, mut reservation) = (self.file, None);
+        if let Some((tails, Segments { length, .. })) = tails.zip(pass.computation.segments) {
+            let own = self.tail(pass, evaluator, first_row, length)?;
+            dispatcher.clock.lap(Stage::Compute);
+            let before = tails.receive(dispatcher)?;
+            tails.send(before.then(own, length));
+            dispatcher.resume_segments(before);
+            let bytes = self.unspoolable_bytes(pass, length as u64)?;
+            reservation = (bytes > pass.plan.budget.worker() / 2)
+                .then(|| dispatcher.reserve(bytes))
+                .transpose()?;
+        }
+        self.compute(dispatcher, first_row, &file.constants.values)?;
+        reservation.map_or(Ok(()), |_reservation| dispatcher.flush_and_drain())
+    }
+
+    /// What later segments need of these blocks.
+    fn tail(
+        &mut self,
+        pass: &Pass,
+        evaluator: &mut Evaluator,
+        mut first_row: u64,
+        length: usize,
+    ) -> Result<RowTail> {
+        let (FileContext { layout, constants, .. }, mut tail) = (self.file, RowTail::default());
+        let mut columns = Columns::default();
+        self.blocks.replay(|values| {
+            columns.copy_from(layout.binding.width(), values);
+            let evaluated =
+                evaluator.block(&layout.binding, &columns, first_row, &constants.values);
+            tail.pass(&pass.computation, layout, evaluated, length);
+            first_row += columns.rows() as u64;
+            Ok(())
+        })?;
+        Ok(tail)
+    }
+
     /// What the file's windows, its segment and a kernel's copies of it take. Windows and segments
     /// past the limit are refused.
-    fn unspoolable_bytes(&self, pass: &Pass) -> Result<usize> {
+    fn unspoolable_bytes(&self, pass: &Pass, rows: u64) -> Result<usize> {
         let (computation, total) = (&pass.computation, pass.plan.budget.total as u64);
         let binding = &self.file.layout.binding;
-        let rows = self.blocks.len() / binding.width() as u64;
         let row_bytes = (binding.strips.len() * size_of::<f64>()) as u64;
-        let segment = computation.segments.map_or(0, |segments| {
-            let rows = rows.min(segments.length as u64);
-            // It waits in one buffer, and is sorted or written from another.
-            2 * rows * row_bytes + computation.measurer().bytes_needed(rows)
-        });
+        let segment = computation.segment_bytes(&self.file.layout, rows);
         let (windows, allowed) = (binding.window_bytes(rows).saturating_add(segment), total / 2);
         if windows > allowed {
             return Err(Failure::Memory(message!(
@@ -78,12 +122,7 @@ impl HeldBlocks<'_> {
     }
 
     /// Computes the blocks, which follow so many of the file's rows.
-    pub fn compute(
-        self,
-        dispatcher: &mut Dispatcher,
-        mut first_row: u64,
-        terms: &[f64],
-    ) -> Result<()> {
+    fn compute(self, dispatcher: &mut Dispatcher, mut first_row: u64, terms: &[f64]) -> Result<()> {
         let (Self { file, blocks, texts }, mut columns) = (self, Columns::default());
         blocks.drain(|values| {
             columns.copy_from(file.layout.binding.width(), values);

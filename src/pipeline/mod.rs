@@ -26,9 +26,11 @@ mod outbox;
 mod pass;
 mod plan;
 mod planner;
+mod relay;
 mod reorder;
 mod report;
 mod result;
+mod spectra;
 mod tables;
 #[cfg(test)]
 mod tests;

@@ -7,12 +7,12 @@ use super::pass::TICK;
 use super::{Plan, Progress, Run};
 use crate::engine::opencl::{
     self, Choice, DeviceExecutor, DevicePool, KernelExecutor, KernelSignature, Kernels, PoolStatus,
-    Recipe,
+    Recipe, SpectrumExecutor, SpectrumRecipe,
 };
 use crate::engine::policy::{
     self, Costs, DeviceUse, IN_FLIGHT, JobFacts, Readiness, Route, Routing, START_TIME, Workload,
 };
-use crate::engine::{Computation, Executor, Transform};
+use crate::engine::{Computation, Executor, Segments, Transform};
 use crate::math::Arithmetic;
 use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
 use crate::reduce::Needs;
@@ -26,12 +26,19 @@ const MOST_RUN_AHEAD_BYTES: usize = 128 << 20;
 const HEAVY_SHARE: f64 = 0.75;
 /// Rough nanoseconds a value of taking a file's quantiles or its spectrum.
 const MEASURE_COST: f64 = 20.0;
+/// Rough nanoseconds that one halving of a transform takes for each value.
+const HALVING_COST: f64 = 0.25;
+
+enum DeviceWork {
+    Rows(Recipe),
+    Spectra(Arc<SpectrumRecipe>),
+    UserKernel,
+}
 
 /// Dropping it stops the device's threads and joins them.
 pub(super) struct Offload {
     pool: Arc<DevicePool>,
-    /// `None` for a user's kernel.
-    recipe: Option<Recipe>,
+    work: DeviceWork,
     routing: Routing,
     /// Whether any device counts as a GPU.
     is_eager: bool,
@@ -54,7 +61,7 @@ impl Offload {
         };
         let (settings, threads, batch_bytes) =
             (&plan.engine, plan.budget.threads, plan.batch_bytes);
-        let (kernels, recipe) = kernels(plan, computation);
+        let (kernels, work) = kernels(plan, computation);
         let run_ahead_bytes = MOST_RUN_AHEAD_BYTES.min(plan.budget.total / 4);
         let run_ahead = (run_ahead_bytes / batch_bytes / threads).clamp(1, 64);
         let starts_now = is_required || settings.eager;
@@ -65,7 +72,7 @@ impl Offload {
         let is_fixed = plan.is_inexact() && settings.parse == Parse::Auto;
         let offload = Self {
             pool: DevicePool::new(device, kernels, starts_now, slot_bytes, backlog, timeline),
-            recipe,
+            work,
             routing: Routing {
                 is_required,
                 parse: if is_fixed { Parse::Host } else { settings.parse },
@@ -92,9 +99,16 @@ impl Offload {
     }
 
     pub fn executor<'a>(&'a self, computation: &'a Computation) -> Box<dyn Executor<'a> + 'a> {
-        match self.recipe {
-            Some(recipe) => Box::new(DeviceExecutor::new(computation, &self.pool, recipe)),
-            None => Box::new(KernelExecutor::new(computation, &self.pool, self.batch_bytes)),
+        match &self.work {
+            DeviceWork::Rows(recipe) => {
+                Box::new(DeviceExecutor::new(computation, &self.pool, *recipe))
+            }
+            DeviceWork::Spectra(recipe) => {
+                Box::new(SpectrumExecutor::new(computation, &self.pool, recipe))
+            }
+            DeviceWork::UserKernel => {
+                Box::new(KernelExecutor::new(computation, &self.pool, self.batch_bytes))
+            }
         }
     }
 
@@ -143,10 +157,10 @@ impl Offload {
 
     /// `in_flight` is how many of the worker's units the device has.
     pub fn route(&self, in_flight: usize) -> Route {
-        match self.recipe {
-            Some(_) => self.routing.route(self.readiness(), in_flight),
+        match self.work {
             // The CPU cannot run a user's kernel, whatever becomes of the device.
-            None => Route::Values,
+            DeviceWork::UserKernel => Route::Values,
+            _ => self.routing.route(self.readiness(), in_flight),
         }
     }
 
@@ -212,6 +226,9 @@ fn device_use(plan: &Plan, computation: &Computation, run: &mut Run) -> Result<D
     let workload = match &plan.transform {
         Some(Transform::Kernel(_)) => Workload::Kernel,
         Some(Transform::Closure { .. }) => Workload::CpuOnly,
+        None if outputs.spectra && plan.segments.is_some_and(SpectrumRecipe::suits_device) => {
+            Workload::RowWise
+        }
         None if !program.suits_device() || plan.segments.is_some() => Workload::CpuOnly,
         None if program.needs_whole_file() || !outputs.measures.is_empty() => Workload::WholeFiles,
         None => Workload::RowWise,
@@ -244,11 +261,18 @@ pub(super) fn device_use_for(workload: Workload, plan: &Plan, run: &mut Run) -> 
     Ok(facts.device_use())
 }
 
-fn kernels(plan: &Plan, computation: &Computation) -> (Kernels, Option<Recipe>) {
+fn kernels(plan: &Plan, computation: &Computation) -> (Kernels, DeviceWork) {
     let fast_math = plan.engine.fast_math;
     if let Some(Transform::Kernel(source)) = &plan.transform {
         let params = plan.expressions.params.clone();
-        return (Kernels::User { source: source.clone(), params, fast_math }, None);
+        return (
+            Kernels::User { source: source.clone(), params, fast_math },
+            DeviceWork::UserKernel,
+        );
+    }
+    if let Some(segments) = plan.segments {
+        let recipe = Arc::new(SpectrumRecipe::new(plan.expressions.sampling.window, segments));
+        return (Kernels::Spectrum(recipe.clone()), DeviceWork::Spectra(recipe));
     }
     let (outputs, reduces) = (&computation.outputs, !computation.groups_rows());
     let returns_rows = outputs.row_form().is_some() || !reduces;
@@ -261,11 +285,22 @@ fn kernels(plan: &Plan, computation: &Computation) -> (Kernels, Option<Recipe>) 
         outputs: returns_rows,
     };
     let evaluate = computation.program().opencl_source(recipe.arithmetic);
-    (Kernels::Builtin { recipe, evaluate }, Some(recipe))
+    (Kernels::Builtin { recipe, evaluate }, DeviceWork::Rows(recipe))
 }
 
 fn costs(plan: &Plan, computation: &Computation) -> Costs {
     let (program, outputs) = (computation.program(), &computation.outputs);
+    if let Some(Segments { length, step }) = plan.segments {
+        let movable = HALVING_COST * f64::from(length.ilog2()) * length as f64 / step as f64;
+        // Each segment of a spectrogram comes back, and is written.
+        let delivered = if computation.segment_key().is_some() { movable * 8.0 } else { 0.0 };
+        return Costs {
+            movable,
+            fixed: program.cost() + delivered,
+            host_parses: true,
+            delivers_rows: false,
+        };
+    }
     let measuring = if outputs.measures.is_empty() { 0.0 } else { MEASURE_COST };
     Costs {
         movable: program.last_pass_cost(),

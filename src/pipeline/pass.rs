@@ -80,7 +80,8 @@ enum MergeEnd {
 impl<'a> Pass<'a> {
     fn new(plan: &'a Plan, outputs: Outputs, run: &mut Run) -> Result<Self> {
         let budget = plan.budget;
-        let compiler = plan.compiler(outputs.needs.is_some_and(Needs::axis))?;
+        let takes_rate = outputs.spectra && plan.expressions.axis.is_some();
+        let compiler = plan.compiler(takes_rate || outputs.needs.is_some_and(Needs::axis))?;
         let mut computation = Computation {
             // The kernels know only the usual comments. An inexact job must not have its rows
             // numbered again on the CPU, since where that happens depends on the thread count.

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Sender};
 
 use super::FileResult;
 use super::event::Events;
@@ -13,7 +13,9 @@ use super::lister::{Listed, PendingChunk};
 use super::offload::{MOST_CPU_BYTES, Offload};
 use super::opener::FileHead;
 use super::pass::Pass;
+use super::relay::Relay;
 use super::reorder::{Places, Producer};
+use crate::engine::RowTail;
 use crate::problem::{Failure, Result};
 use crate::source::{SPAN, Source};
 
@@ -37,10 +39,10 @@ pub(super) enum Item {
 pub(super) struct Part {
     pub file: Arc<SharedFile>,
     pub bytes: Range<u64>,
-    /// In a job that numbers its rows, how many come before this part, and where to say how many
-    /// come before the next.
-    pub rows_before: Option<Receiver<u64>>,
-    pub rows_after: Option<Sender<u64>>,
+    /// How many rows come before it, in a job that numbers them.
+    pub row_counts: Option<Relay<u64>>,
+    /// The kept rows before it, in a job that cuts them into segments.
+    pub tails: Option<Relay<RowTail>>,
 }
 
 pub(super) struct SharedFile {
@@ -128,23 +130,24 @@ impl Planner<'_> {
         // The parts of a file are fitted by the merge, which is worth it only for a large one.
         (!computation.outputs.fits || source.size() > plan.budget.worker() as u64)
             && plan.table.is_none()
-            && !computation.holds_whole_files()
-            && computation.outputs.measures.is_empty()
+            && computation.can_share_files()
             && source.can_split(&plan.decoding, cancel)
     }
 
     fn split(&mut self, source: Arc<Source>) -> Result<()> {
         let (size, span) = (source.size(), SPAN as u64);
         let file = Arc::new(SharedFile { source, head: OnceLock::new() });
-        let (mut start, mut rows_before) = (0, None);
+        let computation = &self.pass.computation;
+        let mut row_counts = Relay::chain().take_while(|_| computation.program().uses_row());
+        let mut tails = Relay::chain().take_while(|_| computation.segments.is_some());
+        let mut start = 0;
         while start < size {
             let end = size.min(start + (self.most_bytes() / span).max(1) * span);
-            let numbers_rows = self.pass.computation.program().uses_row();
-            let (rows_after, next) = numbers_rows.then(|| bounded(1)).unzip();
-            let part = Part { file: file.clone(), bytes: start..end, rows_before, rows_after };
+            let (row_counts, tails) = (row_counts.next(), tails.next());
+            let part = Part { file: file.clone(), bytes: start..end, row_counts, tails };
             self.items.push(Item::Part(part));
             self.send()?;
-            (start, rows_before) = (end, next);
+            start = end;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::data::{ScalarType, Setting};
 use crate::engine::Layout;
 use crate::expr::ResultColumn;
 use crate::problem::{Problem, ProblemKind, Result, Severity, message};
-use crate::reduce::{Counts, GroupList, PartialList, SeriesStore};
+use crate::reduce::{Counts, GroupList, PartialList, SeriesStore, SpectrumSums};
 use crate::source::{Source, Stamp, Stop};
 use crate::spool::Spool;
 use crate::text::Reason;
@@ -44,10 +44,11 @@ pub(crate) struct FileResult {
     /// but the file and its folder.
     pub groups: GroupList,
     pub axis_type: ScalarType,
-    /// These three run through the columns of one group after another.
+    /// These four run through the columns of one group after another.
     pub partials: PartialList,
     pub measured: Vec<f64>,
     pub counts: Counts,
+    pub spectra: Option<Arc<SpectrumSums>>,
     /// How the file was read, if it was and the job asks.
     pub description: Option<FileDescription>,
     /// The stamp of the file that the consumer wrote for this one, if it did.
@@ -134,6 +135,7 @@ impl FileResult {
             partials: PartialList::default(),
             measured: Vec::new(),
             counts: Counts::default(),
+            spectra: None,
             description: None,
             output: None,
         }
@@ -164,6 +166,7 @@ impl FileResult {
             + self.groups.bytes()
             + self.partials.bytes()
             + size_of_val(&*self.measured)
+            + self.spectra.as_ref().map_or(0, |spectra| size_of_val(&*spectra.values))
     }
 
     pub fn is_ok(&self) -> bool {

@@ -4,6 +4,7 @@ use std::iter::repeat_n;
 use std::mem::take;
 
 use super::result::{FileResult, Rows};
+use super::spectra::FileSpectra;
 use crate::engine::{BlockResult, Computation, FileContext};
 use crate::problem::Result;
 use crate::reduce::{Counts, GroupIndex, PartialList, SeriesStore};
@@ -22,6 +23,7 @@ pub(super) struct FileTotals<'a> {
     partials: PartialList,
     counts: Counts,
     measured: Vec<f64>,
+    spectra: FileSpectra,
 }
 
 impl<'a> FileTotals<'a> {
@@ -50,18 +52,25 @@ impl<'a> FileTotals<'a> {
             partials: PartialList::new(computation.outputs.needs.unwrap_or_default()),
             counts: Counts::default(),
             measured: Vec::new(),
+            spectra: FileSpectra::default(),
         }
     }
 
     /// The memory that grows with the number of groups.
     pub fn bytes(&self, rows: &Rows) -> usize {
         let series = rows.series.as_ref().map_or(0, SeriesStore::index_bytes);
-        self.index.bytes() + self.partials.bytes() + size_of_val(&*self.measured) + series
+        self.index.bytes()
+            + self.partials.bytes()
+            + size_of_val(&*self.measured)
+            + self.spectra.bytes()
+            + series
     }
 
     /// Takes a block's totals, and puts its values in `rows`.
     pub fn add(&mut self, block: BlockResult, rows: &mut Rows) -> Result<()> {
-        let BlockResult { kept_rows, groups, partials, counts, measured, mut values, .. } = block;
+        let BlockResult {
+            kept_rows, groups, partials, counts, measured, spectra, mut values, ..
+        } = block;
         let Some(groups) = groups else {
             self.index.list.rows.iter_mut().for_each(|rows| *rows += kept_rows);
             self.partials.merge_each(partials);
@@ -82,6 +91,10 @@ impl<'a> FileTotals<'a> {
         }
         // Only groups that lie within one segment come measured, so each is new.
         self.measured.extend(measured);
+        if let Some(spectra) = spectra {
+            self.spectra
+                .add(&spectra, |sum| numbers[sum / self.width] * self.width + sum % self.width);
+        }
         if self.bins > 0 {
             self.add_counts(&counts, &numbers, rows)?;
         }
@@ -141,6 +154,9 @@ impl<'a> FileTotals<'a> {
         }
         (result.groups, result.partials) = (self.index.list, self.partials);
         (result.counts, result.measured) = (self.counts, self.measured);
+        if self.computation.outputs.spectra && result.is_ok() {
+            self.spectra.finish(&self.computation.compiler.spec, result);
+        }
     }
 }
 

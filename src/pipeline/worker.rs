@@ -15,13 +15,13 @@ use super::pass::Pass;
 use super::planner::{Assignment, Item, Part, SharedFile};
 use super::reorder::Reservation;
 use super::tables::FileTables;
-use crate::engine::FileContext;
 use crate::engine::cpu::Parser;
+use crate::engine::{FileContext, RowTail};
 use crate::expr::Evaluator;
 use crate::problem::{Failure, Result};
 use crate::source::{Content, ReadMethod, Source, Stop, Text, changed};
 use crate::spool::Spool;
-use crate::text::{Reviewed, TableText, cut_short_warning};
+use crate::text::{Conversion, Reviewed, TableText, cut_short_warning};
 use crate::timeline::{Stage, Thread};
 
 pub(super) struct WorkerFailure {
@@ -111,6 +111,7 @@ impl<'a> Worker<'a> {
 
     fn reading(&mut self, file: &FileContext, stored_bytes: u64, is_held: bool) -> Reading<'a> {
         self.parser.start_file();
+        self.dispatcher.resume_segments(RowTail::default());
         if is_held {
             self.parser.start_pool(file);
         }
@@ -220,7 +221,14 @@ impl<'a> Worker<'a> {
                 return Ok(None);
             }
         };
-        let is_held = self.pass.computation.holds_whole_files();
+        let Pass { computation, plan, .. } = self.pass;
+        // Only a file's length says what a long segment of it takes.
+        let has_long_segments = computation.segment_bytes(&start.file.layout, u64::MAX)
+            > plan.budget.worker() as u64 / 2;
+        // Rows that wait for their segment need the texts of earlier blocks.
+        let cuts_text = computation.segments.is_some()
+            && start.file.layout.binding.projection.has(|it| *it == Conversion::Text);
+        let is_held = computation.holds_whole_files() || has_long_segments || cuts_text;
         let mut reading = self.reading(&start.file, stored_bytes, is_held);
         self.dispatcher.push(Event::Start(start));
         self.read_blocks(&mut reading, &mut text, content, data_start..u64::MAX)?;
@@ -248,14 +256,15 @@ impl<'a> Worker<'a> {
     }
 
     fn read_part(&mut self, part: Part, buffers: &mut Buffers) -> Result<()> {
-        let Part { file: shared, bytes, rows_before, rows_after } = part;
+        let Part { file: shared, bytes, row_counts, tails } = part;
         let source = &shared.source;
         let Some((start, data_start)) = self.shared_table(&shared, &mut buffers[0]) else {
             // The first part reads it all, and so meets any fault and reports it.
             return if bytes.start == 0 { self.read_file(source.clone(), buffers) } else { Ok(()) };
         };
         let file = start.file.clone();
-        let mut reading = self.reading(&file, bytes.end - bytes.start, rows_before.is_some());
+        let is_held = tails.is_some() || row_counts.as_ref().is_some_and(|relay| !relay.is_first());
+        let mut reading = self.reading(&file, bytes.end - bytes.start, is_held);
         if bytes.start == 0 {
             self.dispatcher.push(Event::Start(FileStart { is_shared: true, ..start }));
         }
@@ -266,19 +275,20 @@ impl<'a> Worker<'a> {
         self.dispatcher.bytes_read += reading.uncounted_bytes;
 
         let mut first_row = 0;
-        if let Some(count) = rows_before {
-            self.dispatcher.drain()?;
-            // A count that never comes means that the file or the job has failed, and any will do.
-            first_row = count.recv().unwrap_or(0);
-            self.dispatcher.clock.skip();
-        }
-        if let Some(next) = rows_after {
+        if let Some(relay) = row_counts {
+            first_row = relay.receive(&mut self.dispatcher)?;
             self.settle_rows(&mut reading)?;
-            let _ = next.send(first_row + reading.rows);
+            relay.send(first_row + reading.rows);
         }
         if let Some(blocks) = reading.held {
             let held = HeldBlocks { file: &file, blocks, texts: &self.parser.texts };
-            held.compute(&mut self.dispatcher, first_row, &file.constants.values)?;
+            held.compute_part(
+                self.pass,
+                &mut self.evaluator,
+                &mut self.dispatcher,
+                first_row,
+                tails,
+            )?;
         }
         if bytes.end == source.size() {
             self.dispatcher.push(Event::End);

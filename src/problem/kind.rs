@@ -107,6 +107,12 @@ pub(crate) enum ProblemKind {
     Axis,
     #[strum(serialize = "no segment")]
     NoSegment,
+    #[strum(serialize = "mixed segment")]
+    MixedSegment,
+    #[strum(serialize = "gappy segment")]
+    GappySegment,
+    #[strum(serialize = "other frequencies")]
+    OtherFrequencies,
     #[strum(serialize = "all missing")]
     AllMissing,
     #[strum(serialize = "text encoding")]

@@ -5,7 +5,8 @@
 //! then reads its value from the result. Histograms merge too, as counts in fixed [`Bins`].
 //!
 //! Quantiles and spectra need all the values at once, so a [`Measurer`] takes them from whole
-//! series. Where rows fall into groups, a [`GroupList`] has their keys.
+//! series. Where rows fall into groups, a [`GroupList`] has their keys. [`Welch`] sums the spectra of
+//! segments, and the [`Spacing`] of an axis gives their rate.
 
 pub(crate) mod quantile;
 pub(crate) mod spectrum;
@@ -16,9 +17,12 @@ mod keys;
 mod measure;
 mod partial;
 mod partial_list;
+mod spacing;
 mod statistic;
 mod store;
 mod sums;
+mod transform;
+mod welch;
 mod wide;
 
 pub(crate) use counts::Counts;
@@ -27,7 +31,9 @@ pub(crate) use keys::{GroupIndex, GroupList};
 pub(crate) use measure::{Measurer, Sampling};
 pub(crate) use partial::Partial;
 pub(crate) use partial_list::PartialList;
+pub(crate) use spacing::Spacing;
 pub(crate) use statistic::{DEFAULT_STATISTICS, Measure, Merged, Spectral, Statistic};
 pub(crate) use store::SeriesStore;
 pub(crate) use sums::{LANES, Needs, Sums, count_present, extremes};
+pub(crate) use welch::{SpectrumSums, Welch, WelchPlan};
 pub(crate) use wide::Wide;

@@ -3,16 +3,11 @@
 //!
 //! [`Spectra`] transforms one series after another, and each [`Spectrum`] gives the features.
 
-use std::collections::HashMap;
-use std::f64::consts::TAU;
-use std::sync::Arc;
-
-use realfft::num_complex::Complex;
-use realfft::{RealFftPlanner, RealToComplex};
 use serde::{Deserialize, Serialize};
 
-/// The cache of FFT plans is emptied once their lengths add up to this.
-const MAX_PLANNED: usize = 1 << 18;
+use super::transform::{Transformer, has_small_factors};
+use crate::math::fourier::UnitRoots;
+
 /// The number of independent running sums, so that an addition need not wait for the one before.
 const LANES: usize = 8;
 /// A bin this close to a band's edge, relative to its frequency, lies on the edge. Decimals such as
@@ -38,26 +33,20 @@ pub enum Window {
 }
 
 impl Window {
-    fn weight(self, index: usize, len: usize) -> f64 {
-        let angle = TAU * index as f64 / len as f64;
+    /// The weight where the cosine of the angle along the series is `cos`.
+    fn weight(self, cos: f64) -> f64 {
         match self {
             Self::None => 1.0,
-            Self::Hann => 0.5 - 0.5 * angle.cos(),
-            Self::Hamming => 0.54 - 0.46 * angle.cos(),
-            Self::Blackman => 0.42 - 0.5 * angle.cos() + 0.08 * (2.0 * angle).cos(),
+            Self::Hann => 0.5 - 0.5 * cos,
+            Self::Hamming => 0.54 - 0.46 * cos,
+            Self::Blackman => 0.42 - 0.5 * cos + 0.08 * (2.0 * cos * cos - 1.0),
         }
     }
 }
 
 /// A generous estimate of what [`Spectra::analyse`] allocates for `len` values, with the values.
 pub(crate) fn bytes_needed(len: u64) -> u64 {
-    // A large prime factor makes the transform a convolution of up to four times the length.
-    let strip = |rest: u64, prime: u64| {
-        let divided = |&rest: &u64| (rest > 1 && rest.is_multiple_of(prime)).then(|| rest / prime);
-        std::iter::successors(Some(rest), divided).last().unwrap_or(rest)
-    };
-    let is_smooth = [2, 3, 5, 7, 11].into_iter().fold(len, strip) == 1;
-    let transform = if is_smooth { 32 } else { 128 };
+    let transform = if has_small_factors(len as usize) { 32 } else { 128 };
     // An odd length cannot be packed into a complex series of half the length.
     len.saturating_mul(40 + transform * (1 + len % 2))
 }
@@ -65,28 +54,31 @@ pub(crate) fn bytes_needed(len: u64) -> u64 {
 /// Takes spectra, and keeps its plans and buffers from one series to the next.
 #[derive(Default)]
 pub(crate) struct Spectra {
-    plans: HashMap<usize, Arc<dyn RealToComplex<f64>>>,
+    transformer: Transformer,
     taper: Taper,
     /// Holds the tapered series before the transform, and the power of each bin after it.
     samples: Vec<f64>,
-    bins: Vec<Complex<f64>>,
-    scratch: Vec<Complex<f64>>,
 }
 
 /// A window's weights at one length, and the sum of their squares.
 #[derive(Default)]
-struct Taper {
+pub(super) struct Taper {
     window: Window,
-    weights: Vec<f64>,
-    energy: f64,
+    pub weights: Vec<f64>,
+    pub energy: f64,
 }
 
 impl Taper {
-    fn fit(&mut self, window: Window, len: usize) {
-        if (self.window, self.weights.len()) != (window, len) {
-            let weights: Vec<f64> = (0..len).map(|index| window.weight(index, len)).collect();
-            *self = Self { window, energy: sum_by(&weights, |weight| weight * weight), weights };
+    pub fn new(window: Window, len: usize) -> Self {
+        let mut weights = vec![1.0; len];
+        if window != Window::None {
+            let roots = UnitRoots::new(len);
+            weights
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, it)| *it = window.weight(roots.at(index)[0]));
         }
+        Self { window, energy: sum_by(&weights, |weight| weight * weight), weights }
     }
 }
 
@@ -98,13 +90,13 @@ impl Spectra {
         let Some(unit) = unit_of(values).filter(|_| len >= 2) else {
             return Spectrum { power: &[], len, rate, unit: f64::NAN, divisor: f64::NAN };
         };
-        self.taper.fit(window, len);
-        self.detrend_and_taper(values, unit);
-        self.transform();
-        let power = &mut self.samples[..self.bins.len()];
-        for (power, bin) in power.iter_mut().zip(&self.bins) {
-            *power = 2.0 * bin.norm_sqr();
+        if (self.taper.window, self.taper.weights.len()) != (window, len) {
+            self.taper = Taper::new(window, len);
         }
+        self.detrend_and_taper(values, unit);
+        let powers = self.transformer.powers(&mut self.samples);
+        let power = &mut self.samples[..=len / 2];
+        power.iter_mut().zip(powers).for_each(|(both_sides, power)| *both_sides = 2.0 * power);
         // These two bins have no mirror image among the negative frequencies.
         power[0] /= 2.0;
         if len.is_multiple_of(2) {
@@ -123,23 +115,11 @@ impl Spectra {
         self.samples.clear();
         self.samples.extend(weighted.map(|(&value, weight)| (shifted(value) - mean) * weight));
     }
+}
 
-    fn transform(&mut self) {
-        let plan = self.plan(self.samples.len());
-        self.bins.resize(plan.complex_len(), Complex::default());
-        self.scratch.resize(plan.get_scratch_len(), Complex::default());
-        plan.process_with_scratch(&mut self.samples, &mut self.bins, &mut self.scratch)
-            .expect("the buffers have the plan's lengths");
-    }
-
-    fn plan(&mut self, len: usize) -> Arc<dyn RealToComplex<f64>> {
-        if !self.plans.contains_key(&len) && self.plans.keys().sum::<usize>() + len > MAX_PLANNED {
-            self.plans.clear();
-        }
-        // A shared planner would build on its earlier plans, and the bits would depend on them.
-        let fresh = || RealFftPlanner::new().plan_fft_forward(len);
-        Arc::clone(self.plans.entry(len).or_insert_with(fresh))
-    }
+/// This is NumPy's expression, so that frequencies have the same bits as SciPy's.
+pub(crate) fn bin_width(len: usize, rate: f64) -> f64 {
+    1.0 / (len as f64 * (1.0 / rate))
 }
 
 /// A power of two near the largest magnitude: in that unit no square overflows or vanishes.
@@ -198,14 +178,15 @@ impl Spectrum<'_> {
 
     /// The frequency and the power of each bin.
     fn bins(&self) -> impl Iterator<Item = (f64, f64)> {
-        // This is NumPy's expression, so that the frequencies have the same bits as SciPy's.
-        let spacing = 1.0 / (self.len as f64 * (1.0 / self.rate));
+        let spacing = bin_width(self.len, self.rate);
         self.power.iter().enumerate().map(move |(bin, &power)| (bin as f64 * spacing, power))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::TAU;
+
     use super::*;
 
     fn features(spectra: &mut Spectra, values: &[f64], window: Window) -> [f64; 3] {

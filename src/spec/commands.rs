@@ -13,6 +13,7 @@ const DEFAULT_MAX_ITERATIONS: usize = 2000;
 #[serde(tag = "command", rename_all = "lowercase")]
 pub(crate) enum CommandOptions {
     Stats(StatsOptions),
+    Spectrum(SpectrumOptions),
     Map(MapOptions),
     Hist(HistOptions),
     Fit(FitOptions),
@@ -31,6 +32,7 @@ impl CommandOptions {
     pub fn plot(&self) -> Option<&FilePath> {
         match self {
             Self::Stats(StatsOptions { plot, .. })
+            | Self::Spectrum(SpectrumOptions { plot, .. })
             | Self::Hist(HistOptions { plot, .. })
             | Self::Fit(FitOptions { plot, .. })
             | Self::Merge(MergeOptions { plot, .. }) => plot.as_ref(),
@@ -41,6 +43,7 @@ impl CommandOptions {
     pub fn log(&self) -> Option<LogAxes> {
         match self {
             Self::Stats(StatsOptions { log, .. })
+            | Self::Spectrum(SpectrumOptions { log, .. })
             | Self::Hist(HistOptions { log, .. })
             | Self::Fit(FitOptions { log, .. })
             | Self::Merge(MergeOptions { log, .. }) => *log,
@@ -92,6 +95,22 @@ impl Default for StatsOptions {
             log: None,
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub(crate) struct SpectrumOptions {
+    /// The keys of the groups whose segments are averaged, as for stats; file,segment gives a
+    /// spectrogram [default: file]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KEYS", allow_hyphen_values = true))]
+    pub by: Option<String>,
+    /// Draw the spectra, or the spectrograms
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.svg"))]
+    pub plot: Option<FilePath>,
+    /// Which axes of the plot are logarithmic [default: that of the power]
+    #[cfg_attr(feature = "cli", arg(long, value_enum, value_name = "AXES"))]
+    pub log: Option<LogAxes>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -20,7 +20,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::choices::{Engine, GroupBy, Io, LogAxes, OnError, Parse, TableChoice, Transfer};
 pub(crate) use self::commands::{
-    CommandOptions, FitOptions, HistOptions, InspectOptions, MapOptions, MergeOptions, StatsOptions,
+    CommandOptions, FitOptions, HistOptions, InspectOptions, MapOptions, MergeOptions,
+    SpectrumOptions, StatsOptions,
 };
 pub use self::format::Format;
 pub(crate) use self::options::{

@@ -140,12 +140,12 @@ pub(crate) struct ComputeOptions {
     /// Start a segment every M rows [default: N]
     #[cfg_attr(feature = "cli", arg(long, value_name = "M"))]
     pub step: Option<usize>,
-    /// Samples a second, for spectral statistics
+    /// Samples a second, for spectra
     #[cfg_attr(feature = "cli", arg(long, value_name = "HZ", default_value_t = Sampling::default().rate))]
     pub rate: f64,
-    /// The window for spectral statistics
-    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
-    pub window: Window,
+    /// The window for spectra [default: hann for the spectrum command, and else none]
+    #[cfg_attr(feature = "cli", arg(long, value_enum))]
+    pub window: Option<Window>,
     /// A value for expressions or the kernel; NAME=@FILE gives the kernel an array; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE", value_parser = parse::param))]
     pub param: Vec<Param>,
@@ -166,7 +166,7 @@ pub(crate) struct ComputeOptions {
 
 impl Default for ComputeOptions {
     fn default() -> Self {
-        let Sampling { rate, window } = Sampling::default();
+        let (rate, window) = (Sampling::default().rate, None);
         let (expr, columns, r#where, param, precision) = Default::default();
         let (fields, axis, grid, segment, step, kernel) = Default::default();
         Self {

@@ -10,7 +10,7 @@ use crate::data::ScalarType;
 use crate::expr::ResultColumn;
 use crate::pipeline::{FileResult, Outcome};
 use crate::problem::{Message, Problem, Severity};
-use crate::reduce::{Counts, GroupList, PartialList};
+use crate::reduce::{Counts, GroupList, PartialList, SpectrumSums};
 use crate::source::{Source, Stamp, TarPlace, path_from_bytes};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,6 +95,7 @@ struct StoredResult<'a> {
     partials: Vec<u64>,
     measured: Cow<'a, [f64]>,
     counts: Cow<'a, Counts>,
+    spectra: Option<Cow<'a, SpectrumSums>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -121,6 +122,7 @@ pub(super) fn encode(result: &FileResult) -> Vec<u8> {
         (stored.stride, stored.partials) = (result.partials.stride(), result.partials.words());
         stored.measured = Cow::Borrowed(&result.measured);
         stored.counts = Cow::Borrowed(&result.counts);
+        stored.spectra = result.spectra.as_deref().map(Cow::Borrowed);
     }
     postcard::to_extend(&stored, Vec::with_capacity(128)).expect("a vector takes any result")
 }
@@ -138,6 +140,7 @@ pub(super) fn decode(bytes: &[u8], result: &mut FileResult) -> Option<()> {
     result.partials = PartialList::from_words(stored.stride, &stored.partials)?;
     result.measured = stored.measured.into_owned();
     result.counts = stored.counts.into_owned();
+    result.spectra = stored.spectra.map(|spectra| spectra.into_owned().into());
     result.groups.is_consistent().then_some(())
 }
 

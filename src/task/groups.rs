@@ -32,6 +32,7 @@ pub(super) struct Groups {
     later_pairs: BTreeMap<(usize, usize), usize>,
     pairs: usize,
     files_added: usize,
+    latest: Vec<usize>,
 }
 
 /// The columns of a group's first file, whose pairs are numbered in a row.
@@ -55,6 +56,7 @@ impl Groups {
             later_pairs,
             pairs: 0,
             files_added: 0,
+            latest: Vec::new(),
         }
     }
 
@@ -81,8 +83,10 @@ impl Groups {
             .get_index_of(columns)
             .unwrap_or_else(|| self.column_lists.insert_full(columns.into()).0);
         let mut pairs = Vec::with_capacity(result.groups.len() * columns.len());
+        self.latest.clear();
         for own in 0..result.groups.len() {
             let group = self.index.number(self.keys.values(paths, &result.groups, own));
+            self.latest.push(group);
             if group == self.firsts.len() {
                 self.firsts.push(FirstPairs { column_list, start: self.pairs });
                 self.pairs += columns.len();
@@ -112,6 +116,11 @@ impl Groups {
                 self.pairs - 1
             })
         })
+    }
+
+    /// The number of each group of the file that was last given.
+    pub fn latest(&self) -> &[usize] {
+        &self.latest
     }
 
     pub fn pair_count(&self) -> usize {

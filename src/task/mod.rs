@@ -7,6 +7,7 @@
 mod by_row;
 mod emitter;
 mod fit;
+mod group_spool;
 mod groups;
 mod hist;
 mod inspect;
@@ -14,6 +15,7 @@ mod keys;
 mod map;
 mod matching;
 mod pool;
+mod spectrum;
 mod stats;
 mod stats_chart;
 mod stats_matrix;
@@ -27,6 +29,7 @@ pub(crate) use self::hist::{Hist, HistRequest};
 pub(crate) use self::inspect::Inspect;
 pub use self::inspect::{FileGroup, Inspection};
 pub(crate) use self::map::{Map, check_mirrored_names, row_labels};
+pub(crate) use self::spectrum::{SpectrumRequest, SpectrumTask};
 pub(crate) use self::stats::Stats;
 pub(crate) use self::stats_chart::panels;
 pub(crate) use self::stats_matrix::StatsMatrix;
@@ -39,6 +42,7 @@ use crate::output::ArrayForm;
 #[derive(Clone)]
 pub(crate) enum Task {
     Stats(StatsRequest),
+    Spectrum(SpectrumRequest),
     Hist(HistRequest),
     Fit(FitRequest),
     Map(ArrayForm),
@@ -50,6 +54,7 @@ impl Task {
     pub fn key_sources(&self) -> Vec<KeySource> {
         match self {
             Self::Stats(request) => request.key_sources(),
+            Self::Spectrum(request) => request.keys.sources(),
             Self::Hist(request) => request.keys.sources(),
             Self::Fit(request) => request.keys.sources(),
             Self::Map(_) | Self::Inspect => Vec::new(),

@@ -3,8 +3,8 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
+use super::group_spool::SpooledGroup;
 use super::keys::KeyKind;
-use super::stats_matrix::MatrixGroup;
 use super::{StatsMatrix, StatsRequest};
 use crate::data::{ScalarType, Value};
 use crate::expr::KeySource;
@@ -128,7 +128,7 @@ fn is_by_path(request: &StatsRequest) -> bool {
 }
 
 impl Chart<'_> {
-    fn add(&mut self, group: &MatrixGroup) {
+    fn add(&mut self, group: &SpooledGroup) {
         let line =
             self.lines.insert_full(self.request.keys.label(&group.keys[..self.horizontal])).0;
         if line >= MAX_CURVES {

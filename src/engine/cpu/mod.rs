@@ -1,21 +1,22 @@
 //! The CPU engine. It computes a block as soon as it is added, while the block is in the cache,
 //! so its tickets are always ready. It refuses nothing but text, which the [`Parser`] takes first.
 //!
-//! `reduce` makes a block's result, with the help of `group` where rows have keys. `segment` and
-//! `resample` reshape a file's rows.
+//! `reduce` makes a block's result, with the help of `group` where rows have keys. `segment` does
+//! that for segments, and `resample` puts a file on a grid.
 
 mod group;
 pub(super) mod reduce;
 mod resample;
 mod segment;
 
+use std::borrow::Cow;
+
 pub(crate) use self::resample::resample;
-use self::segment::Segmenter;
-pub(crate) use self::segment::Segments;
+use self::segment::SegmentReducer;
 use super::computation::Closure;
 use super::{
     Block, BlockResult, Computation, Executor, FileContext, Intake, Layout, ParseNotes, Returned,
-    Ticket, Transform, Values, Wanted,
+    Stretch, Ticket, Transform, Values, Wanted,
 };
 use crate::data::{Columns, TextPool};
 use crate::expr::Evaluator;
@@ -85,7 +86,7 @@ fn undecoded<'a>(mut texts: impl Iterator<Item = &'a str>, block: &[u8]) -> Opti
 pub(crate) struct CpuExecutor<'a> {
     computation: &'a Computation,
     evaluator: Evaluator,
-    segmenter: Option<Segmenter<'a>>,
+    segments: SegmentReducer<'a>,
     /// The results of the open unit, and the memory that they hold.
     results: Vec<BlockResult>,
     result_bytes: usize,
@@ -94,8 +95,8 @@ pub(crate) struct CpuExecutor<'a> {
 impl<'a> CpuExecutor<'a> {
     pub fn new(computation: &'a Computation) -> Self {
         let evaluator = Evaluator::new(computation.isa);
-        let segmenter = computation.segments.map(|segments| Segmenter::new(computation, segments));
-        Self { computation, evaluator, segmenter, results: Vec::new(), result_bytes: 0 }
+        let segments = SegmentReducer::new(computation);
+        Self { computation, evaluator, segments, results: Vec::new(), result_bytes: 0 }
     }
 
     /// Computes a block outside any unit.
@@ -105,7 +106,7 @@ impl<'a> CpuExecutor<'a> {
         values: Values,
         clock: &mut Clock,
     ) -> BlockResult {
-        let Self { computation, evaluator, segmenter, .. } = self;
+        let Self { computation, evaluator, .. } = self;
         let (layout, binding) = (&file.layout, &file.layout.binding);
         let Values { columns, first_row, terms, texts, wanted } = values;
         let wants_rows = wanted != Wanted::Totals && computation.outputs.row_form().is_some();
@@ -123,20 +124,50 @@ impl<'a> CpuExecutor<'a> {
             let kept_rows = if wanted == Wanted::All { totals.result.kept_rows } else { 0 };
             return BlockResult { kept_rows, ..totals.result };
         }
-        let results = evaluator.block(binding, columns, first_row, terms);
-        let transformed;
-        let results = match &computation.transform {
+        let computation = *computation;
+        reduce::block_result(
+            computation,
+            file,
+            &self.evaluate(file, values, clock),
+            texts,
+            wanted,
+            clock,
+        )
+    }
+
+    /// The expressions' results for a block, or what the user's closure makes of them.
+    pub fn evaluate(
+        &mut self,
+        file: &FileContext,
+        values: Values,
+        clock: &mut Clock,
+    ) -> Cow<'_, Columns> {
+        let (layout, Values { columns, first_row, terms, .. }) = (&file.layout, values);
+        let results = self.evaluator.block(&layout.binding, columns, first_row, terms);
+        let results = match &self.computation.transform {
             Some(Transform::Closure { apply, .. }) => {
-                transformed = transform(layout, &reduce::transform_inputs(layout, results), apply);
-                &transformed
+                Cow::Owned(transform(layout, &reduce::transform_inputs(layout, results), apply))
             }
-            _ => results,
+            _ => Cow::Borrowed(results),
         };
         clock.lap(Stage::Compute);
-        match segmenter {
-            Some(segmenter) => segmenter.add(file, results, first_row, texts, clock),
-            None => reduce::block_result(computation, file, results, texts, wanted, clock),
-        }
+        results
+    }
+
+    /// Computes segments outside any unit.
+    pub fn reduce(
+        &mut self,
+        file: &FileContext,
+        stretch: &Stretch,
+        clock: &mut Clock,
+    ) -> BlockResult {
+        self.segments.reduce(file, stretch, clock)
+    }
+
+    fn take(&mut self, result: BlockResult, rows: usize) -> Intake {
+        self.result_bytes += result.bytes();
+        self.results.push(result);
+        Intake::Taken { rows: rows as u64 }
     }
 }
 
@@ -158,15 +189,18 @@ impl<'a> Executor<'a> for CpuExecutor<'a> {
             Block::Text { .. } => Intake::Refused,
             Block::Values(values) => {
                 let result = self.compute(file, values, clock);
-                self.result_bytes += result.bytes();
-                self.results.push(result);
                 // Rows that come again in slices are counted there.
-                let rows = if values.wanted == Wanted::Totals { 0 } else { values.columns.rows() };
-                Intake::Taken { rows: rows as u64 }
+                self.take(
+                    result,
+                    if values.wanted == Wanted::Totals { 0 } else { values.columns.rows() },
+                )
+            }
+            Block::Segments(stretch) => {
+                let result = self.reduce(file, &stretch, clock);
+                self.take(result, stretch.block_rows)
             }
             Block::EndOfFile => {
                 self.evaluator.end_file();
-                self.segmenter.iter_mut().for_each(Segmenter::end_file);
                 Intake::Absorbed
             }
         })

@@ -163,7 +163,10 @@ pub(in crate::engine) fn transform_inputs(layout: &Layout, evaluated: &Columns) 
 }
 
 /// The rows that the mask keeps. If that is all of them, the mask may still be there.
-pub(super) fn kept_rows<'c>(computation: &Computation, evaluated: &'c Columns) -> Cow<'c, Columns> {
+pub(in crate::engine) fn kept_rows<'c>(
+    computation: &Computation,
+    evaluated: &'c Columns,
+) -> Cow<'c, Columns> {
     let drops_rows = || {
         count_present(computation.isa, evaluated.column(evaluated.width() - 1)) < evaluated.rows()
     };
@@ -175,7 +178,7 @@ pub(super) fn kept_rows<'c>(computation: &Computation, evaluated: &'c Columns) -
 }
 
 /// The results and the carried columns.
-pub(super) fn without_mask<'c>(layout: &Layout, kept: &'c Columns) -> Vec<&'c [f64]> {
+pub(in crate::engine) fn without_mask<'c>(layout: &Layout, kept: &'c Columns) -> Vec<&'c [f64]> {
     kept.iter().take(layout.results + layout.binding.program.carried()).collect()
 }
 

@@ -114,7 +114,7 @@ impl<'a> KernelExecutor<'a> {
 impl<'a> Executor<'a> for KernelExecutor<'a> {
     fn add(&mut self, file: &FileContext, block: Block, clock: &mut Clock) -> Result<Intake> {
         match block {
-            Block::Text { .. } => Ok(Intake::Refused),
+            Block::Text { .. } | Block::Segments(_) => Ok(Intake::Refused),
             Block::Values(values) => self.add_values(file, values, clock),
             Block::EndOfFile => Ok(self.end_file(file)),
         }

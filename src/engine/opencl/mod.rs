@@ -19,6 +19,8 @@ mod memory;
 mod pool;
 mod probe;
 mod signature;
+mod spectrum;
+mod spectrum_executor;
 mod user_kernel;
 
 use crate::problem::{Message, message};
@@ -35,6 +37,8 @@ pub(crate) use self::kernel_executor::{COPIES_OF_A_FILE, KernelExecutor};
 pub(crate) use self::pool::{DevicePool, DeviceSettings, Kernels, PoolStatus};
 pub(crate) use self::probe::{Probe, Timing, index_of};
 pub(crate) use self::signature::KernelSignature;
+pub(crate) use self::spectrum::SpectrumRecipe;
+pub(crate) use self::spectrum_executor::SpectrumExecutor;
 pub(crate) use self::user_kernel::{KernelBatch, KernelSource};
 
 /// Names the call that failed.

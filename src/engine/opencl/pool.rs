@@ -13,6 +13,7 @@ use super::builtin::{Builtin, Recipe};
 use super::fit::{FitKernels, FitOrder};
 use super::lane::Lane;
 use super::memory::{Allocator, Slot};
+use super::spectrum::{SpectrumBatch, SpectrumKernel, SpectrumRecipe};
 use super::user_kernel::UserKernel;
 use super::{
     Choice, DeviceBatch, DeviceInfo, KernelBatch, KernelSignature, KernelSource, discover,
@@ -65,6 +66,7 @@ pub(crate) enum Kernels {
         /// The job's expressions as OpenCL C.
         evaluate: String,
     },
+    Spectrum(Arc<SpectrumRecipe>),
     User {
         source: KernelSource,
         params: Vec<(String, f64)>,
@@ -85,6 +87,7 @@ pub(crate) enum PoolStatus {
 
 pub(super) enum Request {
     Builtin(Box<DeviceBatch>),
+    Spectrum(SpectrumBatch),
     User(KernelBatch),
     Fit(Box<FitOrder>),
 }
@@ -119,6 +122,7 @@ struct OpenDevices {
 
 enum LaneKernels {
     Builtin(Box<Builtin>),
+    Spectrum(SpectrumKernel),
     User(UserKernel),
     Fit(FitKernels),
 }
@@ -247,8 +251,8 @@ impl DevicePool {
         let mut clock = self.timeline.clock(Thread::DeviceStart, "");
         let needs_f64 = match &self.kernels {
             Kernels::Builtin { recipe, .. } => recipe.arithmetic.precision == Precision::F64,
+            Kernels::Spectrum(_) | Kernels::Fit(_) => true,
             Kernels::User { .. } => false,
-            Kernels::Fit(_) => true,
         };
         let chosen = self.settings.choice.select(discover(), needs_f64, self.takes_cpu);
         clock.lap(Stage::Discovery);
@@ -320,6 +324,10 @@ impl DevicePool {
                     })
                     .collect()
             }
+            Kernels::Spectrum(recipe) => {
+                let kernels = SpectrumKernel::build(builder, recipe, group, lanes.len())?;
+                Ok(kernels.into_iter().map(LaneKernels::Spectrum).collect())
+            }
             Kernels::User { source, params, fast_math } => {
                 let (program, signature) = source.build(builder, params, *fast_math)?;
                 let signature = Arc::new(signature);
@@ -360,6 +368,9 @@ impl DevicePool {
             match (&mut runner, request) {
                 (LaneKernels::Builtin(kernels), Request::Builtin(batch)) => {
                     kernels.run(&mut lane, batch)
+                }
+                (LaneKernels::Spectrum(kernel), Request::Spectrum(batch)) => {
+                    kernel.run(&mut lane, batch)
                 }
                 (LaneKernels::User(kernel), Request::User(batch)) => kernel.run(&mut lane, batch),
                 (LaneKernels::Fit(kernels), Request::Fit(order)) => kernels.run(&mut lane, order),
@@ -450,6 +461,7 @@ impl DevicePool {
         let (reply, receiver) = bounded(1);
         let slot = match &request {
             Request::Builtin(batch) => &batch.slot,
+            Request::Spectrum(batch) => &batch.slot,
             Request::User(batch) => &batch.slot,
             Request::Fit(order) => &order.slot,
         };
@@ -464,6 +476,7 @@ impl DevicePool {
     fn recycle(&self, request: Request) {
         let slot = match request {
             Request::Builtin(batch) => batch.slot,
+            Request::Spectrum(batch) => batch.slot,
             Request::User(batch) => batch.slot,
             Request::Fit(order) => order.slot,
         };

@@ -1,6 +1,6 @@
 //! Draws plots as SVG, and histograms as bars for a terminal.
 //!
-//! `chart` and `histogram` draw the data of a panel. Both use `figure` for the document and its
+//! `chart`, `histogram` and `heat` draw the data of a panel. All use `figure` for the document and its
 //! grid of panels, and `frame` and `axis` for what surrounds the data. `calendar` has the ticks
 //! of a time axis, and `legend` tells curves apart. `bars` is the terminal's form.
 //!
@@ -13,6 +13,7 @@ mod calendar;
 mod chart;
 mod figure;
 mod frame;
+mod heat;
 mod histogram;
 mod legend;
 #[cfg(test)]
@@ -22,4 +23,5 @@ mod trace;
 pub(crate) use bars::histogram_bars;
 pub(crate) use chart::{Curve, MAX_CURVES, Panel, chart_svg};
 pub(crate) use figure::MAX_PANELS;
+pub(crate) use heat::{HeatMap, heat_maps_svg};
 pub(crate) use histogram::{Histogram, histogram_svg};
