@@ -528,7 +528,8 @@ mod tests {
 
     /// Every option of every command, by its name.
     fn options(job: &Job) -> Vec<(String, Value)> {
-        let specs = [Command::Stats, Command::Map, Command::Hist].map(|it| json!(job.spec_of(it)));
+        let specs = [Command::Stats, Command::Map, Command::Hist, Command::Spectrum, Command::Fit]
+            .map(|it| json!(job.spec_of(it)));
         let groups = specs.iter().flat_map(|spec| spec.as_object().unwrap().values());
         groups.flat_map(|group| group.as_object().unwrap().clone()).collect()
     }
@@ -548,7 +549,9 @@ mod tests {
         job = job.io(Io::Mmap).memory(1).state("a").settle(Duration::ZERO).shard(0, 1);
         job = job.format(Format::Csv).report("a").trace("a").date_order(DateOrder::Dmy);
         job = job.time_format("a").fields("a").grid(1.0).segment(1).step(1).across(["a"]);
-        job = job.all_columns(true).log(LogAxes::X);
+        job = job.all_columns(true).log(LogAxes::X).auto_missing(false).pad(true).row_length(1);
+        job = job.table(TableChoice::Last).model("a").start("a", "1").sigma("a");
+        job = job.bound("a", 0.0, 1.0).max_iterations(1).params_from("a");
         let jobs = [job, plain.clone().decimal_comma(false).header(false)].map(|job| options(&job));
         let unset = options(&plain).into_iter().enumerate();
         let unset = unset.filter(|(index, option)| jobs.iter().all(|job| job[*index] == *option));

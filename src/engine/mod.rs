@@ -101,7 +101,6 @@ pub(crate) enum Intake {
     Refused,
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every block is done, and it is moved once")]
 pub(crate) enum Returned<'a> {
     /// The notes are there if the engine parsed the block.
     Done(Option<ParseNotes>, BlockResult),

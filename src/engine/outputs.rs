@@ -21,6 +21,8 @@ pub(crate) struct Outputs {
     /// Whether the plan's fitter is to fit each group. Its records take the place of the measures.
     pub fits: bool,
     pub rows: Option<RowForm>,
+    /// Whether the task matches those rows of each file with the others', by their position.
+    pub lines_up_rows: bool,
     pub accepts: Accepts,
     /// Where rows that do not fit in memory wait, if not in the system's temporary folder.
     pub spool_folder: Option<PathBuf>,

@@ -94,6 +94,10 @@ impl Graph {
         Self { precision, entries: Vec::new(), ids: HashMap::new() }
     }
 
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn node(&self, id: Id) -> &Node {
         &self.entries[id].node
     }

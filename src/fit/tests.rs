@@ -133,7 +133,7 @@ fn the_units_of_the_data_do_not_matter() {
         for first in [height, height * 1e-3] {
             let (ending, values) =
                 solve(&problem, GroupRows { values: &data, rows: 20 }, &[first, time]);
-            assert_eq!(ending, Ending::Converged);
+            assert_eq!(ending, Ending::Converged, "{height} from {first}: {values:?}");
             assert!(
                 (values[0] / height - 3.0).abs() < 1e-12 && (values[1] / time - 2.0).abs() < 1e-12
             );

@@ -125,6 +125,7 @@ fn minds_position(Pass { computation, .. }: &Pass) -> bool {
     computation.program().uses_row()
         || computation.program().has_series()
         || computation.segments.is_some()
+        || computation.outputs.lines_up_rows
         || computation.outputs.measures.iter().any(is_spectral)
 }
 

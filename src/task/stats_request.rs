@@ -175,7 +175,7 @@ impl StatsRequest {
             ..Outputs::default()
         };
         if self.lines_up_rows {
-            Outputs { rows: Some(RowForm::Values), needs: None, ..sums }
+            Outputs { rows: Some(RowForm::Values), needs: None, lines_up_rows: true, ..sums }
         } else if measures.is_empty() || self.is_within_files() {
             Outputs { measures, ..sums }
         } else {

@@ -71,11 +71,11 @@ fn tables_are_the_same_however_the_text_arrives() {
 
 #[test]
 fn a_histogram_reads_again_only_the_tables_that_were_good() {
-    let scratch = Scratch::with(&[("log", &format!("{LOG}Step Heat\n20 1.5\n25 2.5\n30 x\n"))]);
+    let scratch = Scratch::with(&[("log", &format!("{LOG}Step Heat\n20 1.5\n25 2.5\n3x 3.5\n"))]);
     for input in ["log", "- <log"] {
         let ran =
             scratch.run(&format!("floatmill hist --table all -c Step --bins 1 --by all {input}"));
-        let ran = ran.exits(1).says("#3:13: field 2 (Heat)");
+        let ran = ran.exits(1).says("#3:13: field 1 (Step)");
         assert_eq!((ran.numbers("count"), ran.err.lines().count()), (vec![4.0], 1));
     }
 }

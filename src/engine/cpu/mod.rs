@@ -136,12 +136,12 @@ impl<'a> CpuExecutor<'a> {
     }
 
     /// The expressions' results for a block, or what the user's closure makes of them.
-    pub fn evaluate(
-        &mut self,
+    pub fn evaluate<'s>(
+        &'s mut self,
         file: &FileContext,
-        values: Values,
+        values: Values<'s>,
         clock: &mut Clock,
-    ) -> Cow<'_, Columns> {
+    ) -> Cow<'s, Columns> {
         let (layout, Values { columns, first_row, terms, .. }) = (&file.layout, values);
         let results = self.evaluator.block(&layout.binding, columns, first_row, terms);
         let results = match &self.computation.transform {

@@ -85,7 +85,7 @@ impl<'a> SpectrumExecutor<'a> {
 impl<'a> Executor<'a> for SpectrumExecutor<'a> {
     fn add(&mut self, file: &FileContext, block: Block, clock: &mut Clock) -> Result<Intake> {
         Ok(if let Block::Segments(stretch) = block {
-            self.pack(file, stretch, clock)
+            self.pack(file, &stretch, clock)
         } else {
             Intake::Refused
         })

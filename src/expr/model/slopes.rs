@@ -40,7 +40,7 @@ pub(super) fn of(graph: &mut Graph, root: Id, names: &[String]) -> Result<Vec<Id
             ));
         };
         roots.push(chain.value(Some(slope)));
-        if chain.varies.len() > MAX_SIZE {
+        if chain.graph.size() > MAX_SIZE {
             return refuse(message!(
                 "the model and its slopes are past the limit of {MAX_SIZE} terms"
             ));

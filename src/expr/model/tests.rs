@@ -53,10 +53,14 @@ fn starts_take_statistics_of_the_group_and_see_earlier_starts() {
 fn evaluate(model: &Model, x: f64, parameters: [f64; 2]) -> Vec<f64> {
     let mut evaluator = Evaluator::new(Isa::best());
     let terms = evaluator.shared_terms(model, &parameters).to_vec();
-    evaluator
-        .residuals(model, &terms, GroupRows { values: &[0.0, x], rows: 1 }, 0..1)
-        .values()
-        .into()
+    let value = |column: &String| match column.as_str() {
+        "y" => 0.0,
+        "x" => x,
+        "x / 3" => x / 3.0,
+        other => panic!("no value for {other}"),
+    };
+    let values: Vec<_> = model.columns.iter().map(value).collect();
+    evaluator.residuals(model, &terms, GroupRows { values: &values, rows: 1 }, 0..1).values().into()
 }
 
 #[test]

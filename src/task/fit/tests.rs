@@ -55,7 +55,11 @@ fn opencl_failures_lose_no_fit_under_auto_and_end_a_job_that_requires_the_device
         engine.device.fail_after = Some(fail_after);
         let (found, report) = fit(&plan).unwrap();
         assert_eq!(found, expected);
-        assert!(matches!(&report.problems[..], [only] if only.message.contains("injected")));
+        assert!(
+            matches!(&report.problems[..], [only] if only.message.contains("injected")),
+            "{:?}",
+            report.problems
+        );
         assert_eq!(
             (report.rows_opencl, report.rows_cpu + report.rows_opencl),
             (300 * fail_after as u64, 30_900)

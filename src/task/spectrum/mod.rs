@@ -116,7 +116,7 @@ impl<'a> SpectrumTask<'a> {
         numbers: &[usize],
         spectra: &SpectrumSums,
     ) -> Result<()> {
-        let (keys, SpectrumSums { length, rate, .. }) = (&self.request.keys, *spectra);
+        let (keys, &SpectrumSums { length, rate, .. }) = (&self.request.keys, spectra);
         let (file, dir, sums) =
             (result.source.shown(), keys.dir(&result.source), spectra.iter().collect::<Vec<_>>());
         for group in sorted(&result.groups) {

@@ -46,7 +46,7 @@ impl SpectrumTask<'_> {
                         label: request.keys.label(keys),
                         x: (1..group.len).map(|bin| bin as f64 * width).collect(),
                         y: densities[1..].to_vec(),
-                        band: None,
+                        ..Curve::default()
                     }),
                     None => {}
                 }
