@@ -93,6 +93,8 @@ MIXED = (
     Family("headers", 17, 285, 9_600, 5, "%.5f", header=True),
 )
 
+RECORDINGS = Family("recordings", 5, 32, 1_000_000, 4, "%.2f", values="sines")
+
 WORKLOADS = {
     "lines": Workload((LINES,)),
     "tiny": Workload((Family("tiny", 2, 100_000, 100),)),
@@ -102,6 +104,7 @@ WORKLOADS = {
     "large": Workload((LINES,), copies=40),
     "heavy": Workload((LINES,), copies=10, expression=SUM_OF_TANH),
     "features": Workload((Family("features", 4, 1_000, 20_480, 4, "%.3f", "\t", values="sines"),)),
+    "recordings": Workload((RECORDINGS,), copies=20),
 }
 
 

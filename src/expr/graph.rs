@@ -95,7 +95,7 @@ impl Graph {
     }
 
     pub fn size(&self) -> usize {
-        self.nodes.len()
+        self.entries.len()
     }
 
     pub fn node(&self, id: Id) -> &Node {

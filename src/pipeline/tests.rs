@@ -12,7 +12,7 @@ use crate::api::as_flag;
 use crate::budget::Budget;
 use crate::data::Precision;
 use crate::engine::opencl::{Choice, discover};
-use crate::engine::{Outputs, RowForm};
+use crate::engine::{Outputs, RowForm, Segments};
 use crate::expr::random_expression;
 use crate::isa::Isa;
 use crate::math::awkward_values;
@@ -43,9 +43,10 @@ fn try_run(plan: &Plan, outputs: &Outputs) -> Result<(Vec<Yield>, Report)> {
         let mut found = Yield { problems, ..Yield::default() };
         if result.is_ok() {
             found.partials = format!(
-                "{:?} {:?} of {}",
+                "{:?} {:?} {:?} of {}",
                 result.partials.iter().collect::<Vec<_>>(),
                 result.measured,
+                result.spectra,
                 result.rows
             );
             let mut add = |bin, count| *found.counts.entry(bin).or_default() += count;
@@ -341,6 +342,25 @@ fn opencl_failures_lose_no_row_under_auto_and_end_a_job_that_requires_the_device
             try_run(&on_device(&plan, parse), &all_outputs()),
             Err(Failure::Device(_))
         ));
+    }
+}
+
+#[test]
+fn opencl_failures_lose_no_segment_of_a_spectrum() {
+    if !has_device() {
+        return;
+    }
+    let (folder, outputs) = (assorted_files(), Outputs { spectra: true, ..Outputs::default() });
+    for fail_after in [0, 1] {
+        let mut plan = filtered_plan(&folder);
+        (plan.batch_bytes, plan.segments) = (1000, Some(Segments { length: 64, step: 48 }));
+        let engine = &mut plan.engine;
+        (engine.eager, engine.serial_start, engine.device.fail_after) =
+            (true, true, Some(fail_after));
+        let report = assert_same_as_one_cpu_thread(&plan, &outputs);
+        assert!(report.problems.iter().any(|problem| problem.message.contains("injected")));
+        let required = try_run(&on_device(&plan, Parse::Host), &outputs);
+        assert!(matches!(required, Err(Failure::Device(_))));
     }
 }
 

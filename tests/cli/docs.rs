@@ -104,6 +104,12 @@ fn opencl_commands_on_kernels_run() {
 }
 
 #[test]
+fn the_page_on_spectra_shows_what_its_commands_print() {
+    let array = fs::read(follow("docs/spectra.md").path("spectrogram.npy")).unwrap();
+    assert!(String::from_utf8_lossy(&array[..128]).contains("(61, 33, 1)"));
+}
+
+#[test]
 fn the_recipes_for_fits_give_what_they_promise() {
     let scratch = follow("docs/fit.md");
     let saved = |name: &str| scratch.run(&format!("cat {name}")).clean();

@@ -27,6 +27,7 @@ mod packing;
 mod repeatable;
 mod reports;
 mod sources;
+mod spectra;
 mod support;
 mod tables;
 mod values;

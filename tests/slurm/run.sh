@@ -91,6 +91,14 @@ keys_survive() {
     cmp keyed.csv whole.csv || fail "the merged groups differ from the unsharded ones"
 }
 
+spectra_survive() {
+    work=spectra
+    local job=(spectrum "./$data" -c 2 --segment 32 --step 8 --by all)
+    "$floatmill" "${job[@]}" >whole.csv
+    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "${job[@]}" -o spectra.csv
+    cmp spectra.csv whole.csv || fail "the merged spectrum differs from the unsharded one"
+}
+
 fits_survive() {
     work=fitted
     local job=(fit "./$data" -m 'c2 ~ a * t + b' --start a=-1 --start 'b = mean(c2)' --bound a=-9: -q)
@@ -213,7 +221,7 @@ cd "${floatmill%/*}"
 make_data
 
 for test in a_dry_run_does_nothing a_refusal_is_passed_on awkward_names_survive keys_survive \
-    fits_survive a_bad_file_does_not_block_the_merge killed_shards_are_named_and_carry_on \
+    spectra_survive fits_survive a_bad_file_does_not_block_the_merge killed_shards_are_named_and_carry_on \
     the_next_night_finds_new_files a_shard_that_never_starts_does_not_pass_for_done \
     the_merge_drops_only_the_gpu; do
     $test
