@@ -553,9 +553,9 @@ mod tests {
         job = job.table(TableChoice::Last).model("a").start("a", "1").sigma("a");
         job = job.bound("a", 0.0, 1.0).max_iterations(1).params_from("a");
         let jobs = [job, plain.clone().decimal_comma(false).header(false)].map(|job| options(&job));
-        let unset = options(&plain).into_iter().enumerate();
-        let unset = unset.filter(|(index, option)| jobs.iter().all(|job| job[*index] == *option));
-        let mut unset: Vec<_> = unset.map(|(_, (name, _))| name).collect();
+        let unset = options(&plain).into_iter();
+        let unset = unset.filter(|option| jobs.iter().all(|job| job.contains(option)));
+        let mut unset: Vec<_> = unset.map(|(name, _)| name).collect();
         unset.sort();
         unset.dedup();
         // The command and the output are arguments of `write`. The other is for `submit` alone.

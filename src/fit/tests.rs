@@ -119,7 +119,7 @@ fn bounded_fits_end_where_no_move_within_the_bounds_gains() {
 #[test]
 fn the_units_of_the_data_do_not_matter() {
     let problem = Arc::new(FitProblem {
-        model: model("y ~ p0 * exp(-x / p1)", 2),
+        model: model("y ~ p0 * exp(-(x / p1))", 2),
         bounds: vec![[f64::NEG_INFINITY, f64::INFINITY]; 2],
         max_iterations: 200,
     });

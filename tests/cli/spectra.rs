@@ -57,7 +57,8 @@ fn opencl_changes_no_byte() {
     let (scratch, mut rng) = (recordings(&[34_000, 0, 2100, 7000]), Rng::with_seed(3));
     // The longest segment does not fit a GPU's local memory.
     let extremes = [4, 32_768].map(|it| format!("floatmill spectrum d -c a --segment {it}"));
-    for job in extremes.into_iter().chain((0..5).map(|_| job(&mut rng, true))) {
+    let others: Vec<_> = (0..5).map(|_| job(&mut rng, true)).collect();
+    for job in extremes.into_iter().chain(others) {
         let expected = scratch.run(&format!("{job} --engine cpu")).exits(0);
         let flags = ["", "-j 3 --batch-size 128K", "--transfer pageable --work-group 7"];
         let flags = rng.choice(flags).unwrap();

@@ -28,6 +28,7 @@ def field(rows, name):
     ("segment", "step", "window"),
     [
         (4, 1, "hamming"),
+        (8, 3, "hann"),
         (16, 16, "blackman"),
         (128, 50, "none"),
         (256, 64, "hann"),

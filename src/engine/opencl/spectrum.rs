@@ -130,8 +130,11 @@ impl SpectrumKernel {
         let scratch_bytes = if points_are_local { 0 } else { recipe.point_bytes() };
         let kernel = |_| {
             // A run needs a work-group to itself, so the size cannot be left to the driver.
-            let launcher =
+            let mut launcher =
                 Launcher::new(&program, "spectra", builder.info, group.filter(|&it| it > 0))?;
+            // More work-items would be idle, and PoCL 3.1 then miscompiles the shortest segments.
+            let points = recipe.fourier().points();
+            launcher.group = launcher.group.min(if points < 8 { 1 } else { points });
             Ok(Self { launcher, recipe: recipe.clone(), scratch_bytes })
         };
         (0..lanes).map(kernel).collect()

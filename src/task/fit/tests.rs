@@ -38,7 +38,7 @@ fn opencl_failures_lose_no_fit_under_auto_and_end_a_job_that_requires_the_device
     }
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
     // The second group is large, so each kind of request is the first to fail once.
-    for (number, rows) in [300, 30_000, 300, 300].into_iter().enumerate() {
+    for (number, rows) in [300, 90_000].into_iter().enumerate() {
         let mut text = String::new();
         for x in 1..=rows {
             writeln!(text, "{x} {:.3}", 2.0 * f64::from(x).sqrt() + rng.f64()).unwrap();
@@ -62,7 +62,7 @@ fn opencl_failures_lose_no_fit_under_auto_and_end_a_job_that_requires_the_device
         );
         assert_eq!(
             (report.rows_opencl, report.rows_cpu + report.rows_opencl),
-            (300 * fail_after as u64, 30_900)
+            (300 * fail_after as u64, 90_300)
         );
         plan.engine.engine = Engine::OpenCl;
         assert!(matches!(fit(&plan), Err(Failure::Device(_))));
