@@ -116,7 +116,9 @@ impl Layout {
     }
 
     pub fn contents(&self) -> Contents<'_> {
-        Contents { dialect: &self.dialect, binding: &self.binding, bins: &self.bins }
+        // The host counts the rows that it must first group.
+        let bins = if self.binding.program.row_keys() == 0 { &self.bins[..] } else { &[] };
+        Contents { dialect: &self.dialect, binding: &self.binding, bins }
     }
 
     /// The bins of all columns together. Every column has as many.

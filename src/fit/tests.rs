@@ -130,7 +130,7 @@ fn the_units_of_the_data_do_not_matter() {
             .map(|x| 3.0 * height * (-x / 2.0).exp())
             .chain(xs.map(|x| x * time))
             .collect();
-        for first in [height, height * 1e-3] {
+        for first in [height, height * 1e3] {
             let (ending, values) =
                 solve(&problem, GroupRows { values: &data, rows: 20 }, &[first, time]);
             assert_eq!(ending, Ending::Converged, "{height} from {first}: {values:?}");

@@ -107,8 +107,9 @@ fn opencl_changes_no_byte() {
     let scratch = files(&mut rng);
     // A device parses only files of bare numbers.
     scratch.run("sed -i -E '2,$ s/^[^,]*,([^,]*,[^,]*),[^,]*/\\1/' d/p0/*").clean();
-    for _ in 0..6 {
-        let job = job(&mut rng, &NUMERIC_KEYS);
+    let histograms = "hist d --bins 5 --range 0,900 -c v --by run".to_owned();
+    let jobs: Vec<_> = (0..6).map(|_| job(&mut rng, &NUMERIC_KEYS)).chain([histograms]).collect();
+    for job in jobs {
         let way = |parse| {
             format!("$job --engine opencl --parse {parse} {} --report r", resources(&mut rng))
         };

@@ -86,7 +86,7 @@ def test_functions_of_one_row(engine):
 
 
 def check_files(mill, series, flags=""):
-    for text, found in columns(mill, OF_A_FILE, flags).items():
+    for text, found in columns(mill, OF_A_FILE, f"{flags} -q").items():
         expected = np.concatenate([OF_A_FILE[text](x) for x in series])
         scale = np.nanmax(abs(expected))
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12 * scale, err_msg=text)

@@ -21,9 +21,7 @@ pub(super) fn of(graph: &mut Graph, root: Id, names: &[String]) -> Result<Vec<Id
         let mut slopes = HashMap::new();
         for &id in &nodes {
             let slope = match chain.graph.node(id).clone() {
-                Node::Given(index) if index == parameter => {
-                    Some(Slope { shared: chain.one, own: chain.one })
-                }
+                Node::Given(index) if index == parameter => Some(chain.slope_of_value(chain.one)),
                 Node::Apply(op, operands) if operands.iter().any(|id| slopes.contains_key(id)) => {
                     let inner: Vec<_> = operands.iter().map(|id| slopes.get(id).copied()).collect();
                     chain.slope(id, op, &operands, &inner)
@@ -49,12 +47,14 @@ pub(super) fn of(graph: &mut Graph, root: Id, names: &[String]) -> Result<Vec<Id
     Ok(roots)
 }
 
-/// A product of two nodes. The factors that all rows share are kept apart, so that they cost each
-/// row one multiplication together. A slope that is zero is `None`.
+/// A product of nodes. The factors that all rows share are kept apart, so that they cost each row one
+/// multiplication together. A slope that is zero is `None`.
 #[derive(Clone, Copy)]
 struct Slope {
     shared: Id,
-    own: Id,
+    /// The latest factors come first and are multiplied first. Parameters then have those products
+    /// in common, and the slope of `1 / (1 + exp(z))` is damped before `exp(z)` makes it overflow.
+    own: [Id; 4],
 }
 
 struct ChainRule<'a> {
@@ -159,21 +159,24 @@ impl ChainRule<'_> {
     }
 
     fn slope_of_value(&mut self, value: Id) -> Slope {
-        self.scaled(Slope { shared: self.one, own: self.one }, value)
+        self.scaled(Slope { shared: self.one, own: [self.one; 4] }, value)
     }
 
     fn value(&mut self, slope: Option<Slope>) -> Id {
         match slope {
-            Some(Slope { shared, own }) => self.product(shared, own),
+            Some(Slope { shared, own }) => {
+                own.into_iter().chain([shared]).fold(self.one, |all, more| self.product(all, more))
+            }
             None => self.graph.constant(0.0),
         }
     }
 
     fn scaled(&mut self, slope: Slope, factor: Id) -> Slope {
-        match self.varies(factor) {
-            true => Slope { own: self.product(slope.own, factor), ..slope },
-            false => Slope { shared: self.product(slope.shared, factor), ..slope },
+        if !self.varies(factor) {
+            return Slope { shared: self.product(slope.shared, factor), ..slope };
         }
+        let [a, b, c, d] = slope.own;
+        Slope { own: [factor, a, b, self.product(c, d)], ..slope }
     }
 
     fn product(&mut self, a: Id, b: Id) -> Id {
