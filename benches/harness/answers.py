@@ -21,7 +21,7 @@ def read(output: Path, directory: Path, statistics: Sequence[str] = STATISTICS) 
     answers: Answers = {}
     with output.open(newline="") as text:
         for row in csv.DictReader(text):
-            values = answers.setdefault(row["file"].removeprefix(f"{directory}/"), [])
+            values = answers.setdefault(row.get("file", "").removeprefix(f"{directory}/"), [])
             values.extend(float(row[name] or "nan") for name in statistics)
     return answers
 

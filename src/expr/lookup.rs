@@ -235,6 +235,11 @@ impl<'a> FieldLookup<'a> {
             help = message!("text needs quotes, as in \"{typed}\"; {}", help);
         } else if is_key {
             help.push(message!(" (a setting above the table is meta(\"{typed}\"))"));
+        } else if self.spec.definitions.is_some() {
+            help.push(message!(
+                " (a parameter needs {})",
+                OptionName::Start.with(format!("{typed}=1"))
+            ));
         }
         match FunctionSignature::find(typed).filter(|_| in_expression) {
             Some(function) => {

@@ -336,9 +336,7 @@ impl<'a> ExpressionParser<'a> {
                 OptionName::Expr.briefly()
             ),
             TokenClass::Comma if self.between_digits(&span) => DECIMAL_HELP.into(),
-            TokenClass::Comma => {
-                message!("each expression takes its own {}", OptionName::Expr.briefly())
-            }
+            TokenClass::Comma => "give the option again for each expression".into(),
             TokenClass::Name if lower == "and" || lower == "or" => {
                 message!("did you mean `{lower}`?")
             }

@@ -12,7 +12,7 @@ use crate::isa::Isa;
 /// Its parameters are `p0`, `p1` and so on.
 fn model(text: &str, count: usize) -> Model {
     let starts: Vec<_> = (0..count).map(|index| format!("p{index} = 0")).collect();
-    let text = ModelText { model: text, starts: &starts, sigma: None };
+    let text = ModelText { model: text, starts: &starts, ..ModelText::default() };
     Model::new(text, &mut Expressions::default()).unwrap()
 }
 

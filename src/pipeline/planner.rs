@@ -22,6 +22,8 @@ use crate::source::{SPAN, Source};
 const MOST_FILES: usize = 256;
 /// A device wants more, to spread the cost of a launch.
 const MOST_FILES_FOR_A_DEVICE: usize = 4096;
+/// The files of one size that must still be to come, for each worker, if none is to be left idle.
+const FILES_A_WORKER: u64 = 2;
 
 /// What one worker is to read next, and its place in the reorder queue.
 pub(super) struct Assignment<'a> {
@@ -58,7 +60,8 @@ pub(super) fn run<'a>(
     assignments: Sender<Assignment<'a>>,
 ) {
     let places = pass.queue.places();
-    let mut planner = Planner { pass, assignments, places, items: Vec::new(), bytes: 0, sent: 0 };
+    let mut planner =
+        Planner { pass, assignments, places, items: Vec::new(), bytes: 0, sent: 0, planned: 0 };
     // It fails only because another thread has, and that one says why.
     if planner.plan(chunks).is_ok() {
         planner.places.finish();
@@ -73,6 +76,8 @@ struct Planner<'a> {
     items: Vec<Item>,
     bytes: u64,
     sent: usize,
+    /// The size of all files so far.
+    planned: u64,
 }
 
 impl Planner<'_> {
@@ -117,7 +122,9 @@ impl Planner<'_> {
         if self.bytes + size > self.most_bytes() {
             self.send()?;
         }
-        if source.size() > self.most_bytes().max(SPAN as u64) && self.can_split(&source) {
+        let splits = source.size() > self.most_bytes().max(SPAN as u64) && self.can_split(&source);
+        self.planned += source.size();
+        if splits {
             return self.split(source);
         }
         self.bytes += size;
@@ -126,9 +133,15 @@ impl Planner<'_> {
     }
 
     fn can_split(&self, source: &Source) -> bool {
-        let Pass { plan, computation, cancel, .. } = self.pass;
+        let Pass { plan, computation, cancel, counters, .. } = self.pass;
+        // A part is held until it hears from the one before, which is dearer than reading a whole
+        // file, where there are enough to keep the workers busy.
+        let waits = computation.segments.is_some() || computation.program().uses_row();
+        let enough = source.size().saturating_mul(FILES_A_WORKER * plan.budget.threads as u64);
+        let is_among_many = counters.bytes_examined.get().saturating_sub(self.planned) >= enough;
         // The parts of a file are fitted by the merge, which is worth it only for a large one.
         (!computation.outputs.fits || source.size() > plan.budget.worker() as u64)
+            && !(waits && is_among_many)
             && plan.table.is_none()
             && computation.can_share_files()
             && source.can_split(&plan.decoding, cancel)

@@ -45,7 +45,7 @@ impl FileSpectra {
         if result.rows == 0 {
             return;
         }
-        sums.rate = match spec.axis.as_ref().map(|_| spacing.rate()) {
+        sums.rate = match spec.axis.as_ref().map(|_| spacing.rate(spec.filter.is_some())) {
             Some(Err(cause)) => return result.fail(Problem::error(ProblemKind::Axis, cause)),
             Some(Ok(rate)) => rate,
             None => spec.sampling.rate,

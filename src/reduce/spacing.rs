@@ -15,8 +15,11 @@ const RATE_DIGITS: usize = 12;
 pub(crate) struct Spacing {
     /// The least and the greatest slope that suit all values.
     slopes: [f64; 2],
-    /// The shortest and the longest step from one value to the next.
+    /// The least and the greatest step from one value to the next.
     steps: [f64; 2],
+    /// The sum of the bits of the steps' sizes. Their mean is close to the geometric one, which a
+    /// pause hardly moves.
+    step_bits: u128,
     /// The number of the last row, and its distance from the first.
     last: (usize, f64),
     has_gap: bool,
@@ -27,7 +30,8 @@ impl Default for Spacing {
         let infinity = f64::INFINITY;
         Self {
             slopes: [-infinity, infinity],
-            steps: [infinity, 0.0],
+            steps: [infinity, -infinity],
+            step_bits: 0,
             last: (0, 0.0),
             has_gap: false,
         }
@@ -42,8 +46,9 @@ impl Spacing {
             spacing.has_gap |= !distance.is_finite();
             if row > first_row {
                 let [near, far] = [-SLACK, SLACK].map(|slack| distance / (row as f64 + slack));
-                spacing
-                    .narrow([near.min(far), near.max(far)], [(distance - spacing.last.1).abs(); 2]);
+                let step = distance - spacing.last.1;
+                spacing.narrow([near.min(far), near.max(far)], [step; 2]);
+                spacing.step_bits += u128::from(step.abs().to_bits());
             }
             spacing.last = (row, distance);
         }
@@ -58,30 +63,47 @@ impl Spacing {
     /// The rows of `later` start with the last of these.
     pub fn merge(&mut self, later: &Self) {
         self.narrow(later.slopes, later.steps);
+        self.step_bits += later.step_bits;
         self.has_gap |= later.has_gap;
         self.last = std::cmp::max_by_key(self.last, later.last, |&(row, _)| row);
     }
 
-    /// The rows to a unit of the axis, or else why there is no such rate.
-    pub fn rate(&self) -> Result<f64, Message> {
-        let (Self { slopes, steps: [shortest, longest], has_gap, .. }, mean) =
-            (*self, self.last.1.abs() / self.last.0 as f64);
+    /// The rows to a unit of the axis, or else why there is no such rate. `is_filtered` says that
+    /// the job drops rows.
+    pub fn rate(&self, is_filtered: bool) -> Result<f64, Message> {
+        let (Self { slopes, steps: [least, greatest], step_bits, has_gap, .. }, (rows, distance)) =
+            (*self, self.last);
+        let mean = distance.abs() / rows as f64;
         if !has_gap && slopes[0] <= slopes[1] && mean > 0.0 {
             return Ok(rounded(1.0 / mean, RATE_DIGITS));
         }
+        let (shortest, longest) =
+            (least.abs().min(greatest.abs()), least.abs().max(greatest.abs()));
+        let usual = f64::from_bits((step_bits / rows.max(1) as u128) as u64);
         // Where rows were dropped, the shortest step is the true one.
-        let step = if shortest > mean / 2.0 || mean.is_nan() { shortest } else { mean };
-        let [step, shortest, longest] = [step, shortest, longest].map(|it| rounded(it, 4));
-        let grid = OptionName::Grid.with(step);
+        let is_true = has_gap || usual < 1.2 * shortest;
+        let grid =
+            OptionName::Grid.with(if is_true { rounded(shortest, 4) } else { rounded(usual, 2) });
+        let (rate, axis) = (OptionName::Rate.with(rounded(1.0 / mean, 4)), OptionName::Axis);
+        let [least, greatest] = [least, greatest].map(|step| rounded(step, 4));
+        let uneven =
+            format!("the axis is not evenly spaced: its steps run from {least} to {greatest}");
         Err(match () {
             _ if longest == 0.0 => "the axis does not advance, so it gives no sample rate".into(),
             _ if has_gap => {
                 message!("the axis is missing in some rows; {} resamples the rest", grid)
             }
-            _ => message!(
-                "the axis is not evenly spaced: its steps run from {shortest} to {longest}; {} resamples it",
+            _ if least * greatest <= 0.0 => {
+                message!("{uneven}; {} instead of {} takes the rows as even", rate, axis)
+            }
+            _ if is_filtered => message!(
+                "{uneven}; if {} leaves gaps, make its condition a key of {} instead, and else {} \
+                 resamples it",
+                OptionName::Where,
+                OptionName::By,
                 grid
             ),
+            _ => message!("{uneven}; {} resamples it, with a straight line across any gap", grid),
         })
     }
 }
@@ -95,13 +117,32 @@ mod tests {
     use super::*;
 
     fn rate(axis: &[f64]) -> Option<f64> {
+        spacing(axis).rate(false).ok()
+    }
+
+    fn spacing(axis: &[f64]) -> Spacing {
         let of = |rows: std::ops::Range<usize>| {
             Spacing::of(rows.start, axis[rows].iter().map(|value| value - axis[0]))
         };
         let (whole, mut merged) = (of(0..axis.len()), of(0..axis.len() / 2));
         merged.merge(&of(axis.len() / 2 - 1..axis.len()));
         assert_eq!(format!("{merged:?}"), format!("{whole:?}"));
-        whole.rate().ok()
+        whole
+    }
+
+    #[test]
+    fn the_advice_keeps_the_rate_of_the_recording() {
+        let advice = |axis: &dyn Fn(f64) -> f64| {
+            let axis: Vec<_> = (0..8000).map(|row| axis(f64::from(row))).collect();
+            let cause = spacing(&axis).rate(false).unwrap_err();
+            cause.worded(|hint| format!("<{} {}>", hint.option(), hint.value().unwrap_or_default()))
+        };
+        let paused = advice(&|row| row / 1000.0 + if row > 5000.0 { 60.0 } else { 0.0 });
+        assert!(paused.contains("<grid 0.001>"), "{paused}");
+        let jittered = advice(&|row| (row + 0.45 * (row * row).sin()) / 1000.0);
+        assert!(jittered.contains("<grid 0.0009"), "{jittered}");
+        let coarse = advice(&|row| (row / 25_600.0 * 1e4).round() / 1e4);
+        assert!(coarse.contains("<rate 25600>"), "{coarse}");
     }
 
     #[test]

@@ -59,14 +59,14 @@ impl WelchPlan {
     /// Appends a sum as an engine took it, with its bins in order and scaled. Divided by its count
     /// and by the rate, it is then a one-sided density.
     pub fn finish(&self, raw: &[f64], sums: &mut Vec<f64>) {
-        let start = sums.len();
-        sums.extend_from_slice(raw);
-        let powers = &mut sums[start + 1..];
-        if let Some(fourier) = &self.fourier {
-            fourier.sort(&raw[1..], powers);
-        }
         let (length, scale) = (self.weights().len(), 2.0 / self.taper.energy);
-        powers.iter_mut().for_each(|power| *power *= scale);
+        let (count, powers) = raw.split_first().expect("a sum has its count");
+        sums.push(*count);
+        match &self.fourier {
+            Some(fourier) => sums.extend(fourier.sorted(powers).map(|power| power * scale)),
+            None => sums.extend(powers.iter().map(|power| power * scale)),
+        }
+        let powers = sums.rchunks_mut(powers.len()).next().expect("they were just added");
         // These two bins have no mirror image among the negative frequencies.
         powers[0] /= 2.0;
         if length.is_multiple_of(2) {

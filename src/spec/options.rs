@@ -134,7 +134,7 @@ pub(crate) struct ComputeOptions {
     /// Resample each file onto the multiples of this step along the axis, such as 0.1 or 10s
     #[cfg_attr(feature = "cli", arg(long, value_name = "STEP", value_parser = parse::step))]
     pub grid: Option<f64>,
-    /// Cut each file's kept rows into runs of N
+    /// Cut each file's kept rows into runs of N rows
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub segment: Option<usize>,
     /// Start a segment every M rows [default: N]

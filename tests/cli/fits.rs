@@ -216,6 +216,7 @@ fn a_plot_shows_the_first_fits_even_of_a_pipe() {
             && !svg.contains("d/4.csv")
     );
     assert_eq!(svg.matches(">residuals<").count(), 4);
+    assert!(svg.contains(">x<") && !svg.contains(">-x<"), "a decay falls from left to right");
     scratch.run(&format!("cat d/0.csv | floatmill fit - {DECAY} --plot piped.svg")).clean();
     scratch.run(&format!("floatmill fit d/0.csv {DECAY} --by all --plot all.svg")).clean();
     for name in ["piped.svg", "all.svg"] {

@@ -127,7 +127,7 @@ fn a_plot_has_curves_or_spectrograms() {
     scratch.run(&format!("{job} --plot c.svg; {job} --by file,segment --plot s.svg")).clean();
     let (curves, maps) = (scratch.read("c.svg"), scratch.read("s.svg"));
     assert!(curves.contains("power density") && curves.contains("p1/1.csv"));
-    assert!(maps.contains(">segment<") && maps.contains("1.csv: a"));
+    assert!(maps.contains(">row<") && maps.contains("1.csv: a"));
 }
 
 #[test]

@@ -144,8 +144,8 @@ impl Ticket for SpectrumTicket<'_> {
             let (file, stretch) = self.undone.insert((file, rest));
             return Ok(Returned::Undone(file, Block::Segments(stretch.get())));
         }
-        let (stride, mut finished) =
-            (SpectrumSums::stride(self.recipe.segments.length), Vec::new());
+        let stride = SpectrumSums::stride(self.recipe.segments.length);
+        let mut finished = Vec::with_capacity(sums.len() * stride);
         for sum in batch.sums[sums.start * stride..sums.end * stride].chunks(stride) {
             self.recipe.plan.finish(sum, &mut finished);
         }

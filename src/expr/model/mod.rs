@@ -35,19 +35,21 @@ const SIGNATURE: &str = "void evaluate_row(__global const real *columns, ulong r
                   __local const real *parameters, __local real *out, uint stride)";
 
 /// A fit as the user wrote it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct ModelText<'a> {
     /// It is `EXPR ~ EXPR`.
     pub model: &'a str,
     /// Each is `NAME = EXPR`.
     pub starts: &'a [String],
     pub sigma: Option<&'a str>,
+    /// Whether a plot needs a column for its horizontal axis, even one that the fit does not read.
+    pub is_drawn: bool,
 }
 
 pub(crate) struct Model {
     /// The expression of each column. The first is the observed value.
     columns: Vec<String>,
-    /// How many of the first columns the residual reads. The others are for the starts.
+    /// How many of the first columns the residual reads. The others are for the starts and the plot.
     pub columns_read: usize,
     pub sigma_column: Option<usize>,
     /// The column that a plot has on its horizontal axis, and whether the curve reads no other.
@@ -113,7 +115,7 @@ impl Model {
         let formulas = formulas.chain([(OptionName::Model, right)]);
         let formulas = formulas.map(|(origin, text)| splitter.rewrite(origin, text));
         let formulas = formulas.collect::<Result<Vec<_>>>()?;
-        let (columns_read, abscissa) = (splitter.columns.len(), splitter.abscissa());
+        let (columns_read, abscissa) = (splitter.columns.len(), splitter.abscissa(text.is_drawn));
         let starts = Starts::new(text.starts, job, &mut splitter)?;
         let columns = splitter.columns.into_iter().collect::<Vec<_>>();
 

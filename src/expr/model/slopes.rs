@@ -32,8 +32,8 @@ pub(super) fn of(graph: &mut Graph, root: Id, names: &[String]) -> Result<Vec<Id
         }
         let Some(&slope) = slopes.get(&root) else {
             return refuse(message!(
-                "the model has no slope along `{name}`, so no fit can find it; use it outside \
-                 conditions and rounding, or fix it with {}",
+                "the model has no slope along `{name}`, so no fit can find it; use it in the model, \
+                 outside conditions and rounding, or fix it with {}",
                 OptionName::Param.with(format!("{name}=VALUE"))
             ));
         };

@@ -16,6 +16,7 @@ use crate::expr::diagnostic::{Mistake, TextRange};
 use crate::expr::functions::Function;
 use crate::expr::lexer::{self, Token, TokenClass};
 use crate::expr::parser::{self, SyntaxItem, SyntaxTree};
+use crate::math::Op;
 use crate::problem::{OptionName, Result, message};
 
 /// The two sides of `EXPR ~ EXPR`.
@@ -57,6 +58,8 @@ pub(super) struct Splitter<'a> {
     /// The columns of the right side, and the names that those are made of.
     curve_columns: BTreeSet<usize>,
     curve_names: BTreeSet<String>,
+    /// Whether some column of the right side may make its numbers out of times or text.
+    may_convert: bool,
 }
 
 impl<'a> Splitter<'a> {
@@ -69,6 +72,7 @@ impl<'a> Splitter<'a> {
             constants: params.chain(["pi", "nan", "inf"]).collect(),
             curve_columns: BTreeSet::new(),
             curve_names: BTreeSet::new(),
+            may_convert: false,
         }
     }
 
@@ -132,6 +136,7 @@ impl<'a> Splitter<'a> {
                     items.iter().filter(|(item, _)| self.leaf(*item) == Some(Known::WhenRead));
                 let names = names.map(|name| span_of(std::slice::from_ref(name), &tokens));
                 let names: Vec<_> = names.map(|span| text[span].to_owned()).collect();
+                self.may_convert |= names.len() > 1 || items.iter().any(|it| may_convert(it.0));
                 self.curve_names.extend(names);
             }
         }
@@ -187,14 +192,22 @@ impl<'a> Splitter<'a> {
     }
 
     /// The column that the curve is a function of, if there is one, and whether it reads no other.
-    pub fn abscissa(&self) -> Option<(usize, bool)> {
-        let is_alone = self.curve_columns.len() == 1;
+    /// In `exp(-t / tau)` the model reads `-t`, so `t` is added if the curve `is_drawn`.
+    pub fn abscissa(&mut self, is_drawn: bool) -> Option<(usize, bool)> {
+        let only = self.curve_columns.first().copied().filter(|_| self.curve_columns.len() == 1);
         let name = self.curve_names.first().filter(|_| self.curve_names.len() == 1);
-        let column = match is_alone {
-            true => self.curve_columns.first().copied(),
-            false => self.columns.get_index_of(name?),
-        };
-        column.map(|column| (column, is_alone))
+        let named = name.and_then(|name| match is_drawn && !self.may_convert {
+            true => Some(self.columns.insert_full(name.clone()).0),
+            false => self.columns.get_index_of(name),
+        });
+        named.or(only).map(|column| (column, Some(column) == only))
+    }
+}
+
+fn may_convert(item: SyntaxItem) -> bool {
+    match item {
+        SyntaxItem::Call(Function::Rowwise(op), _) => op == Op::IsNan,
+        item => matches!(item, SyntaxItem::Call(..) | SyntaxItem::Text(_)),
     }
 }
 

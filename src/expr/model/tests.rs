@@ -7,7 +7,7 @@ use crate::isa::Isa;
 
 fn compile(model: &str, starts: &[&str], job: &mut Expressions) -> Result<Model> {
     let starts: Vec<_> = starts.iter().map(|start| start.to_string()).collect();
-    Model::new(ModelText { model, starts: &starts, sigma: None }, job)
+    Model::new(ModelText { model, starts: &starts, ..ModelText::default() }, job)
 }
 
 #[test]
@@ -110,7 +110,9 @@ fn a_model_whose_slopes_are_too_many_is_refused() {
     let chain = (1..5000).map(|index| format!("u{index} = sin(u{})", index - 1));
     let expressions = [format!("u0 = {sum}")].into_iter().chain(chain).collect();
     let mut job = Expressions { expressions, ..Expressions::default() };
-    let model =
-        Model::new(ModelText { model: "y ~ u4999", starts: &starts, sigma: None }, &mut job);
+    let model = Model::new(
+        ModelText { model: "y ~ u4999", starts: &starts, ..ModelText::default() },
+        &mut job,
+    );
     assert!(model.err().unwrap().to_string().contains("past the limit of 200000 terms"));
 }

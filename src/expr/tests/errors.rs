@@ -45,7 +45,7 @@ expected an operator, found `,`
  --> <expr>:1:9
   |
 1 | col('\u{fffd}'), y
-  |         ^ each expression takes its own <expr>";
+  |         ^ give the option again for each expression";
     assert_eq!(worded(spec(&["col('\u{fdd0}'), y"])), expected);
     assert!(worded(spec(&["'\u{fdd0}'"])).contains("\"\u{fffd}\" is text\n --> <expr>:1:1"));
 }
@@ -81,7 +81,7 @@ fn each_mistake_gets_its_own_advice() {
         ("x * 1,5", "decimal point"),
         ("sqrt(1,5)", "decimal point"),
         ("max(x, 1,5)", "decimal comma"),
-        ("x, y", "its own -e"),
+        ("x, y", "again for each expression"),
         ("$1", "c1, c2"),
         ("ln(x)", "did you mean `log`?"),
         ("np.SQRT(x)", "did you mean `sqrt`?"),

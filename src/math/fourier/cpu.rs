@@ -46,7 +46,7 @@ impl FourierBuffer {
 }
 
 impl Fourier {
-    /// Adds a segment's powers to `sums`, which are as [`sort`](Self::sort) takes them. `weights`
+    /// Adds a segment's powers to `sums`, which are as [`sorted`](Self::sorted) takes them. `weights`
     /// are those that the buffer was made for.
     pub fn add_powers(
         &self,

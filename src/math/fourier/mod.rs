@@ -36,13 +36,13 @@ pub(crate) struct Fourier {
     pub twiddles: Vec<Complex<f64>>,
     /// For each point, the root of unity of its bin.
     pub roots: Vec<Complex<f64>>,
-    /// For each point, its bin.
-    bins: Vec<usize>,
+    /// For each bin, the place of its sum.
+    places: Vec<u32>,
 }
 
 impl Fourier {
     pub fn takes(length: usize) -> bool {
-        length >= 4 && length.is_power_of_two()
+        (4..=1 << 32).contains(&(length as u64)) && length.is_power_of_two()
     }
 
     pub fn new(length: usize) -> Self {
@@ -62,18 +62,18 @@ impl Fourier {
             bins = bins.into_iter().flat_map(digits).collect();
             span = stride;
         }
-        Self { passes, twiddles, roots: bins.iter().map(|&bin| unit.at(bin)).collect(), bins }
+        let mut places = vec![points as u32; points + 1];
+        (0..).zip(&bins).for_each(|(place, &bin)| places[bin] = place);
+        Self { passes, twiddles, roots: bins.iter().map(|&bin| unit.at(bin)).collect(), places }
     }
 
     pub fn points(&self) -> usize {
-        self.bins.len()
+        self.roots.len()
     }
 
-    /// Puts sums of powers into the order of their bins. There is a sum for each point and then one
-    /// for the highest bin, and each is of four times the squared magnitudes.
-    pub fn sort(&self, sums: &[f64], powers: &mut [f64]) {
-        for (bin, sum) in self.bins.iter().copied().chain([self.points()]).zip(sums) {
-            powers[bin] = sum / 4.0;
-        }
+    /// Sums of powers in the order of their bins. There is a sum for each point and then one for the
+    /// highest bin, and each is of four times the squared magnitudes.
+    pub fn sorted(&self, sums: &[f64]) -> impl Iterator<Item = f64> {
+        self.places.iter().map(|&place| sums[place as usize] / 4.0)
     }
 }

@@ -19,7 +19,7 @@ fn the_powers_are_those_of_the_sum_that_defines_them() {
         let (plan, mean) = (Fourier::new(length), shifted_mean(Isa::best(), &values));
         let (mut sums, mut powers) = (vec![0.0; length / 2 + 1], vec![0.0; length / 2 + 1]);
         plan.add_powers(&mut plain(&plan, &weights), (&values, mean, &weights), &mut sums);
-        plan.sort(&sums, &mut powers);
+        powers.iter_mut().zip(plan.sorted(&sums)).for_each(|(power, sorted)| *power = sorted);
         let average = values.iter().sum::<f64>() / length as f64;
         for (bin, found) in powers.into_iter().enumerate() {
             let part = |wave: fn(f64) -> f64| {

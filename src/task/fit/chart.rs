@@ -17,10 +17,12 @@ use crate::reduce::SeriesStore;
 use crate::source::Source;
 use crate::spec::LogAxes;
 
-/// A larger group is shown by evenly spaced rows.
+/// A larger group is shown by a sample of its rows.
 const MOST_POINTS: usize = 2000;
-/// A curve of one column is drawn through this many points, however few the rows.
-const CURVE_POINTS: usize = 400;
+/// A curve of one column has a point for each row, so that it cannot alias, within these limits.
+const CURVE_POINTS: [usize; 2] = [400, 200_000];
+/// Its multiples are spread evenly, and fall into step with no wave.
+const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
 /// Where a group's rows are.
 #[derive(Clone)]
@@ -110,28 +112,17 @@ fn draw(
     plan: &Plan,
 ) -> [Panel; 2] {
     let [log_x, log_y] = [LogAxes::has_x, LogAxes::has_y].map(|has| log.is_some_and(has));
-    let step = all.rows.div_ceil(MOST_POINTS).max(1);
-    let columns = (0..model.columns_read).map(|column| all.column(column).iter().step_by(step));
-    let values: Vec<f64> = columns.flatten().copied().collect();
-    let group = GroupRows { values: &values, rows: all.rows.div_ceil(step) };
-
     let mut evaluator = Evaluator::new(plan.isa);
+    let (step, values) = sample(model, all, MOST_POINTS);
+    let group = GroupRows { values: &values, rows: all.rows.div_ceil(step) };
     let (observed, fitted) = (group.column(0), evaluator.curve(model, &fit.values, group));
     let x = model.abscissa.map_or(&fitted[..], |(column, _)| group.column(column));
-    let mut line: Vec<_> = x.iter().copied().zip(fitted.iter().copied()).collect();
-    line.retain(|(x, _)| x.is_finite() && (!log_x || *x > 0.0));
-    line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let line = line(model, &fit.values, all, log_x, &mut evaluator);
     let ends: Vec<f64> = line.first().into_iter().chain(line.last()).map(|end| end.0).collect();
-    if let (Some((_, true)), &[low, high]) = (model.abscissa, &ends[..]) {
-        let grid = grid(low, high, log_x);
-        let values = grid.repeat(model.columns_read);
-        let curve =
-            evaluator.curve(model, &fit.values, GroupRows { values: &values, rows: grid.len() });
-        line = grid.into_iter().zip(curve).collect();
-    }
 
     let points = |label: &str, y| Curve { is_scattered: true, ..curve(label, x.to_vec(), y) };
-    let residuals = observed.iter().zip(&fitted).map(|(observed, fitted)| observed - fitted);
+    let sigma = |row| model.sigma_column.map_or(1.0, |column| group.column(column)[row]);
+    let residuals = (0..group.rows).map(|row| (observed[row] - fitted[row]) / sigma(row));
     let (line_x, line_y) = line.into_iter().unzip();
     let frame = Panel {
         x_label: model.abscissa.map_or("fitted", |(column, _)| model.column_name(column)).into(),
@@ -153,7 +144,7 @@ fn draw(
         },
         Panel {
             title: "residuals".into(),
-            y_label: "data - fit".into(),
+            y_label: model.sigma_column.map_or("data - fit", |_| "(data - fit) / sigma").into(),
             series: vec![
                 points("", residuals.collect()),
                 curve("", ends.clone(), vec![0.0; ends.len()]),
@@ -163,13 +154,49 @@ fn draw(
     ]
 }
 
+/// The columns of one row in every so many, and that step. Each is from another place in its step.
+fn sample(model: &Model, all: GroupRows, most: usize) -> (usize, Vec<f64>) {
+    let step = all.rows.div_ceil(most).max(1);
+    let rows = (0..all.rows.div_ceil(step)).map(|index| {
+        let offset = (index as f64 * GOLDEN_RATIO).fract() * step as f64;
+        (index * step + offset as usize).min(all.rows - 1)
+    });
+    let of_column = |column| rows.clone().map(move |row| all.column(column)[row]);
+    (step, (0..model.width()).flat_map(of_column).collect())
+}
+
+/// The points of the fitted curve, from left to right.
+fn line(
+    model: &Model,
+    parameters: &[f64],
+    all: GroupRows,
+    log_x: bool,
+    evaluator: &mut Evaluator,
+) -> Vec<(f64, f64)> {
+    let [fewest, most] = CURVE_POINTS;
+    let (step, values) = sample(model, all, most);
+    let group = GroupRows { values: &values, rows: all.rows.div_ceil(step) };
+    let fitted = evaluator.curve(model, parameters, group);
+    let x = model.abscissa.map_or(&fitted[..], |(column, _)| group.column(column));
+    let mut line: Vec<_> = x.iter().copied().zip(fitted.iter().copied()).collect();
+    line.retain(|(x, _)| x.is_finite() && (!log_x || *x > 0.0));
+    line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (Some((_, true)), &[(low, _), .., (high, _)]) = (model.abscissa, &line[..]) else {
+        return line;
+    };
+    let grid = grid(low, high, group.rows.max(fewest), log_x);
+    let values = grid.repeat(model.columns_read);
+    let curve = evaluator.curve(model, parameters, GroupRows { values: &values, rows: grid.len() });
+    grid.into_iter().zip(curve).collect()
+}
+
 fn curve(label: &str, x: Vec<f64>, y: Vec<f64>) -> Curve {
     Curve { label: label.into(), x, y, ..Curve::default() }
 }
 
 /// Points that are evenly spaced along the axis.
-fn grid(low: f64, high: f64, is_log: bool) -> Vec<f64> {
-    let shares = (0..CURVE_POINTS).map(|point| point as f64 / (CURVE_POINTS - 1) as f64);
+fn grid(low: f64, high: f64, points: usize, is_log: bool) -> Vec<f64> {
+    let shares = (0..points).map(|point| point as f64 / (points - 1) as f64);
     let point = |share: f64| match is_log {
         true => low * apply_one(Op::Pow, &[high / low, share], Precision::F64),
         false => low + (high - low) * share,

@@ -68,9 +68,10 @@ impl FitRequest {
                 option
             ));
         }
-        let FitOptions { model, start, sigma, max_iterations, .. } = &self.options;
+        let FitOptions { model, start, sigma, max_iterations, plot, .. } = &self.options;
         let model = model.as_deref().unwrap_or_default();
-        let text = ModelText { model, starts: start, sigma: sigma.as_deref() };
+        let text =
+            ModelText { model, starts: start, sigma: sigma.as_deref(), is_drawn: plot.is_some() };
         self.problem = Some(Arc::new(FitProblem {
             model: Model::new(text, &mut plan.expressions)?,
             bounds: self.bounds()?,
@@ -97,9 +98,10 @@ impl FitRequest {
             };
             if low >= high {
                 return refuse(message!(
-                    "{} needs its low end below its high end; {} fixes a value",
+                    "{} needs its low end below its high end; to fix a value, give {} instead of {}",
                     given,
-                    OptionName::Param
+                    OptionName::Param,
+                    OptionName::Start
                 ));
             }
             if bounds[index].replace([low, high]).is_some() {

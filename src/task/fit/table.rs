@@ -97,7 +97,7 @@ impl<'a> FitTable<'a> {
                 start
             ),
             Ending::Stalled => message!(
-                "stalled at a kink, a jump or the edge of the model's range (try another {}, or {})",
+                "stalled on a plateau, or at a kink, a jump or the edge of the model's range (try another {}, or {})",
                 start,
                 OptionName::Bound
             ),
@@ -106,9 +106,13 @@ impl<'a> FitTable<'a> {
                  parameters, or centre a column that is far from zero)",
                 start
             ),
-            Ending::NotFinite => {
-                message!("had a start, a row or a model value that is not finite (check {})", start)
-            }
+            Ending::NotFinite => message!(
+                "had a start, a row or a model value that is not finite (check {}, and have {} drop \
+                 rows such as those with log(0) or a {} of 0)",
+                start,
+                OptionName::Where,
+                OptionName::Sigma
+            ),
             Ending::TooFewRows => "had fewer rows than parameters".into(),
         }
     }

@@ -43,9 +43,10 @@ impl Frequencies {
         let (Self { length, rate }, Self { length: their_length, rate: their_rate }) =
             (self, others);
         if (rate / their_rate - 1.0).abs() * length as f64 / 2.0 > MOST_BIN_SHIFT {
-            let grid = OptionName::Grid.with(1.0 / their_rate);
+            // The coarser grid would alias the faster recording.
+            let grid = OptionName::Grid.with(1.0 / rate.max(their_rate));
             return Some(message!(
-                "is sampled at {rate} Hz, but {what} at {their_rate} Hz; {} resamples it",
+                "is sampled at {rate} Hz, but {what} at {their_rate} Hz; {} resamples both",
                 grid
             ));
         }

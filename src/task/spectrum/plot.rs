@@ -61,11 +61,13 @@ impl SpectrumTask<'_> {
     fn spectrograms(&mut self) -> Result<(Vec<HeatMap>, usize)> {
         let (request, columns) = (self.request, self.columns());
         let (mut maps, mut places) = (Vec::<HeatMap>::new(), HashMap::new());
+        let x_label = request.timed_segment.map_or("row", |_| "time from the first row");
         for is_filling in [false, true] {
             self.for_each(|keys, width, group| {
                 let (segment, earlier) = keys.split_last().expect("the segment is a key");
+                let rate = request.timed_segment.map_or(1.0, |length| length as f64 * width);
                 let (segment, label) =
-                    (segment.count().unwrap_or(0) as f64, request.keys.label(earlier));
+                    (segment.count().unwrap_or(0) as f64 / rate, request.keys.label(earlier));
                 for (number, name) in &columns {
                     let Some(densities) = group.values(*number) else { continue };
                     let title =
@@ -74,7 +76,7 @@ impl SpectrumTask<'_> {
                     let place = *places.entry(title.clone()).or_insert(next);
                     if place == maps.len() && place < MAX_PANELS {
                         let log_y = request.log.is_some_and(LogAxes::has_y);
-                        maps.push(HeatMap::new(title, ["segment", FREQUENCY, DENSITY], log_y));
+                        maps.push(HeatMap::new(title, [x_label, FREQUENCY, DENSITY], log_y));
                     }
                     match maps.get_mut(place) {
                         Some(map) if is_filling => map.fill(segment, width, &densities[1..]),

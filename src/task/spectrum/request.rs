@@ -15,6 +15,8 @@ pub(super) const FREQUENCY: &str = "frequency";
 pub(crate) struct SpectrumRequest {
     pub keys: Keys,
     pub(super) log: Option<LogAxes>,
+    /// The rows of a segment, if the job gives a rate by which a plot can turn rows into time.
+    pub(super) timed_segment: Option<usize>,
 }
 
 impl SpectrumRequest {
@@ -22,7 +24,8 @@ impl SpectrumRequest {
         let keys = Keys::new(options.by.as_deref().unwrap_or("file"), compute)?;
         check_names(keys.names().chain([FREQUENCY]))?;
         check(&keys, compute).map_err(Failure::Usage)?;
-        Ok(Self { keys, log: options.log })
+        let has_rate = compute.axis.is_some() || compute.rate != Sampling::default().rate;
+        Ok(Self { keys, log: options.log, timed_segment: compute.segment.filter(|_| has_rate) })
     }
 
     pub fn outputs(&self) -> Outputs {
