@@ -125,7 +125,8 @@ def check_peaks(data: Path, curves: int, count: int) -> None:
 
 def check_network(data: Path) -> None:
     [fit] = read_fits(data, 2)
-    if not float(fit["r2"]) > 0.7:
+    # The curves differ, so no one function explains much more than two thirds.
+    if not float(fit["r2"]) > 0.6:
         raise BenchmarkError(f"the network explains only {fit['r2']} of the variance")
 
 

@@ -36,7 +36,9 @@ def check_first_file(bench: Bench, shape: Shape, directory: Path) -> None:
         raise BenchmarkError(f"{first} is not read as Python reads it")
 
 
-def measure(bench: Bench, name: str, shape: Shape, size: int, *flags: str) -> tuple[Path, float, int]:
+def measure(
+    bench: Bench, name: str, shape: Shape, size: int, *flags: str
+) -> tuple[Path, float, int]:
     """The directory, floatmill's best time and the bytes. Its result stays in the output."""
     progress(name)
     directory = shapes.ensure(bench.data, name, shape, round(size * bench.scale))

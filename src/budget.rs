@@ -13,6 +13,10 @@ const LEAST_WORKER_BYTES: usize = 256 << 10;
 const MOST_QUEUED_BYTES_A_WORKER: usize = 16 << 20;
 const MOST_READ_AHEAD_BYTES_A_WORKER: usize = 4 << 20;
 const MOST_MERGE_BYTES: usize = 128 << 20;
+/// A stored batch, and its encoding.
+const BYTES_AN_ENCODER: usize = 16 << 20;
+/// One thread cannot build batches fast enough for more.
+const MOST_ENCODERS: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
@@ -41,6 +45,11 @@ impl Budget {
     /// For the rows of the file that is being merged, which are held until it is known to be good.
     pub fn merge(self) -> usize {
         (self.total / 8).min(MOST_MERGE_BYTES)
+    }
+
+    /// How many threads may encode a table, beside the one that builds it.
+    pub fn encoders(self) -> usize {
+        (self.threads - 1).min(MOST_ENCODERS).min(self.total / 8 / BYTES_AN_ENCODER)
     }
 
     /// For what a task gathers across files.

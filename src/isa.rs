@@ -14,6 +14,8 @@ pub(crate) enum Tier {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
 }
 
 /// A tier that this processor is known to run.
@@ -25,7 +27,9 @@ impl Isa {
     pub fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
         let wider = x86::tiers();
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(target_arch = "aarch64")]
+        let wider = cfg!(target_endian = "little").then_some(Tier::Neon);
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let wider = [];
         [Tier::Portable].into_iter().chain(wider).map(Self).collect()
     }
@@ -52,6 +56,8 @@ impl Isa {
             Tier::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
             Tier::Avx512 => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Tier::Neon => "neon",
         }
     }
 
@@ -67,6 +73,9 @@ impl Isa {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Tier::Avx512 => unsafe { x86::with_avx512(work) },
+            // All code is compiled for it already.
+            #[cfg(target_arch = "aarch64")]
+            Tier::Neon => work(),
         }
     }
 }
@@ -84,7 +93,7 @@ impl Isa {
 
         static CALLERS: Mutex<BTreeSet<&Location>> = Mutex::new(BTreeSet::new());
         let (available, caller) = (Self::available(), Location::caller());
-        if CALLERS.lock().unwrap().insert(caller) {
+        if cfg!(target_arch = "x86_64") && CALLERS.lock().unwrap().insert(caller) {
             // Each set includes those before it, so the ones that are lacking come last.
             for name in &["portable", "avx2", "avx512"][available.len()..] {
                 // The test harness captures `eprintln!`, but not a direct write.

@@ -79,7 +79,9 @@ def duckdb(shape: Shape, directory: Path) -> Job:
     if shape.width or has_brackets(shape):
         words = r"string_split(replace(translate(line, '()', ''), chr(9), ' '), ' ')"
         cells = (
-            f"substring(line, {at * shape.width + 1}, {shape.width})" if shape.width else f"{words}[{at + 1}]"
+            f"substring(line, {at * shape.width + 1}, {shape.width})"
+            if shape.width
+            else f"{words}[{at + 1}]"
             for at in range(len(names))
         )
         values = "filename, " + ", ".join(f"{it}::DOUBLE AS v{at}" for at, it in enumerate(cells))

@@ -81,7 +81,9 @@ def vectors(row: int, draw: Draw) -> str:
 
 
 def pixels(_: int, draw: Draw) -> str:
-    return several(784, lambda value: f"{abs(value) * 2.55:.0f}" if draw() > 60 else "0", draw) + "\n"
+    return (
+        several(784, lambda value: f"{abs(value) * 2.55:.0f}" if draw() > 60 else "0", draw) + "\n"
+    )
 
 
 def aligned(row: int, draw: Draw) -> str:
@@ -109,7 +111,9 @@ SHAPES = {
     "european": Shape(
         european, head="Datum;Zeit;a;b;c;d\r\n", separator=";", texts=(0, 1), decimal_comma=True
     ),
-    "gaps": Shape(lambda row, draw: f"{stamp(row)},{sometimes('', draw)}\n", head=NAMES, texts=(0,)),
+    "gaps": Shape(
+        lambda row, draw: f"{stamp(row)},{sometimes('', draw)}\n", head=NAMES, texts=(0,)
+    ),
     "labels": Shape(labelled, head="cycle,state,a,b,c,d\n", texts=(1,)),
     "foam": Shape(vectors, separator=" "),
     "preamble": Shape(

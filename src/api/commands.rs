@@ -58,8 +58,13 @@ impl CheckedJob<'_> {
         let (destination, format) = self.output.as_ref().expect("the job was checked for writing");
         match &self.task {
             Task::Map(form) if self.feed.written_folder().is_none() => {
-                let writer =
-                    MapWriter::create(destination, *format, self.plan.read.precision, *form)?;
+                let writer = MapWriter::create(
+                    destination,
+                    *format,
+                    self.plan.read.precision,
+                    *form,
+                    self.plan.budget.encoders(),
+                )?;
                 if let Destination::Directory(folder) = destination {
                     check_mirrored_names(&self.plan, folder, *format, run)?;
                 }
@@ -75,7 +80,10 @@ impl CheckedJob<'_> {
                 let file = ArrayFile::create(destination)?;
                 self.spectra(run, request, true, |spectra| spectra.write_array(file))
             }
-            _ => self.tables(run, Box::new(TableFile::create(destination, *format)?)),
+            _ => {
+                let file = TableFile::create(destination, *format)?;
+                self.tables(run, Box::new(file.encoded_by(self.plan.budget.encoders())))
+            }
         }
     }
 

@@ -16,6 +16,8 @@ pub(crate) struct RowEncoder {
     pub(super) precision: Precision,
     /// Whether each line starts with the name of its file.
     pub(super) with_file: bool,
+    /// How many threads may encode a format that the workers do not.
+    pub(super) table_threads: usize,
 }
 
 impl RowEncoder {

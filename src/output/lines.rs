@@ -1,10 +1,12 @@
 //! What the text formats share: a row is a line of cells, each with something before it.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
 use super::aligned::{self, Aligner};
+use super::encoders::Encoders;
 use super::stream::OutputStream;
 use super::table_file::FormatWriter;
 use super::{Heading, csv, jsonl};
@@ -137,31 +139,14 @@ impl Syntax {
     }
 }
 
-/// A table in any text format.
-pub(super) struct LineWriter {
-    stream: OutputStream,
+/// How the rows of one table are spelt.
+struct RowSyntax {
     syntax: Syntax,
     leads: Vec<Vec<u8>>,
     types: Vec<ValueType>,
-    aligner: Option<Aligner>,
 }
 
-impl LineWriter {
-    pub fn new(stream: OutputStream, syntax: Syntax, headings: &[Heading]) -> io::Result<Self> {
-        let names = || headings.iter().map(|(name, _)| name.as_str());
-        let leads = names().enumerate().map(|(at, name)| syntax.lead(at, name)).collect();
-        let types: Vec<_> = headings.iter().map(|&(_, value_type)| value_type).collect();
-        let aligner =
-            (syntax == Syntax::Aligned).then(|| Aligner::new(headings, stream.terminal_width()));
-        let mut writer = Self { stream, syntax, leads, types, aligner };
-        if matches!(syntax, Syntax::Delimited(_)) && !headings.is_empty() {
-            let mut header = Vec::new();
-            writer.push_row(&mut header, names().map(Value::Text));
-            writer.lines(&header)?;
-        }
-        Ok(writer)
-    }
-
+impl RowSyntax {
     fn push_row<'a>(&self, lines: &mut Vec<u8>, values: impl Iterator<Item = Value<'a>>) {
         let start = lines.len();
         for ((value, lead), &value_type) in values.zip(&self.leads).zip(&self.types) {
@@ -169,6 +154,48 @@ impl LineWriter {
             self.syntax.push_value(lines, value, value_type);
         }
         self.syntax.end_line(lines, start, self.leads.len());
+    }
+
+    fn lines(&self, batch: &RecordBatch) -> Vec<u8> {
+        let columns: Vec<_> = batch.columns().iter().map(|array| ColumnView::new(array)).collect();
+        let mut lines = Vec::new();
+        for row in 0..batch.num_rows() {
+            self.push_row(&mut lines, columns.iter().map(|column| column.value(row)));
+        }
+        lines
+    }
+}
+
+/// A table in any text format.
+pub(super) struct LineWriter {
+    stream: OutputStream,
+    rows: Arc<RowSyntax>,
+    encoders: Encoders<Vec<u8>>,
+    aligner: Option<Aligner>,
+}
+
+impl LineWriter {
+    /// Batches are spelt on up to so many other `threads`.
+    pub fn new(
+        stream: OutputStream,
+        syntax: Syntax,
+        headings: &[Heading],
+        threads: usize,
+    ) -> io::Result<Self> {
+        let names = || headings.iter().map(|(name, _)| name.as_str());
+        let leads = names().enumerate().map(|(at, name)| syntax.lead(at, name)).collect();
+        let types = headings.iter().map(|&(_, value_type)| value_type).collect();
+        let aligner =
+            (syntax == Syntax::Aligned).then(|| Aligner::new(headings, stream.terminal_width()));
+        let (rows, encoders) =
+            (Arc::new(RowSyntax { syntax, leads, types }), Encoders::new(threads));
+        let mut writer = Self { stream, rows, encoders, aligner };
+        if matches!(syntax, Syntax::Delimited(_)) && !headings.is_empty() {
+            let mut header = Vec::new();
+            writer.rows.push_row(&mut header, names().map(Value::Text));
+            writer.lines(&header)?;
+        }
+        Ok(writer)
     }
 
     /// Takes whole lines that are already in this writer's syntax.
@@ -182,15 +209,20 @@ impl LineWriter {
 
 impl FormatWriter for LineWriter {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        let columns: Vec<_> = batch.columns().iter().map(|array| ColumnView::new(array)).collect();
-        let mut lines = Vec::new();
-        for row in 0..batch.num_rows() {
-            self.push_row(&mut lines, columns.iter().map(|column| column.value(row)));
+        let (rows, batch) = (self.rows.clone(), batch.clone());
+        let earlier = self.encoders.submit(move || Ok(rows.lines(&batch)))?;
+        earlier.map_or(Ok(()), |lines| self.lines(&lines))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        while let Some(lines) = self.encoders.earliest()? {
+            self.lines(&lines)?;
         }
-        self.lines(&lines)
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> io::Result<OutputStream> {
+        self.flush()?;
         if let Some(aligner) = self.aligner {
             aligner.finish(&mut self.stream)?;
         }

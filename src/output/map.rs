@@ -64,9 +64,10 @@ impl<'a> MapWriter<'a> {
         format: Format,
         precision: Precision,
         form: ArrayForm,
+        table_threads: usize,
     ) -> Result<Self> {
         let with_file = !matches!(destination, Destination::Directory(_));
-        let encoder = RowEncoder { format, precision, with_file };
+        let encoder = RowEncoder { format, precision, with_file, table_threads };
         let target = match destination {
             Destination::Directory(root) => MapTarget::Folder(OutputFolder::create(root)?),
             _ => {
@@ -84,7 +85,8 @@ impl<'a> MapWriter<'a> {
 
     /// A writer of one table, as Arrow would store it.
     pub fn to_sink(sink: Box<dyn TableSink + 'a>, precision: Precision) -> Self {
-        let encoder = RowEncoder { format: Format::Arrow, precision, with_file: true };
+        let encoder =
+            RowEncoder { format: Format::Arrow, precision, with_file: true, table_threads: 0 };
         let form = ArrayForm::Rows;
         let output =
             MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, form);
@@ -309,15 +311,18 @@ impl<'a> MapOutput<'a> {
             opened => return Ok(opened),
         };
         let opened = match (format, Syntax::of(format)) {
-            (_, Some(syntax)) => {
-                LineWriter::new(stream, syntax, &self.headings()).map(Box::new).map(MapBody::Lines)
-            }
+            (_, Some(syntax)) => LineWriter::new(stream, syntax, &self.headings(), 0)
+                .map(Box::new)
+                .map(MapBody::Lines),
             (Format::Npy, _) => {
                 NpyWriter::new(stream, precision, self.columns.len(), self.form).map(MapBody::Npy)
             }
             (Format::Npz, _) => NpzWriter::new(stream, precision).map(Box::new).map(MapBody::Npz),
             _ => {
-                let sink = Box::new(TableFile::new(stream, self.destination.clone(), format));
+                let sink = Box::new(
+                    TableFile::new(stream, self.destination.clone(), format)
+                        .encoded_by(self.encoder.table_threads),
+                );
                 return TableBuilder::new(&self.headings(), sink).map(MapBody::Table);
             }
         };

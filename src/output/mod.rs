@@ -11,6 +11,7 @@ mod atomic;
 mod csv;
 mod directory;
 mod encode;
+mod encoders;
 mod fitted;
 mod jsonl;
 mod lines;

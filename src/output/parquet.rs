@@ -5,17 +5,28 @@ use std::io;
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions,
+    compute_leaves,
+};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
 
+use super::encoders::Encoders;
 use super::stream::OutputStream;
 use super::table_file::FormatWriter;
 
-pub(super) struct ParquetFile(ArrowWriter<OutputStream>);
+pub(super) struct ParquetFile {
+    file: SerializedFileWriter<OutputStream>,
+    factory: ArrowRowGroupWriterFactory,
+    row_groups: usize,
+    encoders: Encoders<Vec<ArrowColumnChunk>>,
+}
 
 impl ParquetFile {
-    pub fn new(stream: OutputStream, schema: SchemaRef) -> io::Result<Self> {
+    /// Row groups are encoded on up to so many other `threads`.
+    pub fn new(stream: OutputStream, schema: SchemaRef, threads: usize) -> io::Result<Self> {
         let mut properties = WriterProperties::builder()
             .set_created_by("floatmill".into())
             .set_dictionary_enabled(false)
@@ -30,20 +41,49 @@ impl ParquetFile {
             .with_properties(properties.build())
             .with_schema_root("schema".into())
             .with_skip_arrow_metadata(true);
-        ArrowWriter::try_new_with_options(stream, schema, options).map(Self).map_err(io_error)
+        let (file, factory) = ArrowWriter::try_new_with_options(stream, schema, options)
+            .and_then(ArrowWriter::into_serialized_writer)
+            .map_err(io_error)?;
+        Ok(Self { file, factory, row_groups: 0, encoders: Encoders::new(threads) })
+    }
+
+    fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<(), ParquetError> {
+        let mut row_group = self.file.next_row_group()?;
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
+        row_group.close().map(drop)
     }
 }
 
 impl FormatWriter for ParquetFile {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        self.0.write(batch).and_then(|()| self.0.flush()).map_err(io_error)
+        let writers = self.factory.create_column_writers(self.row_groups).map_err(io_error)?;
+        self.row_groups += 1;
+        let batch = batch.clone();
+        let earlier = self.encoders.submit(move || encode(&batch, writers).map_err(io_error))?;
+        earlier.map_or(Ok(()), |chunks| self.append(chunks).map_err(io_error))
     }
 
     fn finish(mut self: Box<Self>) -> io::Result<OutputStream> {
+        while let Some(chunks) = self.encoders.earliest()? {
+            self.append(chunks).map_err(io_error)?;
+        }
         // `into_inner` would turn a failure of its last flush into mere text.
-        self.0.finish().map_err(io_error)?;
-        Ok(std::mem::replace(self.0.inner_mut(), OutputStream::Closed))
+        self.file.finish().map_err(io_error)?;
+        Ok(std::mem::replace(self.file.inner_mut(), OutputStream::Closed))
     }
+}
+
+/// No column is nested, so each has one writer.
+fn encode(
+    batch: &RecordBatch,
+    writers: Vec<ArrowColumnWriter>,
+) -> Result<Vec<ArrowColumnChunk>, ParquetError> {
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+    let chunks = columns.zip(writers).map(|((field, array), mut writer)| {
+        compute_leaves(field, array)?.iter().try_for_each(|leaf| writer.write(leaf))?;
+        writer.close()
+    });
+    chunks.collect()
 }
 
 /// Recovers the system's own error, so that a closed pipe is still known for one.

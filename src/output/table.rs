@@ -33,6 +33,11 @@ pub(crate) trait TableSink {
 
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()>;
 
+    /// Passes on any batches that it still holds to be written.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Returns the file that was written, if there is one, for the caller to publish.
     fn finish(self: Box<Self>) -> Result<Option<AtomicFile>>;
 }
@@ -149,7 +154,10 @@ impl<'a> TableBuilder<'a> {
 
     /// Hands on the rows so far, if the sink takes rows as they come.
     pub fn flush(&mut self) -> Result<()> {
-        if self.rows > 0 && self.sink.streams() { self.write_batch() } else { Ok(()) }
+        if self.rows > 0 && self.sink.streams() {
+            self.write_batch()?;
+        }
+        self.sink.flush()
     }
 
     pub fn finish(mut self) -> Result<Option<AtomicFile>> {

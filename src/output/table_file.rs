@@ -14,12 +14,19 @@ use crate::spec::Format;
 /// One format's way of writing record batches.
 pub(super) trait FormatWriter {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()>;
+
+    /// Writes the batches that are still being encoded, if a part of its table is of any use.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     fn finish(self: Box<Self>) -> io::Result<OutputStream>;
 }
 
 pub(crate) struct TableFile {
     destination: Destination,
     format: Format,
+    threads: usize,
     /// The stream goes to the writer when the first batch shows the columns.
     stream: Option<OutputStream>,
     writer: Option<Box<dyn FormatWriter>>,
@@ -39,7 +46,12 @@ impl TableFile {
     }
 
     pub(super) fn new(stream: OutputStream, destination: Destination, format: Format) -> Self {
-        Self { destination, format, stream: Some(stream), writer: None }
+        Self { destination, format, threads: 0, stream: Some(stream), writer: None }
+    }
+
+    /// Lets up to so many other threads encode its batches.
+    pub fn encoded_by(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     fn open(
@@ -50,10 +62,12 @@ impl TableFile {
     ) -> io::Result<Box<dyn FormatWriter>> {
         let schema = first.schema();
         Ok(match (self.format, Syntax::of(self.format)) {
-            (_, Some(syntax)) => Box::new(LineWriter::new(stream, syntax, headings)?),
+            (_, Some(syntax)) => Box::new(LineWriter::new(stream, syntax, headings, self.threads)?),
             (Format::Arrow, _) => Box::new(ArrowFile::new(stream, &schema)?),
             #[cfg(feature = "parquet")]
-            (Format::Parquet, _) => Box::new(super::parquet::ParquetFile::new(stream, schema)?),
+            (Format::Parquet, _) => {
+                Box::new(super::parquet::ParquetFile::new(stream, schema, self.threads)?)
+            }
             _ => unreachable!("the format was checked with the job"),
         })
     }
@@ -75,6 +89,11 @@ impl TableSink for TableFile {
             }
             _ => Ok(()),
         }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let flushed = self.writer.as_mut().map_or(Ok(()), |writer| writer.flush());
+        flushed.map_err(|cause| self.destination.failed(cause))
     }
 
     fn finish(self: Box<Self>) -> Result<Option<AtomicFile>> {

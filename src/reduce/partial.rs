@@ -49,6 +49,7 @@ struct PointSums {
     end_errors: [f32; 2],
 }
 
+#[inline(always)]
 fn mean(sum: Wide, count: u64) -> Wide {
     sum / Wide::from(count as f64)
 }
@@ -176,6 +177,7 @@ impl Partial {
     }
 
     /// Takes in the values that follow this one's.
+    #[inline(always)]
     pub fn merge(&mut self, next: &Self) {
         if next.count == 0 {
             return;
@@ -198,9 +200,12 @@ impl Partial {
         }
         self.min = std::cmp::min_by(self.min, next.min, f64::total_cmp);
         self.max = std::cmp::max_by(self.max, next.max, f64::total_cmp);
-        self.curve.merge(&next.curve);
+        if next.curve.count > 0 {
+            self.curve.merge(&next.curve);
+        }
     }
 
+    #[inline(always)]
     fn merge_central(&mut self, next: &Self) {
         let (a, b) = (self.count as f64, next.count as f64);
         let n = a + b;
@@ -367,10 +372,8 @@ impl PointSums {
         }
     }
 
+    /// `next` has points.
     fn merge(&mut self, next: &Self) {
-        if next.count == 0 {
-            return;
-        }
         if self.count == 0 {
             *self = *next;
             return;

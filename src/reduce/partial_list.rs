@@ -6,6 +6,7 @@
 use bytemuck::Zeroable;
 
 use super::{Needs, Partial};
+use crate::isa::Isa;
 
 /// The list grows by pages, since growing one allocation would hold it twice for a moment.
 const PARTIALS_A_PAGE: usize = 1 << 12;
@@ -71,9 +72,18 @@ impl PartialList {
             *self = next;
             return;
         }
-        next.iter()
-            .enumerate()
-            .for_each(|(index, next)| self.update(index, |ours| ours.merge(&next)));
+        Isa::best().vectorised(
+            #[inline(always)]
+            || {
+                for index in 0..next.len {
+                    self.update(
+                        index,
+                        #[inline(always)]
+                        |ours| ours.merge(&next.get(index)),
+                    );
+                }
+            },
+        );
     }
 
     /// Adds empty partials until there are `len`.
@@ -81,20 +91,22 @@ impl PartialList {
         (self.len..len).for_each(|_| self.push(&Partial::zeroed()));
     }
 
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Partial {
         let mut partial = [Partial::zeroed()];
         let page = &self.pages[index / PARTIALS_A_PAGE];
         let words = &page[index % PARTIALS_A_PAGE * self.stride..][..self.stride];
-        bytemuck::cast_slice_mut(&mut partial)[..self.stride].copy_from_slice(words);
+        copy_words(words, bytemuck::cast_slice_mut(&mut partial));
         partial[0]
     }
 
+    #[inline(always)]
     pub fn update(&mut self, index: usize, change: impl FnOnce(&mut Partial)) {
         let mut partial = [self.get(index)];
         change(&mut partial[0]);
         let page = &mut self.pages[index / PARTIALS_A_PAGE];
-        page[index % PARTIALS_A_PAGE * self.stride..][..self.stride]
-            .copy_from_slice(&bytemuck::cast_slice(&partial)[..self.stride]);
+        let words = &mut page[index % PARTIALS_A_PAGE * self.stride..];
+        copy_words(&bytemuck::cast_slice(&partial)[..self.stride], words);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Partial> {
@@ -102,11 +114,20 @@ impl PartialList {
     }
 }
 
+/// The lengths for a mean and for a spread are copied in place. A call costs as much as a merge.
+#[inline(always)]
+fn copy_words(from: &[u64], to: &mut [u64]) {
+    match from.len() {
+        5 => to[..5].copy_from_slice(from),
+        7 => to[..7].copy_from_slice(from),
+        len => to[..len].copy_from_slice(from),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::data::ScalarType;
-    use crate::isa::Isa;
     use crate::reduce::{Measure, Statistic};
 
     #[test]

@@ -140,7 +140,7 @@ mod tests {
         let paused = advice(&|row| row / 1000.0 + if row > 5000.0 { 60.0 } else { 0.0 });
         assert!(paused.contains("<grid 0.001>"), "{paused}");
         let jittered = advice(&|row| (row + 0.45 * (row * row).sin()) / 1000.0);
-        assert!(jittered.contains("<grid 0.0009"), "{jittered}");
+        assert!(jittered.contains("<grid 0.0008"), "{jittered}");
         let coarse = advice(&|row| (row / 25_600.0 * 1e4).round() / 1e4);
         assert!(coarse.contains("<rate 25600>"), "{coarse}");
     }

@@ -4,6 +4,8 @@
 //! equal: row i goes to lane i mod 8, a missing value adds zero, and the lanes are folded from
 //! first to last.
 
+use std::cmp::{max_by, min_by};
+
 use bytemuck::{Pod, Zeroable};
 
 use super::wide::{Wide, two_sum};
@@ -227,6 +229,13 @@ impl LaneExtremes {
 
 /// The least and greatest value, with -0 below 0. With no values they are inf and -inf.
 pub(crate) fn extremes(isa: Isa, values: &[f64]) -> (f64, f64) {
+    if values.len() <= LANES {
+        let widen = |(min, max), &value| {
+            (min_by(min, value, f64::total_cmp), max_by(max, value, f64::total_cmp))
+        };
+        let present = values.iter().filter(|value| !value.is_nan());
+        return present.fold((f64::INFINITY, f64::NEG_INFINITY), widen);
+    }
     let lanes = isa.vectorised(
         #[inline(always)]
         || {
@@ -289,7 +298,22 @@ fn sum_of<const RANGED: bool>(
     (sums.fold(), range)
 }
 
+/// The same sum for a wide file's few values, of which each has a lane to itself.
+fn sum_of_few(values: &[f64], term: impl Fn(f64) -> f64) -> Sum {
+    values.iter().filter(|value| !value.is_nan()).fold([0.0; 2], |[high, low], &value| {
+        let (sum, error) = two_sum(high, term(value));
+        [sum, low + error]
+    })
+}
+
 fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
+    if values.len() <= LANES {
+        let count = values.iter().filter(|value| !value.is_nan()).count();
+        let (sum, range) = (sum_of_few(values, |value| value), extremes(isa, values));
+        return about_mean(needs, count, sum, range, |shift, power| {
+            sum_of_few(values, |value| deviation(value, shift, power))
+        });
+    }
     // Most columns have no gaps, and a sum that ignores them shows whether that is so.
     let mut has_gaps = values.last().is_some_and(|value| value.is_nan());
     let (mut sum, range) = sum_of::<true>(isa, values, has_gaps, |value| value);
@@ -298,23 +322,42 @@ fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
         sum = sum_of::<false>(isa, values, true, |value| value).0;
     }
     let has_gaps = has_gaps || values.as_chunks::<LANES>().1.iter().any(|value| value.is_nan());
-    let count = if has_gaps { count_present(isa, values) } else { values.len() } as f64;
-    let (min, max) = range.fold(isa, values);
+    let count = if has_gaps { count_present(isa, values) } else { values.len() };
+    about_mean(needs, count, sum, range.fold(isa, values), |shift, power| match power {
+        // Each power gets a loop of its own.
+        2 => sum_of::<false>(isa, values, has_gaps, |value| deviation(value, shift, 2)).0,
+        3 => sum_of::<false>(isa, values, has_gaps, |value| deviation(value, shift, 3)).0,
+        _ => sum_of::<false>(isa, values, has_gaps, |value| deviation(value, shift, 4)).0,
+    })
+}
+
+/// The second, third or fourth power of a value's distance from `shift`.
+#[inline(always)]
+fn deviation(value: f64, shift: f64, power: u32) -> f64 {
+    let square = (value - shift) * (value - shift);
+    match power {
+        2 => square,
+        3 => square * (value - shift),
+        _ => square * square,
+    }
+}
+
+/// `sum_powers` sums one power of the deviations from a shift.
+#[inline(always)]
+fn about_mean(
+    needs: Needs,
+    count: usize,
+    sum: Sum,
+    (min, max): (f64, f64),
+    sum_powers: impl Fn(f64, u32) -> Sum,
+) -> Moments {
     // The shift is clamped to the extremes, so that a constant series has deviations of exactly 0.
-    let mean = (sum[0] + sum[1]) / count;
+    let mean = (sum[0] + sum[1]) / count as f64;
     let above_min = if mean > min { mean } else { min };
     let shift = if above_min < max { above_min } else { max };
-    let square = |value: f64| (value - shift) * (value - shift);
-    let mut powers = [[0.0; 2]; 3];
-    if needs.spread {
-        powers[0] = sum_of::<false>(isa, values, has_gaps, square).0;
-    }
-    if needs.shape {
-        powers[1] =
-            sum_of::<false>(isa, values, has_gaps, |value| square(value) * (value - shift)).0;
-        powers[2] = sum_of::<false>(isa, values, has_gaps, |value| square(value) * square(value)).0;
-    }
-    Moments { count, min, max, sum, shift, scale: 1.0, powers }
+    let powers = [(2, needs.spread), (3, needs.shape), (4, needs.shape)]
+        .map(|(power, is_needed)| if is_needed { sum_powers(shift, power) } else { [0.0; 2] });
+    Moments { count: count as f64, min, max, sum, shift, scale: 1.0, powers }
 }
 
 #[cfg(test)]
@@ -335,7 +378,7 @@ mod tests {
     fn every_instruction_set_sums_as_the_definition_does() {
         let mut rng = fastrand::Rng::with_seed(1);
         for round in 0..600 {
-            let length = rng.usize(1..70);
+            let length = rng.usize(1..[10, 70][round % 2]);
             let mut values: Vec<f64> = match round % 3 {
                 0 => awkward_values(&mut rng, 500).split_off(500 - length),
                 1 => (0..length).map(|_| [0.0, -0.0, 1.0][rng.usize(..3)]).collect(),

@@ -70,6 +70,7 @@ impl Mul for Wide {
 impl Div for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn div(self, other: Self) -> Self {
         let quotient = self.high / other.high;
         let rest = (-quotient).mul_add(other.high, self.high) + (self.low - quotient * other.low);

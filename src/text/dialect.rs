@@ -107,20 +107,29 @@ impl Dialect {
     /// Whether a fast reader may cut lines at the separator alone. It may then take every line
     /// whose numbers are plainly spelt and whose text [is inert](Self::is_inert_text).
     pub fn is_plain(&self) -> bool {
+        matches!(self.syntax.separator, Separator::Blank | Separator::Byte(_))
+            && !(self.arrangement.ignores_lines() || self.syntax.brackets)
+            && self.has_distinct_marks()
+    }
+
+    /// Whether its separator, its comments and its numbers have no byte in common, and each block can
+    /// be read alone.
+    pub(super) fn has_distinct_marks(&self) -> bool {
         let in_number = |byte: u8| {
             byte.is_ascii_digit() || b"+-.".contains(&byte) || byte == self.syntax.decimal
         };
-        let delimiter = match self.syntax.separator {
-            Separator::Blank => b' ',
-            Separator::Byte(byte) if in_number(byte) || byte.is_ascii_alphabetic() => return false,
-            Separator::Byte(byte) if b" \"#%!@/".contains(&byte) => return false,
-            Separator::Byte(byte) => byte,
-            Separator::Mixed | Separator::Widths(_) => return false,
+        let delimiters: &[u8] = match &self.syntax.separator {
+            Separator::Blank | Separator::Widths(_) => b" ",
+            Separator::Mixed => b" ,;",
+            Separator::Byte(byte) if byte.is_ascii_alphabetic() => return false,
+            Separator::Byte(byte) if b" \"#%!@/".contains(byte) => return false,
+            Separator::Byte(byte) => std::slice::from_ref(byte),
         };
-        let clashes =
-            self.syntax.marks.stated_openers().any(|byte| in_number(byte) || byte == delimiter);
-        let is_by_line = !self.arrangement.ignores_lines() && !self.is_serial();
-        !self.fields.is_empty() && is_by_line && !self.syntax.brackets && !clashes
+        let clashes = |byte| in_number(byte) || delimiters.contains(&byte);
+        !(self.fields.is_empty()
+            || self.is_serial()
+            || delimiters.iter().copied().any(in_number)
+            || self.syntax.marks.stated_openers().any(clashes))
     }
 
     /// Whether this content of a text field has no bearing on how its line is read.

@@ -48,7 +48,12 @@ impl Marks {
 
     /// Whether a text that passes `is_valid` may still open a comment or stand for a missing value.
     pub fn may_override(&self, is_valid: impl Fn(&[u8]) -> bool) -> bool {
-        self.has_stated_comments() || self.missing.iter().any(|text| is_valid(text.as_bytes()))
+        self.has_stated_comments() || self.states_missing(is_valid)
+    }
+
+    /// Whether some text that the user stated to be missing passes `test`.
+    pub fn states_missing(&self, test: impl Fn(&[u8]) -> bool) -> bool {
+        self.missing.iter().any(|text| test(text.as_bytes()))
     }
 
     /// The first byte of each stated comment prefix.

@@ -266,7 +266,7 @@ impl SampleStyle {
 
 /// Replaces one byte, often near the start and usually by one that means something to the reader.
 pub(crate) fn damage(rng: &mut Rng, bytes: &mut [u8]) {
-    let likely = b"0123456789 \t\n\r,;|.-+eD#\"(x\0";
+    let likely = b"0123456789 \t\n\r,;|.-+eD#\"()x\0\x1a";
     let at = if rng.bool() { rng.usize(..bytes.len().min(60)) } else { rng.usize(..bytes.len()) };
     bytes[at] = if rng.u8(..4) == 0 { rng.u8(..) } else { likely[rng.usize(..likely.len())] };
 }

@@ -7,7 +7,7 @@ use super::During;
 use super::build::Builder;
 use super::builtin::Launcher;
 use super::lane::{BufferId, Download, Lane};
-use super::memory::Slot;
+use super::memory::{Slot, copy_past_cache};
 use crate::engine::Segments;
 use crate::math::fourier::{Fourier, FourierPass, MEAN_LANES};
 use crate::math::opencl_fourier_steps;
@@ -100,7 +100,8 @@ impl SpectrumBatch {
 
     pub fn push(&mut self, values: &[f64]) {
         let bytes = bytemuck::cast_slice(values);
-        self.slot.bytes_mut()[self.len * size_of::<f64>()..][..bytes.len()].copy_from_slice(bytes);
+        let room = &mut self.slot.bytes_mut()[self.len * size_of::<f64>()..];
+        copy_past_cache(bytes, &mut room[..bytes.len()]);
         self.len += values.len();
     }
 }

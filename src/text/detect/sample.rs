@@ -10,6 +10,7 @@ use crate::text::class::Class;
 use crate::text::number::non_finite;
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::shape::{ClassedCell, LineShape, SourceLine, entries};
+use crate::text::split::{LineCells, trim_line};
 use crate::text::syntax::Separator;
 
 /// How far to look for the first content of a named column.
@@ -226,6 +227,7 @@ impl<'t, 'a> TableSample<'t, 'a> {
         Ok(match self.table.separator {
             _ if all(counts.words) => {
                 memchr::memmem::find_iter(window, first.text).count() >= ends.count()
+                    || self.has_only_words(column, window, lines)
             }
             Separator::Byte(delimiter)
                 if counts.filled() == 0 && column + 1 == self.counts.len() && column >= heading =>
@@ -236,6 +238,20 @@ impl<'t, 'a> TableSample<'t, 'a> {
                 })
             }
             _ => false,
+        })
+    }
+
+    /// Whether every whole line of `window` has a word in this column.
+    fn has_only_words(&self, column: usize, window: &[u8], lines: &Lines) -> bool {
+        let (mut start, mut latest) = (0, None);
+        memchr::memchr_iter(lines.line_end, window).all(|end| {
+            let line = &window[std::mem::replace(&mut start, end + 1)..end];
+            let cell = LineCells::new(trim_line(line), &self.table.separator, false).nth(column);
+            // Labels mostly come in runs.
+            cell.is_some_and(|cell| {
+                latest.replace(cell.text) == Some(cell.text)
+                    || Class::of(cell.text, lines.marks) == Class::Word
+            })
         })
     }
 

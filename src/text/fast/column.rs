@@ -1,16 +1,17 @@
 //! Converts the tokens of one field of a block, and notes the lines that the plain reader must see.
 
-use super::grid::Tokens;
-#[cfg(target_arch = "x86_64")]
-use super::{convert, twice, x86};
+use super::tokens::Tokens;
+use super::{convert_tokens, token};
 use crate::data::{FieldKind, Precision, TextPool};
-use crate::isa::{Isa, Tier};
+use crate::isa::Isa;
 use crate::text::projection::{Conversion, ProjectedColumn};
 use crate::text::split::lone_cell;
-use crate::text::{Dialect, Separator, time};
+use crate::text::{Dialect, time};
 
-/// A longer token goes to the plain reader, which enforces the limit on its length.
-const LONGEST_TOKEN: usize = 64;
+/// Marks a declined token among those that were converted along their rows. No number has these bits.
+const DECLINED: u64 = u64::MAX;
+/// So many bytes before the first token let a vector load reach it.
+const MARGIN: usize = 32;
 
 pub(super) struct ColumnConverter {
     isa: Isa,
@@ -18,14 +19,44 @@ pub(super) struct ColumnConverter {
     pub declined: Vec<u32>,
     /// Lines for the plain reader, in any order and perhaps repeated.
     pub odd_lines: Vec<u32>,
+    /// Lines that start with a gap, and so may be blank or a comment.
+    pub gap_lines: Vec<u32>,
+    /// Every field of every line, if the block was converted along its rows.
+    along_rows: Vec<f64>,
+    bare: BareTokens,
+}
+
+/// Tokens that have been copied without their quotes and thousands marks.
+#[derive(Default)]
+struct BareTokens {
+    text: Vec<u8>,
+    ends: Vec<u32>,
+    /// The row that each came from, and its value.
+    rows: Vec<u32>,
+    values: Vec<f64>,
 }
 
 impl ColumnConverter {
     pub fn new(isa: Isa) -> Self {
-        Self { isa, declined: Vec::new(), odd_lines: Vec::new() }
+        let (declined, odd_lines, gap_lines, along_rows, bare) = Default::default();
+        Self { isa, declined, odd_lines, gap_lines, along_rows, bare }
     }
 
-    /// Fills a column. If the `first` column is missing the line may be blank, and so is odd.
+    /// Starts a block. If it is given `all_tokens`, it converts them now, for `numbers` to pick from:
+    /// the columns of a wide block are too short to fill a vector.
+    pub fn start(&mut self, dialect: &Dialect, all_tokens: Option<Tokens>) {
+        let Self { isa, declined, odd_lines, gap_lines, along_rows, .. } = self;
+        declined.clear();
+        odd_lines.clear();
+        gap_lines.clear();
+        along_rows.resize(all_tokens.map_or(0, |tokens| tokens.rows()), 0.0);
+        if let Some(tokens) = all_tokens {
+            convert_tokens(*isa, &tokens, dialect.syntax.decimal, along_rows, declined);
+            declined.iter().for_each(|&at| along_rows[at as usize] = f64::from_bits(DECLINED));
+        }
+    }
+
+    /// Fills a column. A line may be blank or a comment by what it has in the `first`.
     pub fn column(
         &mut self,
         dialect: &Dialect,
@@ -37,7 +68,7 @@ impl ColumnConverter {
     ) {
         self.declined.clear();
         match conversion {
-            Conversion::Number => return self.numbers(dialect, tokens, first, values),
+            Conversion::Number => return self.numbers(dialect, *field, tokens, first, values),
             Conversion::Temporal(temporal)
                 if !dialect.syntax.marks.may_override(|text| temporal.parse(text).is_some()) =>
             {
@@ -57,7 +88,7 @@ impl ColumnConverter {
             let token = tokens.text(row as usize);
             if latest.is_none_or(|(latest, _)| latest != token) {
                 let cell = Some(lone_cell(token)).filter(|cell| {
-                    fits(dialect, FieldKind::Text, token) && !(first && cell.text.is_empty())
+                    token::fits(dialect, FieldKind::Text, token) && !(first && cell.text.is_empty())
                 });
                 let value =
                     cell.and_then(|cell| dialect.convert(conversion, *field, cell, texts).ok());
@@ -70,71 +101,80 @@ impl ColumnConverter {
         }
     }
 
-    pub fn numbers(&mut self, dialect: &Dialect, tokens: &Tokens, first: bool, values: &mut [f64]) {
+    pub fn numbers(
+        &mut self,
+        dialect: &Dialect,
+        field: usize,
+        tokens: &Tokens,
+        first: bool,
+        values: &mut [f64],
+    ) {
         self.declined.clear();
-        convert(self.isa, tokens, dialect.syntax.decimal, values, &mut self.declined);
-        for &row in &self.declined {
-            match read_token(dialect, tokens.text(row as usize), first) {
-                Some(value) => values[row as usize] = value,
-                None => self.odd_lines.push(row),
+        if !self.along_rows.is_empty() {
+            let fields = dialect.fields.len();
+            for (row, value) in values.iter_mut().enumerate() {
+                *value = self.along_rows[row * fields + field];
+                if value.to_bits() == DECLINED {
+                    self.declined.push(row as u32);
+                }
             }
+        } else if [0, values.len() - 1]
+            .iter()
+            .all(|&row| token::is_dressed(dialect, tokens.text(row)))
+        {
+            self.declined.extend(0..values.len() as u32);
+        } else {
+            convert_tokens(self.isa, tokens, dialect.syntax.decimal, values, &mut self.declined);
+        }
+        if !self.declined.is_empty() {
+            self.settle_declined(dialect, tokens, first, values);
         }
         finish_column(dialect, values, &mut self.odd_lines);
     }
-}
 
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn convert(isa: Isa, tokens: &Tokens, point: u8, values: &mut [f64], declined: &mut Vec<u32>) {
-    let bits: &mut [u64] = bytemuck::cast_slice_mut(values);
-    match isa.tier() {
-        Tier::Portable => declined.extend(0..bits.len() as u32),
-        #[cfg(target_arch = "x86_64")]
-        Tier::Avx2 => isa.vectorised(
-            #[inline(always)]
-            || {
-                convert::column::<x86::Avx2, twice::Twice<x86::Avx2>>(
-                    *tokens, point, bits, declined,
-                )
-            },
-        ),
-        #[cfg(target_arch = "x86_64")]
-        Tier::Avx512 => isa.vectorised(
-            #[inline(always)]
-            || convert::column::<x86::Avx512, x86::Avx512>(*tokens, point, bits, declined),
-        ),
-    }
-}
-
-/// Reads one ordinary number, or a usual spelling of a missing one. It declines a missing first
-/// number, because the line may then be blank, which is for the plain reader to say.
-fn read_token(dialect: &Dialect, token: &[u8], first: bool) -> Option<f64> {
-    match token {
-        b"" if dialect.syntax.separator == Separator::Blank => None,
-        b"" | b"NaN" | b"nan" | b"NA" => (!first).then_some(f64::NAN),
-        [.., last] if token.len() > LONGEST_TOKEN || last.is_ascii_alphabetic() => None,
-        _ if dialect.syntax.decimal == b'.' => fast_float2::parse(token).ok(),
-        _ => {
-            let mut pointed = [0; LONGEST_TOKEN];
-            for (to, &byte) in pointed.iter_mut().zip(token) {
-                *to = match byte {
-                    b',' => b'.',
-                    b'.' => return None,
-                    other => other,
-                };
+    /// Tokens that are numbers but for their dress go to the vector code again. The others are read
+    /// one by one.
+    fn settle_declined(
+        &mut self,
+        dialect: &Dialect,
+        tokens: &Tokens,
+        first: bool,
+        values: &mut [f64],
+    ) {
+        let Self { isa, declined, odd_lines, gap_lines, bare, .. } = self;
+        let mut read = |row: u32, text: &[u8], values: &mut [f64]| {
+            if first && text.is_empty() {
+                gap_lines.push(row);
             }
-            fast_float2::parse(&pointed[..token.len()]).ok()
+            match token::read(dialect, text) {
+                Some(value) => values[row as usize] = value,
+                None => odd_lines.push(row),
+            }
+        };
+        bare.text.resize(MARGIN, 0);
+        bare.ends.clear();
+        bare.ends.push(MARGIN as u32);
+        bare.rows.clear();
+        for &row in declined.iter() {
+            let text = tokens.text(row as usize);
+            if token::undress(dialect, text, &mut bare.text) {
+                bare.ends.push(bare.text.len() as u32);
+                bare.rows.push(row);
+            } else {
+                read(row, text, values);
+            }
         }
-    }
-}
-
-/// Whether a token in a field that holds no numbers leaves its line an ordinary row.
-pub(super) fn fits(dialect: &Dialect, kind: FieldKind, token: &[u8]) -> bool {
-    let blank = dialect.syntax.separator == Separator::Blank;
-    match kind {
-        // Cut at one kind of blank, a field may hide the other kind, or be the gap between two.
-        _ if blank && (token.is_empty() || token.iter().any(u8::is_ascii_whitespace)) => false,
-        FieldKind::Empty => token.is_empty(),
-        _ => dialect.is_inert_text(token.trim_ascii()),
+        if bare.rows.is_empty() {
+            return;
+        }
+        let tokens = Tokens::new(&bare.text, &bare.ends, 1, bare.rows.len(), [0, 0]);
+        bare.values.resize(bare.rows.len(), 0.0);
+        declined.clear();
+        convert_tokens(*isa, &tokens, dialect.syntax.decimal, &mut bare.values, declined);
+        bare.rows.iter().zip(&bare.values).for_each(|(&row, &value)| values[row as usize] = value);
+        for index in declined.iter().map(|&index| index as usize) {
+            read(bare.rows[index], tokens.text(index), values);
+        }
     }
 }
 

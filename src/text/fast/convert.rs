@@ -3,8 +3,8 @@
 //! Each lane holds the bytes that end at one token's end, as 64-bit words with the last word
 //! first. Aligned that way, every step is the same for every token and nothing branches.
 
-use super::grid::Tokens;
 use super::powers::{PAIR_REACH, PAIRS};
+use super::tokens::Tokens;
 use super::vector::{IN_ORDER, Words, repeated};
 
 /// How many bytes before a token's end are loaded.
@@ -33,20 +33,23 @@ pub(super) fn column<V: Words, Wide: Words>(
     let mut next = first;
     while next < rows {
         if rows - first >= Wide::LANES {
-            let fixed = Fixed::<Wide>::like(tokens.text(next), point);
+            let mut examples = (next..rows).take(Wide::LANES).map(|row| tokens.text(row));
+            let example = examples.find(|token| may_be_number(token));
+            let fixed = Fixed::<Wide>::like(example.unwrap_or_default(), point);
             // SAFETY: from `first` on, tokens end past the window.
             next = unsafe {
                 // The same call twice, so that the compiler makes a loop for each kind of stride.
                 #[allow(clippy::if_same_then_else)]
                 let next = if tokens.are_adjacent() {
-                    fixed.take(tokens, next, out)
+                    fixed.take(tokens, next, out, declined)
                 } else {
-                    fixed.take(tokens, next, out)
+                    fixed.take(tokens, next, out, declined)
                 };
                 convert_until_declined::<Wide>(
                     tokens,
                     next,
                     out,
+                    declined,
                     IN_ORDER,
                     #[inline(always)]
                     |words, length| short(words, length, point),
@@ -77,7 +80,14 @@ pub(super) fn column<V: Words, Wide: Words>(
     }
 }
 
-/// Converts from row `next` on until `convert` declines a token. Returns the first row not done.
+/// No way converts a gap, a word or a quoted token, so those are no reason to try a dearer one.
+#[inline(always)]
+fn may_be_number(token: &[u8]) -> bool {
+    matches!(token.last(), Some(b'0'..=b'9' | b'.' | b','))
+}
+
+/// Converts from row `next` on until `convert` declines a token that may be a number. Returns the
+/// first row not done.
 ///
 /// # Safety
 /// The last `LANES` rows and all from `next` on must have tokens that end past the window.
@@ -86,6 +96,7 @@ unsafe fn convert_until_declined<V: Words>(
     tokens: Tokens,
     mut next: usize,
     out: &mut [u64],
+    declined: &mut Vec<u32>,
     order: [u8; 16],
     convert: impl Fn([V; 2], V) -> (V, V),
 ) -> usize {
@@ -93,13 +104,30 @@ unsafe fn convert_until_declined<V: Words>(
         let row = next.min(tokens.rows() - V::LANES);
         // SAFETY: the caller's promise.
         let (values, bad) = unsafe { convert(tokens.words(row, 0, order), tokens.lengths(row)) };
-        if bad.nonzero_lanes() != 0 {
+        let lanes = bad.nonzero_lanes();
+        if lanes != 0 && !decline_words(tokens, row, lanes, declined) {
             break;
         }
         values.store(&mut out[row..]);
         next = row + V::LANES;
     }
     next
+}
+
+/// Lists these lanes of the rows from `row` on, unless one of them may be a number.
+#[inline(always)]
+fn decline_words(tokens: Tokens, row: usize, mut lanes: u32, declined: &mut Vec<u32>) -> bool {
+    let before = declined.len();
+    while lanes != 0 {
+        let row = row + lanes.trailing_zeros() as usize;
+        if may_be_number(tokens.text(row)) {
+            declined.truncate(before);
+            return false;
+        }
+        declined.push(row as u32);
+        lanes &= lanes - 1;
+    }
+    true
 }
 
 /// Integers, or numbers with a fixed count of decimals, as most programs print them: up to 15
@@ -138,13 +166,20 @@ impl<V: Words> Fixed<V> {
     /// # Safety
     /// As for `convert_until_declined`.
     #[inline(always)]
-    unsafe fn take(&self, tokens: Tokens, next: usize, out: &mut [u64]) -> usize {
+    unsafe fn take(
+        &self,
+        tokens: Tokens,
+        next: usize,
+        out: &mut [u64],
+        declined: &mut Vec<u32>,
+    ) -> usize {
         // SAFETY: the caller's promise.
         unsafe {
             convert_until_declined(
                 tokens,
                 next,
                 out,
+                declined,
                 self.order,
                 #[inline(always)]
                 |words, length| self.convert(words, length - self.points),

@@ -3,11 +3,9 @@
 //! Every line gets the dialect's number of fields. A line that has another number gets empty
 //! ones, which sends it to the plain reader.
 
-use std::ops::Range;
-
+use super::scan::{Positions, Quotes, for_each_chunk};
+use super::tokens::Tokens;
 use super::vector::ByteChunk;
-#[cfg(target_arch = "x86_64")]
-use super::vector::Words;
 use crate::text::{Dialect, Separator};
 
 /// The positions of all fields in one block. Its buffers are reused for the next.
@@ -18,6 +16,10 @@ pub(super) struct Grid {
     layout: EdgeLayout,
     lines: usize,
     fields: usize,
+    /// Whether no quote can make the plain reader cut a line elsewhere.
+    pub is_sure: bool,
+    /// Where lines are not rows, how many of them have tokens.
+    pub filled_lines: usize,
     line_ends: Vec<u32>,
     spare: Vec<u32>,
 }
@@ -29,77 +31,17 @@ enum EdgeLayout {
     Pairs,
     /// First -1, and then the separator or line end after each field. That is half as many
     /// positions as pairs need, but it allows no padding.
-    Cuts { crlf: bool },
+    Cuts(CutMarks),
 }
 
-/// One field of every line.
+/// The bytes that a block is cut at.
 #[derive(Clone, Copy)]
-pub(super) struct Tokens<'a> {
-    text: &'a [u8],
-    /// Row r lies between `edges[r * stride]` and the next edge, less `lead` and `trail`.
-    edges: &'a [u32],
-    stride: usize,
-    rows: usize,
-    lead: u32,
-    trail: u32,
-}
-
-impl<'a> Tokens<'a> {
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    pub fn span(&self, row: usize) -> Range<usize> {
-        let at = row * self.stride;
-        self.edges[at].wrapping_add(self.lead) as usize..(self.edges[at + 1] - self.trail) as usize
-    }
-
-    pub fn text(&self, row: usize) -> &'a [u8] {
-        &self.text[self.span(row)]
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-impl Tokens<'_> {
-    /// Whether each token's second edge is the next one's first, as in a file of one column.
-    #[inline(always)]
-    pub fn are_adjacent(&self) -> bool {
-        self.stride == 1
-    }
-
-    /// # Safety
-    /// `LANES` rows from `row` must exist.
-    #[inline(always)]
-    pub unsafe fn lengths<V: Words>(&self, row: usize) -> V {
-        // SAFETY: `Grid::tokens` checked that every row has both edges.
-        let distances = unsafe {
-            let edges = self.edges.as_ptr().add(row * self.stride);
-            if self.are_adjacent() {
-                let edges = std::slice::from_raw_parts(edges, V::LANES + 1);
-                V::widening(&edges[1..]) - V::widening(edges)
-            } else {
-                let pairs =
-                    V::from_fn(|lane| edges.add(lane * self.stride).cast::<u64>().read_unaligned());
-                (pairs >> V::splat(32)) - (pairs & V::splat(u32::MAX.into()))
-            }
-        };
-        distances - V::splat((self.lead + self.trail).into())
-    }
-
-    /// The 16 bytes that end `back` before each token's end, in `order`, the later word first.
-    ///
-    /// # Safety
-    /// `LANES` rows from `row` must exist, with tokens that end at least `back + 16` bytes in.
-    #[inline(always)]
-    pub unsafe fn words<V: Words>(&self, row: usize, back: usize, order: [u8; 16]) -> [V; 2] {
-        let base = self.text.as_ptr().wrapping_sub(self.trail as usize + back + 16);
-        // SAFETY: as for `lengths`, and no token ends past the text.
-        let [earlier, later] = unsafe {
-            let ends = self.edges.as_ptr().add(row * self.stride + 1);
-            V::load_pairs(|lane| base.wrapping_add(*ends.add(lane * self.stride) as usize), order)
-        };
-        [later, earlier]
-    }
+struct CutMarks {
+    delimiter: u8,
+    line_end: u8,
+    crlf: bool,
+    /// Otherwise a space within a field, as in a time, is part of it.
+    any_space_pads: bool,
 }
 
 impl Grid {
@@ -107,72 +49,114 @@ impl Grid {
         self.lines
     }
 
-    /// `text` is what `find` was given.
+    /// One field of every line. `text` is what `find` was given.
     pub fn tokens<'a>(&'a self, text: &'a [u8], field: usize) -> Tokens<'a> {
-        let (step, lead, trail) = match self.layout {
-            EdgeLayout::Pairs => (2, 0, 0),
-            EdgeLayout::Cuts { crlf } => (1, 1, u32::from(crlf && field + 1 == self.fields)),
+        let (step, margins) = match self.layout {
+            EdgeLayout::Pairs => (2, [0, 0]),
+            EdgeLayout::Cuts(marks) => (1, [1, u32::from(marks.crlf && field + 1 == self.fields)]),
         };
-        let (edges, stride) = (&self.edges[field * step..], self.fields * step);
-        let tokens = Tokens { text, edges, stride, rows: self.lines, lead, trail };
-        assert!(tokens.span(self.lines - 1).end <= text.len());
-        tokens
+        Tokens::new(text, &self.edges[field * step..], self.fields * step, self.lines, margins)
+    }
+
+    /// Every field in turn, if there is one. The last of a line may have a CR on it.
+    pub fn all_tokens<'a>(&'a self, text: &'a [u8]) -> Option<Tokens<'a>> {
+        let (step, count, lead) = match self.layout {
+            EdgeLayout::Pairs => (2, self.edges.len() / 2, 0),
+            EdgeLayout::Cuts(_) => (1, self.edges.len() - 1, 1),
+        };
+        // A last line without an end is given a CR that lies past the text.
+        let is_whole = count > 0 && self.edges[self.edges.len() - 1] as usize <= text.len();
+        is_whole.then(|| Tokens::new(text, &self.edges, step, count, [lead, 0]))
+    }
+
+    /// Whether no field of a blank-separated block holds a blank.
+    pub fn has_whole_words(&self, text: &[u8]) -> bool {
+        const NO_BREAK_LEAD: u8 = 0xC2;
+        match self.layout {
+            EdgeLayout::Cuts(CutMarks { delimiter: b' ', .. }) => {
+                memchr::memchr2(NO_BREAK_LEAD, b'\t', text)
+            }
+            _ => memchr::memchr(NO_BREAK_LEAD, text),
+        }
+        .is_none()
     }
 
     /// Finds the fields of a block. Returns false if the block is better left to the plain reader.
     #[inline(always)]
     pub fn find<C: ByteChunk>(&mut self, dialect: &Dialect, text: &[u8]) -> bool {
-        let line_end = dialect.syntax.line_end;
-        let blank = dialect.syntax.separator == Separator::Blank;
+        let (line_end, is_flat) = (dialect.syntax.line_end, dialect.arrangement.ignores_lines());
+        let blank = dialect.syntax.separator.is_blank();
         let first_line = &text[..memchr::memchr(line_end, text).unwrap_or(text.len())];
         let crlf = line_end == b'\n' && first_line.ends_with(b"\r");
+        let has_quotes = memchr::memchr(b'"', text).is_some();
         self.fields = dialect.fields.len();
-        let delimiter = match dialect.syntax.separator {
-            Separator::Byte(delimiter) => Some(delimiter),
-            _ => lone_blank(first_line, self.fields),
+        self.is_sure = !has_quotes;
+        let delimiter = match &dialect.syntax.separator {
+            Separator::Widths(widths) => {
+                return !has_quotes && !is_flat && self.cut_at_widths(text, widths, line_end);
+            }
+            Separator::Byte(delimiter) => Some(*delimiter),
+            _ => lone_blank(first_line, self.fields).filter(|_| !is_flat),
         };
         if let Some(delimiter) = delimiter {
-            let padded = self.find_cuts::<C>(text, delimiter, line_end, crlf);
-            if !padded && self.cuts_are_regular(text, line_end) {
-                self.layout = EdgeLayout::Cuts { crlf };
+            let marks = CutMarks { delimiter, line_end, crlf, any_space_pads: blank };
+            let mut is_padded = None;
+            if has_quotes && !blank {
+                is_padded = self.find_cuts::<C, true>(text, marks);
+                self.is_sure = is_padded.is_some();
+            }
+            if is_padded.is_none() {
+                is_padded = self.find_cuts::<C, false>(text, marks);
+            }
+            if is_padded == Some(false) && !is_flat && self.cuts_are_regular(text, line_end) {
+                self.layout = EdgeLayout::Cuts(marks);
                 return true;
             }
             if !blank {
-                return self.is_dense(text) && self.trim_cuts(text, delimiter, line_end);
+                return self.is_dense(text) && self.trim_cuts(text, marks, is_flat);
             }
         }
         self.layout = EdgeLayout::Pairs;
-        self.find_words::<C>(text, line_end)
-            && (self.words_are_regular() || self.is_dense(text) && self.sort_words_into_lines())
+        if !self.find_words::<C>(text, line_end) {
+            return false;
+        }
+        if is_flat {
+            self.count_filled_lines();
+        }
+        is_flat || self.words_are_regular() || self.is_dense(text) && self.sort_words_into_lines()
     }
 
-    /// Finds delimiters and line ends. Returns true if there is padding too, or another kind of
-    /// line end.
+    /// Finds delimiters and line ends, outside quotes if `QUOTED`. Says if there is padding too, or
+    /// another kind of line end. It gives `None` if the quotes are not orderly.
     #[inline(always)]
-    fn find_cuts<C: ByteChunk>(
+    fn find_cuts<C: ByteChunk, const QUOTED: bool>(
         &mut self,
         text: &[u8],
-        delimiter: u8,
-        line_end: u8,
-        crlf: bool,
-    ) -> bool {
+        CutMarks { delimiter, line_end, crlf, any_space_pads }: CutMarks,
+    ) -> Option<bool> {
         let mut edges = Positions::new(&mut self.edges, text);
         edges.push(u32::MAX);
-        let (mut lines, mut padding, mut carried_return) = (0, 0, 0);
+        let (mut lines, mut padding, mut carried_return, mut quotes) = (0, 0, 0, Quotes::AT_START);
+        let anywhere = if any_space_pads { u64::MAX } else { 0 };
         for_each_chunk::<C>(
             text,
             0,
             #[inline(always)]
             |chunk, base| {
                 let ends = chunk.equal(line_end);
-                let cuts = ends | chunk.equal(delimiter);
-                // Other padding makes a token fail, which is slower but comes out the same.
-                padding |= chunk.equal(b' ') & !cuts;
+                let mut cuts = ends | chunk.equal(delimiter);
+                if QUOTED {
+                    cuts = quotes.outside(chunk.equal(b'"'), cuts, ends);
+                }
+                let mut beside_cuts = anywhere | cuts << 1 | cuts >> 1;
                 if crlf {
                     let returns = chunk.equal(b'\r');
                     padding |= (returns << 1 | carried_return) ^ ends;
                     carried_return = returns >> 63;
+                    beside_cuts |= returns >> 1;
                 }
+                // Other padding makes a token fail, which is slower but comes out the same.
+                padding |= chunk.equal(b' ') & !cuts & beside_cuts;
                 lines += ends.count_ones() as usize;
                 edges.extend::<C, 8>(cuts, base);
             },
@@ -183,7 +167,7 @@ impl Grid {
         }
         edges.finish();
         self.lines = lines;
-        padding != 0
+        quotes.were_orderly().then_some(padding != 0)
     }
 
     fn cuts_are_regular(&self, text: &[u8], line_end: u8) -> bool {
@@ -198,28 +182,26 @@ impl Grid {
         self.lines * self.fields <= text.len() + self.fields
     }
 
-    /// Turns cuts into pairs without their padding.
-    fn trim_cuts(&mut self, text: &[u8], delimiter: u8, line_end: u8) -> bool {
-        let is_padding = |byte: u8| byte == b' ' || byte == b'\t';
+    /// Turns cuts into pairs without their padding. A flat line keeps all but its last empty ones.
+    fn trim_cuts(&mut self, text: &[u8], marks: CutMarks, is_flat: bool) -> bool {
         let pairs = &mut self.spare;
         pairs.clear();
+        self.filled_lines = 0;
         let (mut line_start, mut start) = (0, 0);
         for &cut in &self.edges[1..] {
             let cut = text.len().min(cut as usize);
-            let ends_line = text.get(cut) != Some(&delimiter);
-            let mut end = cut
-                - usize::from(ends_line && line_end == b'\n' && text[start..cut].ends_with(b"\r"));
-            start = end.min(start + leading_spaces(&text[start..]));
-            while start < end && is_padding(text[start]) {
-                start += 1;
-            }
-            while start < end && is_padding(text[end - 1]) {
-                end -= 1;
-            }
-            pairs.extend([start as u32, end as u32]);
+            let ends_line = text.get(cut) != Some(&marks.delimiter);
+            let has_return =
+                ends_line && marks.line_end == b'\n' && text[start..cut].ends_with(b"\r");
+            pairs.extend(unpadded(text, start, cut - usize::from(has_return)));
             start = cut + 1;
             if ends_line {
-                if pairs.len() - line_start != 2 * self.fields {
+                if is_flat {
+                    while matches!(pairs[line_start..], [.., start, end] if start == end) {
+                        pairs.truncate(pairs.len() - 2);
+                    }
+                    self.filled_lines += usize::from(pairs.len() > line_start);
+                } else if pairs.len() - line_start != 2 * self.fields {
                     pairs.truncate(line_start);
                     pairs.resize(line_start + 2 * self.fields, cut as u32);
                 }
@@ -229,7 +211,30 @@ impl Grid {
         std::mem::swap(&mut self.edges, &mut self.spare);
         self.layout = EdgeLayout::Pairs;
         // A mapped file may change between the two looks at it.
-        self.edges.len() == 2 * self.fields * self.lines
+        is_flat || self.edges.len() == 2 * self.fields * self.lines
+    }
+
+    fn cut_at_widths(&mut self, text: &[u8], widths: &[usize], line_end: u8) -> bool {
+        self.edges.clear();
+        (self.layout, self.lines) = (EdgeLayout::Pairs, 0);
+        let mut line_start = 0;
+        while line_start < text.len() && widths.len() == self.fields && self.is_dense(text) {
+            let rest = &text[line_start..];
+            let line = &rest[..memchr::memchr(line_end, rest).unwrap_or(rest.len())];
+            let end = line_start + line.strip_suffix(b"\r").unwrap_or(line).len();
+            let mut start = line_start;
+            for &width in widths {
+                let next = start.saturating_add(width).min(end);
+                self.edges.extend(unpadded(text, start, next));
+                start = next;
+            }
+            if !text[start..end].iter().all(|&byte| byte == b' ') {
+                self.edges[2 * self.fields * self.lines..].fill(end as u32);
+            }
+            self.lines += 1;
+            line_start += line.len() + 1;
+        }
+        line_start >= text.len()
     }
 
     /// Finds the words between blanks, and the line ends. Returns false if a CR stands inside a
@@ -260,6 +265,16 @@ impl Grid {
         line_ends.finish();
         self.lines = self.line_ends.len();
         stray_returns == 0
+    }
+
+    fn count_filled_lines(&mut self) {
+        let mut rest = self.edges.as_slice();
+        let is_filled = |&&end: &&u32| {
+            let count = rest.iter().take_while(|&&edge| edge <= end).count();
+            rest = &rest[count..];
+            count > 0
+        };
+        self.filled_lines = self.line_ends.iter().filter(is_filled).count();
     }
 
     fn words_are_regular(&self) -> bool {
@@ -297,60 +312,23 @@ fn lone_blank(line: &[u8], fields: usize) -> Option<u8> {
     (blanks.count() + 1 == fields).then_some(first)
 }
 
+/// The edges of a field without its padding.
+#[inline(always)]
+fn unpadded(text: &[u8], start: usize, mut end: usize) -> [u32; 2] {
+    let is_padding = |byte: u8| byte == b' ' || byte == b'\t';
+    let mut start = end.min(start + leading_spaces(&text[start..]));
+    while start < end && is_padding(text[start]) {
+        start += 1;
+    }
+    while start < end && is_padding(text[end - 1]) {
+        end -= 1;
+    }
+    [start as u32, end as u32]
+}
+
 /// Counts up to eight leading spaces. It has no branch, since padding varies with the length of
 /// each number and would be mispredicted.
 fn leading_spaces(text: &[u8]) -> usize {
     let differs = |word: &[u8; 8]| u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
     text.first_chunk().map_or(0, |word| differs(word).trailing_zeros() as usize / 8)
-}
-
-/// Visits the text in chunks. The last always has room to spare, which `filler` takes.
-#[inline(always)]
-fn for_each_chunk<C: ByteChunk>(text: &[u8], filler: u8, mut visit: impl FnMut(C, u32)) {
-    let (chunks, rest) = text.as_chunks();
-    for (index, chunk) in chunks.iter().enumerate() {
-        visit(C::load(chunk), 64 * index as u32);
-    }
-    let mut last = [filler; 64];
-    last[..rest.len()].copy_from_slice(rest);
-    visit(C::load(&last), 64 * chunks.len() as u32);
-}
-
-/// Fills a vector with positions, keeping the count in a register.
-struct Positions<'a> {
-    vector: &'a mut Vec<u32>,
-    room: *mut u32,
-    capacity: usize,
-    len: usize,
-}
-
-impl<'a> Positions<'a> {
-    #[inline(always)]
-    fn new(vector: &'a mut Vec<u32>, text: &[u8]) -> Self {
-        vector.clear();
-        vector.reserve(text.len() + 128);
-        Self { room: vector.as_mut_ptr(), capacity: vector.capacity(), len: 0, vector }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, position: u32) {
-        assert!(self.len < self.capacity);
-        // SAFETY: checked just above.
-        unsafe { self.room.add(self.len).write(position) };
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    fn extend<C: ByteChunk, const USUAL: usize>(&mut self, bits: u64, base: u32) {
-        assert!(self.len + 64 <= self.capacity);
-        // SAFETY: checked just above.
-        C::positions::<USUAL>(bits, base, unsafe { &mut *self.room.add(self.len).cast() });
-        self.len += bits.count_ones() as usize;
-    }
-
-    #[inline(always)]
-    fn finish(self) {
-        // SAFETY: `len` counts only positions that were written.
-        unsafe { self.vector.set_len(self.len) };
-    }
 }

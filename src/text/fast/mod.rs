@@ -1,40 +1,57 @@
 //! The SIMD reader. It finds all of a block's fields, then `column` converts one at a time.
 //!
-//! `grid` finds the fields and `convert` turns them into numbers. Both are written once, over the
-//! traits of `vector`, which `x86` implements for AVX2 and AVX-512.
+//! `grid` finds the fields, after `blanking` has taken off any decoration, and `convert` turns them
+//! into numbers. They are written once, over the traits of `vector`, which `x86` implements for AVX2
+//! and AVX-512, and `neon` for ARM.
 //!
-//! This reader has no rules of its own. A token that the vector code declines goes to fast-float2,
-//! and a line with anything else in it goes to the `LineReader`, so the result is
-//! `read_plain`'s.
+//! This reader has no rules of its own. What the vector code declines goes to `token`, and a line with
+//! anything else in it goes to the `LineReader`, so the result is `read_plain`'s.
 #![allow(unsafe_code)]
+#![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(unused))]
 
+mod blanking;
 mod column;
-#[cfg(target_arch = "x86_64")]
 mod convert;
 mod grid;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 pub(crate) mod powers;
+mod scan;
 #[cfg(test)]
 mod tests;
-#[cfg(target_arch = "x86_64")]
+mod token;
+mod tokens;
 mod twice;
 mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::cell::LazyCell;
+use std::mem::take;
 
-use self::column::{ColumnConverter, fits};
+use self::blanking::Blanking;
+use self::column::ColumnConverter;
 use self::grid::Grid;
+use self::tokens::Tokens;
+use self::twice::Twice;
+use self::vector::ByteChunk;
 use super::block::{Carry, read_on};
+use super::class::starts_with_number;
 use super::line::LineReader;
-use super::projection::{ProjectedColumn, Projection};
-use super::{BlockNotes, Dialect, Line, Separator, read_plain};
+use super::projection::{Conversion, ProjectedColumn, Projection};
+use super::{BlockNotes, Dialect, Line, read_plain};
 use crate::data::{Columns, FieldKind, TextPool};
 use crate::isa::{Isa, Tier};
+
+/// A block of fewer lines than this, and than fields, is converted along its rows.
+const FEW_LINES: usize = 256;
 
 /// Reads blocks on one thread, reusing its buffers.
 pub(crate) struct Reader {
     isa: Isa,
+    blanking: Blanking,
+    /// The copy of the block that the grid is of, if anything was blanked.
+    blanked: Vec<u8>,
     grid: Grid,
     converter: ColumnConverter,
     /// The numbers of a field that must be checked, though the job does not use them.
@@ -45,7 +62,8 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn new(isa: Isa) -> Self {
         let converter = ColumnConverter::new(isa);
-        Self { isa, grid: Grid::default(), converter, unused: Vec::new(), carry: Carry::default() }
+        let (blanking, blanked, grid, unused, carry) = Default::default();
+        Self { isa, blanking, blanked, grid, converter, unused, carry }
     }
 
     /// Forgets what the last block left unfinished. A file in a serial dialect needs this first.
@@ -68,8 +86,8 @@ impl Reader {
         }
         if text.is_empty()
             || projection.width() == 0
-            || !dialect.is_plain()
-            || !self.find_grid(dialect, text)
+            || !dialect.has_distinct_marks()
+            || !self.find_grid(dialect, projection, text)
             // Lines this short are largely empty, and the plain reader passes those faster.
             || self.grid.lines() > text.len().div_ceil(2)
         {
@@ -78,63 +96,159 @@ impl Reader {
         self.read_grid(LineReader::new(dialect, projection, texts), text, out)
     }
 
+    fn find_grid(&mut self, dialect: &Dialect, projection: &Projection, text: &[u8]) -> bool {
+        let Some(blanking) = Blanking::of(dialect, projection, text) else { return false };
+        self.blanking = blanking;
+        match self.isa.tier() {
+            Tier::Portable => self.find_with::<vector::PortableChunk>(dialect, text),
+            #[cfg(target_arch = "x86_64")]
+            Tier::Avx2 => self.isa.vectorised(
+                #[inline(always)]
+                || self.find_with::<x86::Avx2Chunk>(dialect, text),
+            ),
+            #[cfg(target_arch = "x86_64")]
+            Tier::Avx512 => self.isa.vectorised(
+                #[inline(always)]
+                || self.find_with::<x86::Avx512>(dialect, text),
+            ),
+            #[cfg(target_arch = "aarch64")]
+            Tier::Neon => self.find_with::<neon::NeonChunk>(dialect, text),
+        }
+    }
+
+    #[inline(always)]
+    fn find_with<C: ByteChunk>(&mut self, dialect: &Dialect, text: &[u8]) -> bool {
+        let mut text = text;
+        if self.blanking != Blanking::default() {
+            self.blanking.apply::<C>(dialect, text, &mut self.blanked);
+            text = &self.blanked;
+        }
+        self.grid.find::<C>(dialect, text)
+    }
+
     /// Converts the fields that `find_grid` found in `text`.
     fn read_grid(&mut self, reader: LineReader, text: &[u8], out: &mut Columns) -> BlockNotes {
         let LineReader { dialect, projection, .. } = reader;
-        let Self { grid, converter, unused, .. } = self;
-        out.reshape(projection.width(), grid.lines());
-        converter.odd_lines.clear();
-        // Between delimiters, only a quote or the first field can change how a line is read.
-        let may_pass_over = LazyCell::new(|| {
-            dialect.syntax.separator != Separator::Blank && memchr::memchr(b'"', text).is_none()
+        let blanked = take(&mut self.blanked);
+        let gridded = if self.blanking == Blanking::default() { text } else { &blanked };
+        let notes = if dialect.arrangement.ignores_lines() {
+            let notes = self.convert_flat(dialect, projection, gridded, out);
+            notes.unwrap_or_else(|| read_plain(dialect, projection, text, out, reader.texts))
+        } else {
+            self.convert_fields(dialect, projection, gridded, out, reader.texts);
+            match self.converter.odd_lines.is_empty() {
+                true => BlockNotes::clean(out.rows() as u64, out.rows() as u64),
+                false => self.read_odd_lines(reader, text, out),
+            }
+        };
+        self.blanked = blanked;
+        notes
+    }
+
+    /// Converts every token into one column, or gives up if a line needs the plain reader.
+    fn convert_flat(
+        &mut self,
+        dialect: &Dialect,
+        projection: &Projection,
+        text: &[u8],
+        out: &mut Columns,
+    ) -> Option<BlockNotes> {
+        let Self { grid, converter, .. } = self;
+        let [ProjectedColumn { conversion: Conversion::Number, .. }] = projection.columns[..]
+        else {
+            return None;
+        };
+        let tokens = grid.all_tokens(text).filter(|_| memchr::memchr(b'"', text).is_none())?;
+        out.reshape(1, tokens.rows());
+        converter.start(dialect, None);
+        converter.numbers(dialect, 0, &tokens, false, out.column_mut(0));
+        let notes = BlockNotes::clean(grid.lines() as u64, grid.filled_lines as u64);
+        converter.odd_lines.is_empty().then_some(notes)
+    }
+
+    /// Fills the columns, and lists the lines that the plain reader must see.
+    fn convert_fields(
+        &mut self,
+        dialect: &Dialect,
+        projection: &Projection,
+        text: &[u8],
+        out: &mut Columns,
+        texts: &mut TextPool,
+    ) {
+        let Self { blanking, grid, converter, unused, .. } = self;
+        let (lines, fields) = (grid.lines(), dialect.fields.len());
+        out.reshape(projection.width(), lines);
+        let is_wide = lines < fields.min(FEW_LINES) && 2 * projection.width() > fields;
+        converter.start(dialect, grid.all_tokens(text).filter(|_| is_wide));
+        let blank = dialect.syntax.separator.is_blank();
+        let is_sure = LazyCell::new(|| {
+            grid.is_sure && !blanking.vectors && (!blank || grid.has_whole_words(text))
         });
-        let mut done = 0;
+        let (mut done, mut needs_number_first, mut may_hide_header) = (0, false, false);
         for ((index, field), columns) in
             dialect.fields.iter().enumerate().zip(projection.by_field())
         {
             let tokens = grid.tokens(text, index);
             for column in columns {
-                let values = out.column_mut(done);
-                converter.column(dialect, column, &tokens, done == 0, values, reader.texts);
+                let first = index == 0 || done == 0;
+                converter.column(dialect, column, &tokens, first, out.column_mut(done), texts);
                 done += 1;
             }
             let is_numeric = field.kind == FieldKind::Number;
-            let is_checked =
-                |column: &ProjectedColumn| !is_numeric || column.conversion.checks_number();
-            let may_hide_number = projection.takes_all_numbers
-                && (field.kind != FieldKind::Text || dialect.watches(index));
-            if columns.iter().any(is_checked) || (index > 0 && !may_hide_number && *may_pass_over) {
+            if columns.iter().any(|column| !is_numeric || column.conversion.checks_number()) {
                 continue;
             }
-            if is_numeric {
-                unused.resize(grid.lines(), 0.0);
-                converter.numbers(dialect, &tokens, false, unused);
-            } else {
-                let is_odd = |&row: &u32| !fits(dialect, field.kind, tokens.text(row as usize));
-                converter.odd_lines.extend((0..tokens.rows() as u32).filter(is_odd));
+            let may_hide_number = projection.takes_all_numbers
+                && (field.kind != FieldKind::Text || dialect.watches(index));
+            let is_idle = index > 0 && !may_hide_number && *is_sure;
+            let odd_lines = &mut converter.odd_lines;
+            match field.kind {
+                // Between delimiters, only the first field can change how a line is read.
+                _ if is_idle && !blank => may_hide_header |= is_numeric,
+                // Between blanks, a word in the second field may start a sentence.
+                FieldKind::Number
+                    if is_idle && index > 1 && dialect.fields[0].kind == FieldKind::Number =>
+                {
+                    needs_number_first = true;
+                    list_unless(&tokens, odd_lines, |it| {
+                        it.first().is_some_and(u8::is_ascii_graphic)
+                    });
+                }
+                FieldKind::Number => {
+                    unused.resize(lines, 0.0);
+                    converter.numbers(dialect, index, &tokens, index == 0, unused);
+                }
+                kind => {
+                    let starts_well = token::fitting_starts(dialect, index);
+                    let is_quick = kind == FieldKind::Text && *is_sure;
+                    list_unless(&tokens, odd_lines, |it| {
+                        is_quick && starts_well(it) || token::fits(dialect, kind, it)
+                    });
+                }
             }
         }
-        if converter.odd_lines.is_empty() {
-            return BlockNotes::clean(out.rows() as u64, out.rows() as u64);
+        let ColumnConverter { odd_lines, gap_lines, .. } = converter;
+        let first_fields = grid.tokens(text, 0);
+        if needs_number_first {
+            list_unless(&first_fields, odd_lines, starts_with_number);
         }
-        self.read_odd_lines(reader, text, out)
-    }
-
-    fn find_grid(&mut self, dialect: &Dialect, text: &[u8]) -> bool {
-        let grid = &mut self.grid;
-        match self.isa.tier() {
-            Tier::Portable => grid.find::<vector::PortableChunk>(dialect, text),
-            #[cfg(target_arch = "x86_64")]
-            Tier::Avx2 => self.isa.vectorised(
-                #[inline(always)]
-                || grid.find::<x86::Avx2Chunk>(dialect, text),
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Tier::Avx512 => self.isa.vectorised(
-                #[inline(always)]
-                || grid.find::<x86::Avx512>(dialect, text),
-            ),
+        let line_from = |row: u32| {
+            let rest = &text[first_fields.span(row as usize).start..];
+            let is_padding = |it: &&u8| it.is_ascii_whitespace() && **it != dialect.syntax.line_end;
+            &rest[rest.iter().take_while(is_padding).count()..]
+        };
+        // A header that comes again may have words only where nothing was looked at.
+        for header in dialect.header_lines.iter().filter(|_| may_hide_header) {
+            let is_header =
+                |line: &[u8]| line.first() == header.first() && line.starts_with(header);
+            odd_lines.extend((0..lines as u32).filter(|&row| is_header(line_from(row))));
         }
+        odd_lines.extend(gap_lines.iter().filter(|&&row| {
+            out.iter().all(|column| column[row as usize].is_nan())
+                || line_from(row)
+                    .first()
+                    .is_none_or(|&it| dialect.syntax.marks.may_open_comment(it))
+        }));
     }
 
     /// Gives the odd lines to the plain reader, and patches or drops their rows.
@@ -175,5 +289,38 @@ impl Reader {
             out.retain_rows(&keep);
         }
         notes
+    }
+}
+
+/// Adds the rows whose tokens fail a test.
+fn list_unless(tokens: &Tokens, rows: &mut Vec<u32>, passes: impl Fn(&[u8]) -> bool) {
+    rows.extend((0..tokens.rows() as u32).filter(|&row| !passes(tokens.text(row as usize))));
+}
+
+/// Converts what the vector code can, and adds the other rows to `declined`.
+fn convert_tokens(
+    isa: Isa,
+    tokens: &Tokens,
+    point: u8,
+    values: &mut [f64],
+    declined: &mut Vec<u32>,
+) {
+    let bits: &mut [u64] = bytemuck::cast_slice_mut(values);
+    match isa.tier() {
+        Tier::Portable => declined.extend(0..bits.len() as u32),
+        #[cfg(target_arch = "x86_64")]
+        Tier::Avx2 => isa.vectorised(
+            #[inline(always)]
+            || convert::column::<x86::Avx2, Twice<x86::Avx2>>(*tokens, point, bits, declined),
+        ),
+        #[cfg(target_arch = "x86_64")]
+        Tier::Avx512 => isa.vectorised(
+            #[inline(always)]
+            || convert::column::<x86::Avx512, x86::Avx512>(*tokens, point, bits, declined),
+        ),
+        #[cfg(target_arch = "aarch64")]
+        Tier::Neon => convert::column::<Twice<neon::Neon>, Twice<Twice<neon::Neon>>>(
+            *tokens, point, bits, declined,
+        ),
     }
 }

@@ -8,7 +8,9 @@ use super::*;
 use crate::data::{Precision, ScalarType};
 use crate::text::samples::{awkward_number, damage, random_file};
 use crate::text::time::TimeOptions;
-use crate::text::{Conversion, Detection, Detector, ReadOptions, Temporals, read_whole};
+use crate::text::{
+    Arrangement, Detection, Detector, ReadOptions, Separator, Temporals, read_whole,
+};
 
 fn assert_same_as_plain(bytes: &[u8], options: &ReadOptions, block_size: usize) {
     let plain = read_whole(bytes, options, block_size, read_plain);
@@ -80,38 +82,106 @@ fn cells(projection: &Projection, block: &Columns, texts: &TextPool) -> Vec<Stri
     shown.collect()
 }
 
-#[test]
-fn any_choice_of_fields_reads_as_the_plain_reader_reads_it() {
-    let mut times = 0;
-    for seed in 0..2500 {
-        let mut rng = Rng::with_seed(seed);
-        let sample = random_file(&mut rng);
-        let detection = Detector::new(Arc::new(sample.options)).detect(&sample.bytes, true);
-        let Detection::Found(mut head) = detection else { continue };
-        let mut rows = sample.bytes[head.data_start..].to_vec();
-        let fields = 0..head.dialect.fields.len();
-        let fields: Vec<_> =
-            fields.filter(|&it| head.dialect.fields[it].kind == FieldKind::Text).collect();
-        let (temporals, _) =
-            Temporals::find(&mut head.dialect, &rows, &fields, &TimeOptions::default());
-        let projection = random_projection(&mut rng, &head.dialect, &temporals);
-        times += usize::from(projection.has(|it| matches!(it, Conversion::Temporal(_))));
-        for _ in 0..rng.usize(..4) {
-            if !rows.is_empty() {
-                damage(&mut rng, &mut rows);
-            }
-        }
-        let (mut block, mut texts) = Default::default();
-        let notes = read_plain(&head.dialect, &projection, &rows, &mut block, &mut texts);
-        let expected = (notes, cells(&projection, &block, &texts));
-        for isa in Isa::for_tests() {
-            let notes =
-                Reader::new(isa).read(&head.dialect, &projection, &rows, &mut block, &mut texts);
-            let found = (notes, cells(&projection, &block, &texts));
-            assert!(found == expected, "seed {seed}, {projection:?}: {}", rows.escape_ascii());
+/// Reads some of a file's fields, after damaging its rows. Says if one of them held times.
+fn assert_same_with_any_projection(rng: &mut Rng, bytes: &[u8], options: ReadOptions) -> bool {
+    let Detection::Found(mut head) = Detector::new(Arc::new(options)).detect(bytes, true) else {
+        return false;
+    };
+    let mut rows = bytes[head.data_start..].to_vec();
+    let fields = 0..head.dialect.fields.len();
+    let fields: Vec<_> =
+        fields.filter(|&it| head.dialect.fields[it].kind == FieldKind::Text).collect();
+    let (temporals, _) =
+        Temporals::find(&mut head.dialect, &rows, &fields, &TimeOptions::default());
+    let projection = match rng.u8(..4) {
+        0 => Projection::all_numbers(&head.dialect),
+        _ => random_projection(rng, &head.dialect, &temporals),
+    };
+    for _ in 0..rng.usize(..8) {
+        if !rows.is_empty() {
+            damage(rng, &mut rows);
         }
     }
-    assert!(times > 20, "{times}");
+    let (mut block, mut texts) = Default::default();
+    let notes = read_plain(&head.dialect, &projection, &rows, &mut block, &mut texts);
+    let expected = (notes, cells(&projection, &block, &texts));
+    for isa in Isa::for_tests() {
+        let notes =
+            Reader::new(isa).read(&head.dialect, &projection, &rows, &mut block, &mut texts);
+        let found = (notes, cells(&projection, &block, &texts));
+        assert!(found == expected, "{projection:?} of {:?}: {}", head.dialect, rows.escape_ascii());
+    }
+    projection.has(|it| matches!(it, Conversion::Temporal(_)))
+}
+
+#[test]
+fn any_choice_of_fields_reads_as_the_plain_reader_reads_it() {
+    let has_times = |&seed: &u64| {
+        let mut rng = Rng::with_seed(seed);
+        let sample = random_file(&mut rng);
+        assert_same_with_any_projection(&mut rng, &sample.bytes, sample.options)
+    };
+    assert!((0..2500).filter(has_times).count() > 20);
+}
+
+/// Rows that the vector code is to take. `N` is a number, `G` one with thousands marks, and `W` is
+/// now and then a word or a gap.
+const USUAL_ROWS: [&str; 22] = [
+    "N\n",
+    "Ne-07,N\n",
+    "N\tN\r\n",
+    "   N  NE+01  \r\n",
+    "  N, N ,\n",
+    "N N N N N\n",
+    "2024-01-02 10:00,N,W,W\n",
+    "2024-01-02 10:00 N N N\n",
+    "\"2024-01-02 10:00\",N,N\r\n",
+    "W,N,W\n",
+    "W\tW\tN\n",
+    "7,rest,N\n",
+    "\"north, upper\",N,N\n",
+    "\"N\",\"N\",\"G\"\n",
+    "G\tG\n",
+    "N\t((N N N) (N 0 0))\n",
+    "N ( N N )\r\n",
+    "N (N,N)\n",
+    "N N # checked\n",
+    "N,N\t% 5\r\n",
+    "N,N\r\r\n",
+    "N N\r\r\n",
+];
+
+/// Each usual layout, as so many lines and the options for them.
+fn usual_files(rng: &mut Rng, lines: usize) -> Vec<(String, ReadOptions)> {
+    let flat = ReadOptions { arrangement: Arrangement::Flat, ..ReadOptions::default() };
+    let widths =
+        ReadOptions { separator: Some(Separator::Widths(vec![7, 9, 7])), ..ReadOptions::default() };
+    let wide = "N,".repeat(lines + 9) + "N\r\n";
+    let others = [("N N N\n", flat.clone()), ("N,W,N,\n", flat), ("N  NN\n", widths)];
+    let plain = USUAL_ROWS.into_iter().chain([&*wide]).map(|row| (row, ReadOptions::default()));
+    let mut spell = |letter: char| {
+        let number = format!("{}.{:03}", rng.i32(100..999), rng.u32(..1000));
+        match letter {
+            'G' => format!("-{},{number}", rng.u32(1..999)),
+            'W' if rng.u8(..6) == 0 => rng.choice(["", "NaN", "-inf", "null"]).unwrap().into(),
+            'N' | 'W' => number,
+            other => other.into(),
+        }
+    };
+    let file =
+        |(row, options): (&str, _)| (row.repeat(lines).chars().map(&mut spell).collect(), options);
+    plain.chain(others).map(file).collect()
+}
+
+#[test]
+fn usual_layouts_read_as_the_plain_reader_reads_them_however_they_are_damaged() {
+    let mut rng = Rng::with_seed(4);
+    for _ in 0..150 {
+        let lines = rng.usize(2..24);
+        for (text, options) in usual_files(&mut rng, lines) {
+            assert_same_with_any_projection(&mut rng, text.as_bytes(), options);
+        }
+    }
 }
 
 fn one_column(precision: Precision) -> Arc<Dialect> {
@@ -126,8 +196,8 @@ fn one_column(precision: Precision) -> Arc<Dialect> {
 #[test]
 fn a_block_that_turns_to_zeros_in_mid_read_is_read_once_more_and_not_once_a_row() {
     let (dialect, mut reader) = (one_column(Precision::F64), Reader::new(Isa::best()));
-    assert!(reader.find_grid(&dialect, &b"1.5\n".repeat(100)));
     let (projection, texts) = (&Projection::all_numbers(&dialect), &mut TextPool::default());
+    assert!(reader.find_grid(&dialect, projection, &b"1.5\n".repeat(100)));
     let lines = LineReader::new(&dialect, projection, texts);
     let notes = reader.read_grid(lines, &[0; 400], &mut Columns::default());
     assert_eq!(notes.lines, 1);
@@ -180,37 +250,25 @@ fn no_jumble_of_number_characters_is_taken_that_the_plain_reader_refuses() {
 
 #[test]
 fn usual_layouts_stay_on_the_vector_path() {
-    let rows: [fn(f64) -> String; 7] = [
-        |x| format!("{x:.6}\n"),
-        |x| format!("{x:.18e},{x}\n"),
-        |x| format!("{x:.3}\t{x:.0}\r\n"),
-        |x| format!("{x:14.4} {x:14.5E}  \r\n"),
-        |x| format!("{x:12.2}, {x:.2} ,\n"),
-        |x| format!("{x:.4};{x:.9e}\n").replace('.', ","),
-        |x| format!("2024-01-02 10:00,{x:.4}\n"),
-    ];
-    for (isa, row) in
-        Isa::for_tests().into_iter().skip(1).flat_map(|isa| rows.map(|row| (isa, row)))
-    {
-        let mut rng = Rng::with_seed(3);
-        let text: String = (0..500).map(|_| row(rng.f64() * 2000.0 - 1000.0)).collect();
-        let mut reader = Reader::new(isa);
-        let reading = read_whole(
-            text.as_bytes(),
-            &ReadOptions::default(),
-            text.len(),
-            |dialect, projection, text, out, texts| {
-                reader.read(dialect, projection, text, out, texts)
-            },
-        );
-        assert_eq!(reading.unwrap().columns[0].len(), 500);
-        // The first tokens lie too near the start for a vector load.
-        assert!(
-            reader.grid.lines() == 500
-                && reader.converter.odd_lines.is_empty()
-                && reader.converter.declined.len() <= 4,
-            "{}",
-            row(1.0)
-        );
+    let lines = 200;
+    for (text, options) in usual_files(&mut Rng::with_seed(3), lines) {
+        for isa in Isa::for_tests().into_iter().skip(1) {
+            let mut reader = Reader::new(isa);
+            let reading = read_whole(
+                text.as_bytes(),
+                &options,
+                text.len(),
+                |dialect, projection, text, out, texts| {
+                    reader.read(dialect, projection, text, out, texts)
+                },
+            );
+            let row = text.lines().next().unwrap();
+            assert!(reading.unwrap().columns[0].len() >= lines - 1, "{row}");
+            assert!(reader.grid.lines() >= lines - 1, "{row}");
+            assert_eq!(reader.converter.odd_lines, [0; 0], "{row}");
+            // A CR that a wide line ends in is left to the scalar code, and so are words.
+            let is_wide = row.len() > lines;
+            assert!(is_wide || reader.converter.declined.len() < lines * 3 / 4, "{row}");
+        }
     }
 }

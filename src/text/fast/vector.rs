@@ -1,11 +1,34 @@
 //! What an instruction set must provide. The algorithms are written once, over these traits.
 //!
-//! The implementing types are named only in `fast::Reader::read`, inside `Isa::vectorised` for
+//! The implementing types are named only in `fast/mod.rs`, inside `Isa::vectorised` for
 //! their own tier. That is what makes their safe methods sound.
 
 use std::mem::MaybeUninit;
-#[cfg(target_arch = "x86_64")]
 use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
+
+pub(super) const SMALL_POWERS: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
+/// Defines methods whose bodies are intrinsics on registers or on checked slices.
+macro_rules! intrinsics {
+    ($(fn $name:ident($($parameter:tt)*) -> $result:ty $body:block)*) => {$(
+        #[inline(always)]
+        fn $name($($parameter)*) -> $result {
+            // SAFETY: these types are used only where their instruction set was detected.
+            unsafe { $body }
+        }
+    )*};
+}
+
+macro_rules! operators {
+    ($type:ident: $($trait:ident $method:ident $intrinsic:ident),*) => {$(
+        impl $trait for $type {
+            type Output = Self;
+            intrinsics! { fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) } }
+        }
+    )*};
+}
+pub(super) use {intrinsics, operators};
 
 /// 64 bytes of text. A comparison gives a mask with one bit for each byte.
 pub(super) trait ByteChunk: Copy {
@@ -54,7 +77,6 @@ impl ByteChunk for PortableChunk {
 }
 
 /// The order for `Words::load_pairs` that moves no byte. The compiler drops such a shuffle.
-#[cfg(target_arch = "x86_64")]
 pub(super) const IN_ORDER: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 pub(super) const fn repeated(byte: u8) -> u64 {
@@ -63,7 +85,6 @@ pub(super) const fn repeated(byte: u8) -> u64 {
 
 /// Lanes of 64 bits, one token each. A shift by 64 or more gives zero, and a comparison gives
 /// all ones or zero. The `float` methods take the same bits as doubles.
-#[cfg(target_arch = "x86_64")]
 pub(super) trait Words:
     Copy
     + Add<Output = Self>

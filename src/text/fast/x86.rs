@@ -6,30 +6,8 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
 use bytemuck::cast;
 
-use super::vector::{ByteChunk, Words};
+use super::vector::{ByteChunk, SMALL_POWERS, Words, intrinsics, operators};
 
-/// Defines methods whose bodies are intrinsics on registers or on checked slices.
-macro_rules! intrinsics {
-    ($(fn $name:ident($($parameter:tt)*) -> $result:ty $body:block)*) => {$(
-        #[inline(always)]
-        fn $name($($parameter)*) -> $result {
-            // SAFETY: these types are used only where their instruction set was detected.
-            unsafe { $body }
-        }
-    )*};
-}
-
-macro_rules! operators {
-    ($type:ident: $($trait:ident $method:ident $intrinsic:ident),*) => {$(
-        impl $trait for $type {
-            type Output = Self;
-            intrinsics! { fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) } }
-        }
-    )*};
-}
-
-const SMALL_POWERS: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 /// Weights that join two digits, and then two pairs of digits.
 const TENS_AND_ONES: i16 = 0x010a;
 const HUNDREDS_AND_ONES: i32 = 0x0001_0064;

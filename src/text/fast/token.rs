@@ -1,0 +1,99 @@
+//! What can be told of one token without the rest of its line.
+
+use crate::data::FieldKind;
+use crate::text::{Dialect, Separator, number};
+
+/// A longer token goes to the plain reader, which enforces the limit on its length.
+const LONGEST_TOKEN: usize = 64;
+
+/// Reads one ordinary number, a gap, or a word for a missing or an infinite value.
+#[inline]
+pub(super) fn read(dialect: &Dialect, token: &[u8]) -> Option<f64> {
+    let syntax = &dialect.syntax;
+    let value = match token {
+        b"" => return (!syntax.separator.is_blank()).then_some(f64::NAN),
+        [.., last] if token.len() > LONGEST_TOKEN || last.is_ascii_alphabetic() => None,
+        _ if syntax.decimal == b'.' => fast_float2::parse(token).ok(),
+        _ if token.contains(&b'.') => None,
+        _ => {
+            let mut pointed = [0; LONGEST_TOKEN];
+            for (to, &byte) in pointed.iter_mut().zip(token) {
+                *to = if byte == b',' { b'.' } else { byte };
+            }
+            fast_float2::parse(&pointed[..token.len()]).ok()
+        }
+    };
+    value.or_else(|| read_word(dialect, token))
+}
+
+fn read_word(dialect: &Dialect, word: &[u8]) -> Option<f64> {
+    let marks = &dialect.syntax.marks;
+    if word.len() > LONGEST_TOKEN || marks.may_open_comment(word[0]) {
+        return None;
+    }
+    let value = match word {
+        b"NaN" | b"nan" | b"NA" => f64::NAN,
+        b"inf" | b"Inf" => f64::INFINITY,
+        b"-inf" | b"-Inf" => f64::NEG_INFINITY,
+        _ if !word.iter().all(|byte| byte.is_ascii_graphic() && *byte != b'"') => return None,
+        _ => number::non_finite(word).or_else(|| marks.is_missing(word).then_some(f64::NAN))?,
+    };
+    (value.is_nan() || !marks.is_stated_missing(word)).then_some(value)
+}
+
+/// Whether it has quotes, or thousands marks that count.
+pub(super) fn is_dressed(dialect: &Dialect, token: &[u8]) -> bool {
+    let syntax = &dialect.syntax;
+    token.starts_with(b"\"")
+        || syntax.thousands && number::is_grouped(token, number::other_mark(syntax.decimal))
+}
+
+/// Appends a token without its quotes and thousands marks, if it has any.
+#[inline]
+pub(super) fn undress(dialect: &Dialect, token: &[u8], bare: &mut Vec<u8>) -> bool {
+    let (syntax, mark) = (&dialect.syntax, number::other_mark(dialect.syntax.decimal));
+    let (text, is_quoted) = match token {
+        [b'"', text @ .., b'"'] => (text, true),
+        _ => (token, false),
+    };
+    let may_group = syntax.thousands || is_quoted && syntax.decimal == b'.';
+    if may_group && number::is_grouped(text, mark) && !syntax.marks.is_stated_missing(text) {
+        let mut end = bare.len();
+        bare.resize(end + text.len(), 0);
+        for &byte in text {
+            bare[end] = byte;
+            end += usize::from(byte != mark);
+        }
+        bare.truncate(end);
+        return true;
+    }
+    if is_quoted {
+        bare.extend_from_slice(text);
+    }
+    is_quoted
+}
+
+/// Whether a token in a field that holds no numbers leaves its line an ordinary row.
+pub(super) fn fits(dialect: &Dialect, kind: FieldKind, token: &[u8]) -> bool {
+    let blank = dialect.syntax.separator == Separator::Blank;
+    match kind {
+        // Cut at one kind of blank, a field may hide the other kind, or be the gap between two.
+        _ if blank && (token.is_empty() || token.iter().any(u8::is_ascii_whitespace)) => false,
+        FieldKind::Empty => token.is_empty(),
+        // A stray CR is part of a text, except at the end of a line.
+        _ if token.iter().any(|&byte| byte < b' ' && byte != b'\t') => false,
+        _ => dialect.is_inert_text(token.trim_ascii()),
+    }
+}
+
+/// Tells by its first byte that a text fits a field, where the line is known to be cut rightly.
+pub(super) fn fitting_starts(dialect: &Dialect, field: usize) -> impl Fn(&[u8]) -> bool + use<> {
+    let takes_digit = !dialect.watches(field);
+    let takes_letter = field > 0 || !(dialect.dated || dialect.syntax.marks.has_stated_comments());
+    move |token| match token {
+        [b'"', first, ..] | [first, ..] => {
+            takes_digit & first.is_ascii_digit() | takes_letter & first.is_ascii_alphabetic()
+        }
+        [] => false,
+    }
+}
