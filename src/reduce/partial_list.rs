@@ -72,15 +72,47 @@ impl PartialList {
             *self = next;
             return;
         }
+        self.merge_into::<false>(0..next.len, &next);
+    }
+
+    /// Merges each of `next` into the partial at its place, as `merge_apart` does if `APART`.
+    pub fn merge_into<const APART: bool>(
+        &mut self,
+        places: impl Iterator<Item = usize>,
+        next: &Self,
+    ) {
+        // A wide file has a merge for every few values. With a known stride, that stays in registers.
+        match (self.stride, next.stride) {
+            (5, 5) => self.merge_with_stride::<5>(places, next),
+            (7, 7) => self.merge_with_stride::<7>(places, next),
+            (13, 13) => self.merge_with_stride::<13>(places, next),
+            _ => {
+                let merge = if APART { Partial::merge_apart } else { Partial::merge };
+                for (place, next) in places.zip(next.iter()) {
+                    self.update(place, |ours| merge(ours, &next));
+                }
+            }
+        }
+    }
+
+    /// The stride does not reach the integral, which is all that merging apart changes.
+    fn merge_with_stride<const STRIDE: usize>(
+        &mut self,
+        places: impl Iterator<Item = usize>,
+        next: &Self,
+    ) {
+        let mut places = places;
         Isa::best().vectorised(
             #[inline(always)]
             || {
-                for index in 0..next.len {
-                    self.update(
-                        index,
-                        #[inline(always)]
-                        |ours| ours.merge(&next.get(index)),
-                    );
+                for page in &next.pages {
+                    for (theirs, place) in page.as_chunks::<STRIDE>().0.iter().zip(&mut places) {
+                        let page = self.pages[place / PARTIALS_A_PAGE].as_chunks_mut::<STRIDE>().0;
+                        let ours = &mut page[place % PARTIALS_A_PAGE];
+                        let mut merged = widened(ours);
+                        merged.merge(&widened(theirs));
+                        ours.copy_from_slice(&bytemuck::cast_slice(&[merged])[..STRIDE]);
+                    }
                 }
             },
         );
@@ -91,22 +123,20 @@ impl PartialList {
         (self.len..len).for_each(|_| self.push(&Partial::zeroed()));
     }
 
-    #[inline(always)]
     pub fn get(&self, index: usize) -> Partial {
         let mut partial = [Partial::zeroed()];
         let page = &self.pages[index / PARTIALS_A_PAGE];
         let words = &page[index % PARTIALS_A_PAGE * self.stride..][..self.stride];
-        copy_words(words, bytemuck::cast_slice_mut(&mut partial));
+        bytemuck::cast_slice_mut(&mut partial)[..self.stride].copy_from_slice(words);
         partial[0]
     }
 
-    #[inline(always)]
     pub fn update(&mut self, index: usize, change: impl FnOnce(&mut Partial)) {
         let mut partial = [self.get(index)];
         change(&mut partial[0]);
         let page = &mut self.pages[index / PARTIALS_A_PAGE];
-        let words = &mut page[index % PARTIALS_A_PAGE * self.stride..];
-        copy_words(&bytemuck::cast_slice(&partial)[..self.stride], words);
+        page[index % PARTIALS_A_PAGE * self.stride..][..self.stride]
+            .copy_from_slice(&bytemuck::cast_slice(&partial)[..self.stride]);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Partial> {
@@ -114,14 +144,11 @@ impl PartialList {
     }
 }
 
-/// The lengths for a mean and for a spread are copied in place. A call costs as much as a merge.
 #[inline(always)]
-fn copy_words(from: &[u64], to: &mut [u64]) {
-    match from.len() {
-        5 => to[..5].copy_from_slice(from),
-        7 => to[..7].copy_from_slice(from),
-        len => to[..len].copy_from_slice(from),
-    }
+fn widened<const STRIDE: usize>(words: &[u64; STRIDE]) -> Partial {
+    let mut partial = [Partial::zeroed()];
+    bytemuck::cast_slice_mut(&mut partial)[..STRIDE].copy_from_slice(words);
+    partial[0]
 }
 
 #[cfg(test)]
@@ -141,7 +168,9 @@ mod tests {
             for _ in 0..5 {
                 let [values, axis] = [(); 2].map(|()| [(); 9].map(|()| rng.f64()));
                 let next = Partial::against(Isa::best(), needs, &values, &axis, ScalarType::Number);
-                list.update(PARTIALS_A_PAGE + 1, |partial| partial.merge(&next));
+                let mut one = PartialList::new(needs);
+                one.push(&next);
+                list.merge_into::<false>([PARTIALS_A_PAGE + 1].into_iter(), &one);
                 whole.merge(&next);
             }
             let list = PartialList::from_words(list.stride(), &list.words()).unwrap();

@@ -59,9 +59,8 @@ impl<'a> Pool<'a> {
         if self.request.across.is_empty() {
             for (own, &pair) in pairs.iter().enumerate() {
                 self.lengths[pair] += result.groups.rows[own / numbers.len()];
-                self.partials
-                    .update(pair, |partial| partial.merge_apart(&result.partials.get(own)));
             }
+            self.partials.merge_into::<true>(pairs.iter().copied(), &result.partials);
             // Measures come only where the file is a key, so their pairs are new and in order.
             self.measured.extend(&result.measured);
             rows.drain_by_group(numbers.len(), |group, column, values| {

@@ -36,6 +36,7 @@ pub(crate) struct FourierBuffer {
 }
 
 impl FourierBuffer {
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     pub fn new(isa: Isa, plan: &Fourier, weights: &[f64]) -> Self {
         #[cfg(target_arch = "x86_64")]
         let vectors = super::x86::buffer(isa, plan, weights);

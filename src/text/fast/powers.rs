@@ -16,11 +16,9 @@ pub(crate) struct Power {
 pub(crate) static POWERS: [Power; COUNT] = powers();
 
 /// Within this many powers from 1, no part of a two-double product overflows or is subnormal.
-#[cfg(any(target_arch = "x86_64", test))]
 pub(super) const PAIR_REACH: i32 = 270;
 
 /// The bits of two doubles whose sum is within 2^-104 of each power, from `-PAIR_REACH` up.
-#[cfg(any(target_arch = "x86_64", test))]
 pub(super) static PAIRS: [[u64; 2]; 2 * PAIR_REACH as usize + 1] = {
     let mut pairs = [[0; 2]; 2 * PAIR_REACH as usize + 1];
     let mut index = 0;
@@ -34,7 +32,6 @@ pub(super) static PAIRS: [[u64; 2]; 2 * PAIR_REACH as usize + 1] = {
     pairs
 };
 
-#[cfg(any(target_arch = "x86_64", test))]
 const fn two_to(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
