@@ -44,6 +44,7 @@ pub(super) struct Template {
     pub least: TokenWindows,
     pub spread: TokenWindows,
     /// For each window, where in it each of the gathered digits is.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     pub gathers: [[u8; 32]; 3],
     /// Where in the token each of the gathered digits is.
     places: [u8; 32],
