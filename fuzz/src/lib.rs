@@ -27,7 +27,7 @@ mod text;
 use self::data::Precision;
 pub use self::expr::exercise as expressions;
 use self::isa::Isa;
-use self::text::{ReadOptions, Reader, Separator, read_plain, read_whole};
+use self::text::{Arrangement, ReadOptions, Reader, Separator, read_plain, read_whole};
 
 /// The last three bytes choose options and a block size, so that any file serves as a seed.
 /// The SIMD reader in small blocks must agree with the plain reader in one.
@@ -44,12 +44,17 @@ pub fn text(input: &[u8]) {
         decimal: is_set(0).then_some(if separator != b',' && is_set(1) { b',' } else { b'.' }),
         header: is_set(2).then_some(is_set(1)),
         skip_rows: (block % 8 == 0).then_some(1),
-        skip_footer: 0,
         comments: is_set(3).then(|| "--".to_owned()).into_iter().collect(),
         missing: if is_set(4) { vec!["-9".into(), "?".into()] } else { Vec::new() },
-        flat: is_set(5) && is_set(1),
+        arrangement: match (is_set(5), block % 3) {
+            (false, _) => Arrangement::Lines,
+            (true, 0) => Arrangement::Flat,
+            (true, 1) => Arrangement::Padded,
+            (true, _) => Arrangement::Wrapped(3),
+        },
         precision: if is_set(6) { Precision::F32 } else { Precision::F64 },
         skip_bad_lines: is_set(7),
+        ..ReadOptions::default()
     };
     let plain = read_whole(bytes, &options, usize::MAX, read_plain);
     for isa in Isa::available() {

@@ -52,6 +52,9 @@ fn summarise<'a>(problems: impl Iterator<Item = &'a Problem>) -> String {
         let lines = match kind[0] {
             Problem { file: None, .. } => kind.iter().map(|problem| problem.to_string()).collect(),
             Problem { severity: Severity::Error, .. } => error_lines(kind),
+            Problem { file, .. } if kind.iter().all(|problem| problem.file == *file) => {
+                kind.iter().take(ERRORS_APART).map(|problem| problem.to_string()).collect()
+            }
             _ => vec![one_line(kind)],
         };
         lines.into_iter().map(|line| format!("{}: {line}\n", <&str>::from(kind[0].severity)))
@@ -91,9 +94,11 @@ fn error_lines(errors: &[&Problem]) -> Vec<String> {
     lines
 }
 
-/// The first of some like problems, and how many there are.
+/// The first of some like problems, and how many files have them.
 fn one_line(problems: &[&Problem]) -> String {
-    let [first, second, rest @ ..] = problems else { return problems[0].to_string() };
+    let files = grouped(problems.iter().copied(), |problem| &problem.file);
+    let problems: Vec<_> = files.iter().map(|of_file| of_file[0]).collect();
+    let [first, second, rest @ ..] = &problems[..] else { return problems[0].to_string() };
     let second = second.file.as_deref().map(path_text).unwrap_or_default();
     let others = if rest.is_empty() { "" } else { " and others, which --report lists" };
     format!("{first} ({} files: also {}{others})", problems.len(), printable(&second))
@@ -163,6 +168,16 @@ mod tests {
         assert!(lines[0].starts_with("warning: f0: odd") && lines[0].contains("500 files"));
         assert!(!text.contains('\x1b'));
         assert_eq!(lines[1..], ["error: f0:3: bad", "error: f1:3: bad"]);
+    }
+
+    #[test]
+    fn a_file_with_two_warnings_of_one_kind_counts_once() {
+        let twice = |files| {
+            let warn = |text| on_files(files, move |_| Problem::warning(ProblemKind::Footer, text));
+            summarise(warn("odd").chain(warn("odder")).collect::<Vec<_>>().iter())
+        };
+        assert_eq!(twice(1), "warning: f0: odd\nwarning: f0: odder\n");
+        assert_eq!(twice(2), "warning: f0: odd (2 files: also f1)\n");
     }
 
     #[test]

@@ -6,7 +6,7 @@ use super::detect::Head;
 use super::options::{Arrangement, ReadOptions, TablePart};
 use super::projection::Projection;
 use super::review::{Judge, Reviewed};
-use super::tables::LinePlace;
+use super::tables::{Relation, TableStart, names_of};
 use super::{Dialect, Reader};
 use crate::data::{Columns, TextPool};
 
@@ -71,14 +71,18 @@ impl<'a> TableCutter<'a> {
 
     /// There is always one, though it may have no rows.
     pub fn finish(self) -> Vec<TableText> {
-        let tops = self.judge.into_tops();
-        let ends = tops.iter().skip(1).map(|top| top.offset).chain([self.length]);
-        let text = |(index, (top, end)): (usize, (&LinePlace, u64))| {
-            let declared_marks = if index == 0 { Vec::new() } else { self.declared_marks.clone() };
-            let is_followed = index + 1 < tops.len();
-            let part = TablePart { lines_before: top.line, is_followed, declared_marks };
-            TableText { bytes: top.offset..end, part }
+        let starts = self.judge.into_starts();
+        let ends = starts.iter().skip(1).map(|start| start.top.offset).chain([self.length]);
+        let text = |(index, (start, end)): (usize, (&TableStart, u64))| {
+            let has_subtitle = start.relation == Relation::SameSubtitle;
+            let part = TablePart {
+                lines_before: start.top.line,
+                is_followed: index + 1 < starts.len(),
+                declared_marks: if index == 0 { Vec::new() } else { self.declared_marks.clone() },
+                names: if has_subtitle { names_of(self.dialect) } else { Vec::new() },
+            };
+            TableText { bytes: start.top.offset..end, part }
         };
-        tops.iter().zip(ends).enumerate().map(text).collect()
+        starts.iter().zip(ends).enumerate().map(text).collect()
     }
 }

@@ -54,7 +54,12 @@ fn is_usual(value: f64) -> bool {
     let is_it = |found: bool, &usual: &f64| {
         found | (value.abs() == usual) | (value.abs() == f64::from(usual as f32))
     };
-    !is_ordinary && USUAL_SENTINELS.iter().fold(false, is_it)
+    // The largest single and half of it are printed with any count of digits.
+    let is_near = |limit: f32| (value.abs() / f64::from(limit) - 1.0).abs() < 1e-3;
+    !is_ordinary
+        && (USUAL_SENTINELS.iter().fold(false, is_it)
+            || is_near(f32::MAX)
+            || is_near(f32::MAX / 2.0))
 }
 
 impl Extent {
@@ -149,6 +154,8 @@ mod tests {
         assert_eq!(sentinel(&[1.5, -999.0, 2.5, -999.0, f64::NAN]), Some(-999.0));
         assert_eq!(sentinel(&[1.5, -7999.0, 2.5]), Some(-7999.0));
         assert_eq!(sentinel(&[1.5, -6999.0, 2.5]), Some(-6999.0));
+        assert_eq!(sentinel(&[1.5, -3.402823e38, 2.5]), Some(-3.402823e38));
+        assert_eq!(sentinel(&[1.5, 1.70141e38, 2.5]), Some(1.70141e38));
         assert_eq!(sentinel(&[12.0, 9999.0, 30.0]), Some(9999.0));
         assert_eq!(sentinel(&[-99.99, -99.99]), Some(-99.99));
         assert_eq!(sentinel(&[-999.0, 1.0, 2.0, 9999.0]), Some(-999.0));

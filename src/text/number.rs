@@ -14,8 +14,8 @@ pub(super) enum Form {
     Marked(u8),
 }
 
-/// The value of `token`, or `None` if it is no number. With `grouped`, the mark that is not
-/// `decimal` may separate its thousands.
+/// The value of `token`, or `None` if it is no number. With `grouped`, a blank or the mark that is
+/// not `decimal` may separate its thousands.
 pub(super) fn parse(token: &[u8], decimal: u8, grouped: bool, precision: Precision) -> Option<f64> {
     if decimal == b'.'
         && let Some(value) = convert(token, precision)
@@ -23,7 +23,8 @@ pub(super) fn parse(token: &[u8], decimal: u8, grouped: bool, precision: Precisi
         return Some(value);
     }
     let token = to_ascii(token)?;
-    let ungrouped = if grouped { ungroup(&token, other_mark(decimal)) } else { None };
+    let mut marks = [other_mark(decimal), b' '].into_iter().filter(|_| grouped);
+    let ungrouped = marks.find_map(|mark| ungroup(&token, mark));
     let digits = ungrouped.as_deref().unwrap_or(&token);
     match plain_form(digits) {
         Some(Form::Marked(mark)) if mark != decimal => None,
@@ -120,11 +121,11 @@ pub(super) fn is_grouped(token: &[u8], mark: u8) -> bool {
     }
 }
 
-/// Replaces typeset characters: a true minus, an infinity sign, and no-break spaces as padding or
-/// between thousands. Gives `None` if other bytes beyond ASCII remain.
+/// Replaces typeset characters: a true minus, an infinity sign, no-break spaces as padding or
+/// between thousands, and apostrophes between thousands. Gives `None` if other bytes beyond ASCII remain.
 pub(super) fn to_ascii(token: &[u8]) -> Option<Cow<'_, [u8]>> {
     if token.is_ascii() {
-        return Some(Cow::Borrowed(token));
+        return Some(ungroup(token, b'\'').map_or(Cow::Borrowed(token), Cow::Owned));
     }
     let mut text = Vec::with_capacity(token.len());
     let mut rest = token;
@@ -133,6 +134,7 @@ pub(super) fn to_ascii(token: &[u8]) -> Option<Cow<'_, [u8]>> {
             [0xE2, 0x88, 0x92, ..] | [0xE2, 0x80, 0x93, ..] => (3, b"-"),
             [0xE2, 0x88, 0x9E, ..] => (3, b"inf"),
             [0xE2, 0x80, 0xAF | 0x89, ..] => (3, b" "),
+            [0xE2, 0x80, 0x99, ..] => (3, b"'"),
             [0xC2, 0xA0, ..] => (2, b" "),
             [0xA0, ..] => (1, b" "),
             [0..0x80, ..] => (1, &rest[..1]),
@@ -142,7 +144,8 @@ pub(super) fn to_ascii(token: &[u8]) -> Option<Cow<'_, [u8]>> {
         rest = &rest[length..];
     }
     let text = text.trim_ascii();
-    Some(Cow::Owned(ungroup(text, b' ').unwrap_or_else(|| text.to_vec())))
+    let ungrouped = ungroup(text, b' ').or_else(|| ungroup(text, b'\''));
+    Some(Cow::Owned(ungrouped.unwrap_or_else(|| text.to_vec())))
 }
 
 /// Reads NaN and infinity as C runtimes print them.

@@ -67,4 +67,6 @@ pub(crate) struct TablePart {
     pub is_followed: bool,
     /// The missing marks that the file declares at its top. They hold unless the table has its own.
     pub declared_marks: Vec<String>,
+    /// The names above the file's first table, if this one has only a subtitle under them.
+    pub names: Vec<Option<String>>,
 }

@@ -75,11 +75,24 @@ impl LineSyntax {
         syntax
     }
 
+    fn mark_value(&self, text: &str) -> Option<f64> {
+        let read = |mark| number::parse(text.trim().as_bytes(), mark, false, self.precision);
+        read(b'.').or_else(|| read(self.decimal))
+    }
+
     /// Makes the number that `text` spells a missing value. Any other text changes nothing.
     pub(super) fn add_missing_number(&mut self, text: &str) {
-        let read = |mark| number::parse(text.trim().as_bytes(), mark, false, self.precision);
-        let value = read(b'.').or_else(|| read(self.decimal)).filter(|value| !value.is_nan());
-        self.missing_numbers.extend(value.map(f64::to_bits));
+        if !self.is_missing_mark(text) {
+            self.missing_numbers.extend(self.mark_value(text).map(f64::to_bits));
+        }
+    }
+
+    /// Whether a cell that holds `text` is a missing value already.
+    pub(super) fn is_missing_mark(&self, text: &str) -> bool {
+        match self.mark_value(text) {
+            Some(value) => value.is_nan() || self.missing_numbers().contains(&value),
+            None => self.marks.is_missing(text.as_bytes()),
+        }
     }
 
     /// The missing values that are numbers, rounded to the precision.

@@ -8,9 +8,10 @@
 use std::ops::RangeInclusive;
 
 use super::class::Class;
+use super::detect::{Findings, declared_mark, declares_blocks};
 use super::dialect::Dialect;
-use super::names::{NAMES, NameSearch, unique_names};
-use super::options::Arrangement;
+use super::names::{NAMES, NameSearch, UnitLine, are_names, subtitle_key, unique_names};
+use super::options::{Arrangement, ReadOptions};
 use super::rule::{Rule, RuleSubject, Why, first_answer};
 use super::shape::{LineShape, SourceLine};
 use super::split::trim_line;
@@ -37,10 +38,32 @@ pub(super) struct TableStart {
     pub top: LinePlace,
     /// The line of its names, or else of its first row.
     pub line: u64,
-    /// Whether it has the names of the table before.
-    pub is_alike: bool,
+    pub relation: Relation,
     /// Whether its rows start with a word.
     pub is_labelled: bool,
+    pub is_named: bool,
+}
+
+/// How a table compares with the one before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Relation {
+    SameNames,
+    /// It has only a subtitle, and the names above the first table hold for it too.
+    SameSubtitle,
+    /// A comment above it is either its names or a remark.
+    MaybeRenamed,
+    OtherUnits,
+    OtherMarks,
+    #[default]
+    OtherColumns,
+}
+
+/// How large a table is, and which it is. The table that the finder starts within has the index 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct TableSize {
+    cells: u64,
+    pub index: u64,
+    pub line: u64,
 }
 
 /// Consecutive rows of one width.
@@ -50,10 +73,17 @@ struct RowRun {
     counts: RangeInclusive<usize>,
     /// It is empty if nothing names them.
     names: Vec<Option<String>>,
+    units: Vec<UnitLine>,
+    /// The missing marks that are declared above them, and that the dialect lacks.
+    other_marks: Vec<String>,
     rows: u64,
 }
 
 impl RowRun {
+    fn new(counts: RangeInclusive<usize>) -> Self {
+        Self { counts, names: Vec::new(), units: Vec::new(), other_marks: Vec::new(), rows: 0 }
+    }
+
     fn takes(&self, counts: &RangeInclusive<usize>) -> bool {
         self.counts.start() <= counts.end() && counts.start() <= self.counts.end()
     }
@@ -81,8 +111,9 @@ struct TitleNames {
     names: Vec<Option<String>>,
     /// Whether they are a header, rather than words that happen to fit the columns.
     is_header: bool,
-    /// Whether the lines under them are not those under the dialect's names.
-    has_other_units: bool,
+    /// Whether they are a comment that is spaced or spelt as names are.
+    is_likely_comment: bool,
+    units: Vec<UnitLine>,
 }
 
 /// Rows that may begin a table.
@@ -102,6 +133,12 @@ pub(super) struct Candidate {
     has_ended: bool,
 }
 
+impl Candidate {
+    fn is(&self, relation: Relation) -> Option<()> {
+        (self.start.relation == relation).then_some(())
+    }
+}
+
 type TableRule = Rule<fn(&Candidate) -> Option<()>>;
 
 pub(super) const NEXT_TABLE: &[TableRule] = &[
@@ -109,13 +146,40 @@ pub(super) const NEXT_TABLE: &[TableRule] = &[
         name: "same-names",
         says: "tables with the same names are read as one, and the titles between them passed over",
         example: ("Run 1\nt v\n0 1.5\n1 2.5\nRun 2\nt v\n2 3.5\n", "t: 0 1 2 | v: 1.5 2.5 3.5"),
-        apply: |next| next.start.is_alike.then_some(()),
+        apply: |next| next.is(Relation::SameNames),
+    },
+    Rule {
+        name: "same-subtitle",
+        says: "so are those under a subtitle such as ZONE T=2, if one like it follows the names",
+        example: ("t,v\nStep R=1\n0,1.5\n1,2.5\nStep R=2\n0,3.5\n", "t: 0 1 0 | v: 1.5 2.5 3.5"),
+        apply: |next| next.is(Relation::SameSubtitle),
+    },
+    Rule {
+        name: "changed-units",
+        says: "the same names above other units begin another table",
+        example: ("# t v\n# s V\n0 1.5\n1 2.5\n# t v\n# s mV\n2 3.5\n", "fails table 1"),
+        apply: |next| next.is(Relation::OtherUnits),
+    },
+    Rule {
+        name: "changed-mark",
+        says: "so does another missing mark, if it comes with the names or the first table has one too",
+        example: ("# nodata = -9\n1.5\n-9\n# nodata = -7\n-7\n2.5\n", "fails table 1"),
+        apply: |next| next.is(Relation::OtherMarks),
     },
     Rule {
         name: "changed-names",
         says: "a header or comment that has some of the names, but differs, begins another table",
         example: ("# t a b\n0 1.5 2\n1 2.5 3\n# t b a\n2 4 3.5\n", "fails table 1"),
         apply: |next| next.shares_names.then_some(()),
+    },
+    Rule {
+        name: "names-or-remark",
+        says: "where a comment has the names, a later one like it with all other names draws a warning",
+        example: (
+            "# x sin\n0 1.5\n\n# freq gain\n1 2.5\n",
+            "x: 0 1 | sin: 1.5 2.5; warns table all",
+        ),
+        apply: |next| next.is(Relation::MaybeRenamed),
     },
     Rule {
         name: "new-header",
@@ -155,23 +219,50 @@ pub(super) struct TableFinder {
     top: Option<LinePlace>,
     /// The place after the last line that it was shown.
     next: LinePlace,
+    /// The rows of the dialect since then.
+    rows_since: u64,
+    /// Whether a blank line stands among the titles, or among the rows directly before them.
+    has_blank_line: bool,
     /// Whether rows have changed their width and then changed it again.
     is_ragged: bool,
+    /// The key of the subtitle under the first table's names.
+    subtitle: Option<Vec<u8>>,
+    honours_marks: bool,
+    first_declares_marks: bool,
+    /// The current table, whose cells are not counted yet, and the largest before it.
+    latest: TableSize,
+    largest: TableSize,
 }
 
 impl TableFinder {
-    /// A finder that starts within the dialect's table.
-    pub fn within(dialect: &Dialect) -> Self {
-        let mut names: Vec<_> = dialect.fields.iter().map(|field| field.name.clone()).collect();
-        names.truncate(names.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+    /// A finder that starts within the dialect's table, whose first row is at `first_line`.
+    pub fn within(
+        dialect: &Dialect,
+        findings: &Findings,
+        options: &ReadOptions,
+        first_line: u64,
+    ) -> Self {
+        let run = RowRun::new(dialect.required..=dialect.fields.len());
         Self {
             current: Some(RowRun {
-                counts: dialect.required..=dialect.fields.len(),
-                names,
-                rows: 0,
+                names: names_of(dialect),
+                units: findings.units.clone(),
+                ..run
             }),
+            next: LinePlace { offset: 0, line: first_line },
+            subtitle: findings.subtitle.clone(),
+            honours_marks: !options.ignores_declared_marks,
+            first_declares_marks: !findings.declared_marks.is_empty(),
+            latest: TableSize { line: findings.own_table.line, ..TableSize::default() },
             ..Self::default()
         }
+    }
+
+    /// The first of the tables with the most cells so far.
+    pub fn largest(&self) -> TableSize {
+        let cells = self.current.as_ref().map_or(0, |run| run.rows * *run.counts.start() as u64);
+        let is_latest = cells > self.largest.cells || self.latest.index == 0;
+        if is_latest { TableSize { cells, ..self.latest } } else { self.largest }
     }
 
     /// Where the text after the current table starts, if any has come.
@@ -187,6 +278,7 @@ impl TableFinder {
             word_first: dialect.starts_with_label(),
             ..LineShape::default()
         };
+        self.rows_since += count;
         self.add_rows(count, &shape, self.next, dialect, why)
     }
 
@@ -198,6 +290,7 @@ impl TableFinder {
         dialect: &Dialect,
         why: &mut Why,
     ) -> Option<TableStart> {
+        self.has_blank_line |= place.line > self.next.line + std::mem::take(&mut self.rows_since);
         self.next =
             LinePlace { offset: place.offset + text.len() as u64 + 1, line: place.line + 1 };
         let (syntax, text) = (&dialect.syntax, trim_line(text));
@@ -245,7 +338,7 @@ impl TableFinder {
         if self.candidate.is_none() {
             self.candidate = self.candidate_at(place, counts, shape.word_first, dialect);
             self.titles.clear();
-            self.title_bytes = 0;
+            (self.title_bytes, self.has_blank_line) = (0, false);
         }
         match (&mut self.candidate, &mut self.current) {
             (Some(candidate), _) => {
@@ -276,28 +369,61 @@ impl TableFinder {
             return None;
         }
         let top = self.top.unwrap_or(place);
-        let mut start = TableStart { top, line: place.line, is_alike: false, is_labelled };
-        let mut run = RowRun { counts, names: Vec::new(), rows: 0 };
+        let mut start = TableStart { top, line: place.line, is_labelled, ..TableStart::default() };
+        let mut run = RowRun::new(counts);
         let is_untitled = self.titles.is_empty() && current.is_some();
         let mut overhead = if is_untitled { Overhead::Rows } else { Overhead::Title };
         let mut shares_names = false;
-        if let Some(TitleNames { line, names, is_header, has_other_units }) =
-            self.names_above(&run.counts, dialect)
-        {
-            run.names = names;
-            shares_names = current.is_some_and(|current| current.shares_a_name_with(&run));
-            start.is_alike =
-                shares_names && !has_other_units && current.is_some_and(|it| it.names == run.names);
+        let is_subtitled = has_same_width && self.repeats_subtitle(dialect);
+        // The settings of a subtitle may happen to be as many as the columns.
+        let is_subtitle =
+            |it: &TitleNames| is_subtitled && it.names.iter().flatten().any(|it| it.contains('='));
+        if let Some(title) = self.names_above(&run.counts, dialect).filter(|it| !is_subtitle(it)) {
+            (run.names, run.units) = (title.names, title.units);
+            (start.line, start.is_named) = (title.line, true);
+            if let Some(current) = current {
+                shares_names = current.shares_a_name_with(&run);
+                let has_comment_names =
+                    !current.names.is_empty() && dialect.header_lines.is_empty();
+                if shares_names && current.names == run.names {
+                    let is_alike = run.units.iter().all(|line| current.units.contains(line));
+                    start.relation =
+                        if is_alike { Relation::SameNames } else { Relation::OtherUnits };
+                } else if has_same_width
+                    && has_comment_names
+                    && !shares_names
+                    && title.is_likely_comment
+                {
+                    // If it is a remark, the names above it still hold.
+                    (run.names, run.units) = (current.names.clone(), current.units.clone());
+                    start.relation = Relation::MaybeRenamed;
+                }
+            }
             // Among rows without names, a few words are more likely a remark than a header.
             let is_remark = has_same_width
                 && dialect.syntax.separator.is_blank()
                 && current.is_some_and(|current| current.names.is_empty());
-            if is_header && !is_remark {
+            if title.is_header && !is_remark {
                 overhead = Overhead::Header;
             }
-            start.line = line;
+        } else if is_subtitled {
+            overhead = Overhead::Header;
+            if !self.titles.iter().any(|(_, text)| declares_blocks(text)) {
+                (run.names, start.relation) = (names_of(dialect), Relation::SameSubtitle);
+            }
         }
-        if has_same_width && overhead != Overhead::Header && !shares_names {
+        let goes_on = has_same_width && overhead != Overhead::Header && !shares_names;
+        // A lone `# bad value: 17` among the rows is more likely a remark than a declaration.
+        if let Some(marks) =
+            self.other_marks(dialect).filter(|_| self.first_declares_marks || !goes_on)
+        {
+            let is_changed = current.is_some_and(|current| current.other_marks != marks);
+            if is_changed && (goes_on || start.relation != Relation::OtherColumns) {
+                start.relation = Relation::OtherMarks;
+            }
+            run.other_marks = marks;
+        }
+        if goes_on && start.relation == Relation::OtherColumns {
             return None;
         }
         let is_far = |current: &RowRun| current.counts.start().abs_diff(*run.counts.start()) > 1;
@@ -315,39 +441,59 @@ impl TableFinder {
         })
     }
 
+    /// Whether the titles start as the subtitle of the first table does, whose names still hold.
+    fn repeats_subtitle(&self, dialect: &Dialect) -> bool {
+        let Some(subtitle) = &self.subtitle else { return false };
+        let mut texts = self.titles.iter().map(|(_, text)| text.trim_ascii_start());
+        let first = texts.find(|text| dialect.syntax.marks.comment(text).is_none());
+        first.and_then(subtitle_key) == Some(subtitle)
+            && self.current.as_ref().is_some_and(|current| current.names == names_of(dialect))
+    }
+
+    /// If the titles declare missing marks, those of them that the dialect lacks.
+    fn other_marks(&self, dialect: &Dialect) -> Option<Vec<String>> {
+        let titles = self.titles.iter().filter(|_| self.honours_marks);
+        let mut marks = titles.filter_map(|(_, text)| declared_mark(text, dialect)).peekable();
+        marks.peek()?;
+        Some(marks.filter(|mark| !dialect.syntax.is_missing_mark(mark)).collect())
+    }
+
     fn names_above(&self, counts: &RangeInclusive<usize>, dialect: &Dialect) -> Option<TitleNames> {
         let syntax = &dialect.syntax;
-        // Names that were lined up with the fields are known again only by their text.
-        let is_own = |(_, text): &&(u64, Vec<u8>)| {
-            dialect.header_lines.first().is_some_and(|names| names == text.trim_ascii())
-        };
-        let is_unit_or_remark = |(_, text): &&(u64, Vec<u8>)| {
-            dialect.is_header(text) || syntax.marks.comment(text.trim_ascii_start()).is_some()
-        };
-        if let Some((line, _)) = self.titles.iter().rev().take_while(is_unit_or_remark).find(is_own)
-        {
-            let names = Self::within(dialect).current?.names;
-            return Some(TitleNames {
-                line: *line,
-                names,
-                is_header: true,
-                has_other_units: false,
-            });
-        }
         let above = self.titles.iter().map(|(number, text)| {
             let comment = syntax.marks.comment(text.trim_ascii_start());
             SourceLine { text, comment, start: 0, number: *number }
         });
         let above: Vec<_> = above.collect();
+        // Names that were lined up with the fields are known again only by their text.
+        let is_own = |line: &SourceLine| {
+            dialect.header_lines.first().is_some_and(|names| names == line.text.trim_ascii())
+        };
+        let is_unit_or_remark =
+            |line: &&SourceLine| dialect.is_header(line.text) || line.comment.is_some();
+        if let Some(below) = above.iter().rev().take_while(is_unit_or_remark).position(is_own) {
+            let (lines, counts) = (&above[above.len() - below - 1..], counts.clone());
+            let units = || NameSearch::new(syntax, lines, counts, &[], false).units(0, &[]);
+            return Some(TitleNames {
+                line: lines[0].number,
+                names: names_of(dialect),
+                is_header: true,
+                is_likely_comment: false,
+                units: if below > 0 { units() } else { Vec::new() },
+            });
+        }
         let search = |counts| {
             let search = NameSearch::new(syntax, &above, counts, &[], false);
             let (_, header) = first_answer(NAMES, |rule| rule(&search))?;
-            (header.line.exact && !search.is_sentence(&header.line.names)).then_some(header)
+            let units = search.units(header.line.index, &header.annotations);
+            (header.line.exact && !search.is_sentence(&header.line.names))
+                .then_some((header, units))
         };
         // Padded rows do not show their width, so a table of fewer columns has only its names.
         let fewer = (2..*counts.start()).rev().take(64);
         let fewer = fewer.filter(|_| dialect.arrangement == Arrangement::Padded);
-        let header = search(counts.clone()).or_else(|| fewer.map(|it| it..=it).find_map(search))?;
+        let (header, units) =
+            search(counts.clone()).or_else(|| fewer.map(|it| it..=it).find_map(search))?;
 
         let (line, names) = (&above[header.line.index], &header.line.names);
         let is_word =
@@ -356,12 +502,15 @@ impl TableFinder {
         let is_header = line.comment.is_none()
             && 2 * names.iter().filter(|name| is_word(name)).count() > names.len()
             && names.iter().any(|name| !name.is_empty() && *name != names[0]);
-        let is_new = |line: &SourceLine| line.comment.is_none() && !dialect.is_header(line.text);
+        let is_set_off = self.has_blank_line || are_names(names, line.content(), &syntax.separator);
         Some(TitleNames {
             line: line.number,
             names: unique_names(names),
             is_header: is_header || header.is_declared,
-            has_other_units: header.annotations.iter().any(|&index| is_new(&above[index])),
+            is_likely_comment: line.comment.is_some()
+                && !header.is_declared
+                && (is_set_off || !units.is_empty()),
+            units,
         })
     }
 
@@ -375,9 +524,18 @@ impl TableFinder {
         }
         why.record(rule, RuleSubject::Line(candidate.start.line));
         let Candidate { run, start, .. } = self.candidate.take()?;
+        self.largest = self.largest();
+        self.latest = TableSize { cells: 0, index: self.latest.index + 1, line: start.line };
         (self.current, self.top, self.is_ragged) = (Some(run), None, false);
         Some(start)
     }
+}
+
+/// The names of the fields, up to the last that has one.
+pub(super) fn names_of(dialect: &Dialect) -> Vec<Option<String>> {
+    let mut names: Vec<_> = dialect.fields.iter().map(|field| field.name.clone()).collect();
+    names.truncate(names.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+    names
 }
 
 /// Whether a line is a row of some table, whatever that table's columns are.

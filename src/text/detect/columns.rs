@@ -8,6 +8,7 @@ use crate::text::class::{Class, runs_together};
 use crate::text::dialect::{Dialect, excerpt, missing_hint};
 use crate::text::number::other_mark;
 use crate::text::options::ReadOptions;
+use crate::text::review::{negative_in_accounts, unread_number};
 use crate::text::rule::{Rule, RuleSubject};
 use crate::text::shape::ClassedCell;
 use crate::text::split::{LineCells, is_bracket, unbracket};
@@ -189,6 +190,7 @@ fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions
     let is_between_commas = separator == Separator::Byte(b',');
     let mut votes = MarkVotes { is_between_commas, ..MarkVotes::default() };
     let (mut is_grouped, mut has_brackets) = ([false; 2], false);
+    let has_spaced_groups = sample.join_spaced_groups();
     for ClassedCell { text, class, quoted } in sample.entries() {
         match class {
             Class::Fraction(mark) => votes.sure[usize::from(mark == b',')] += 1,
@@ -216,7 +218,7 @@ fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions
     };
     let brackets = has_brackets || sample.rows.iter().any(has_lone_bracket);
     let mut syntax = LineSyntax::new(options, separator, decimal);
-    syntax.thousands |= is_grouped[usize::from(decimal == b',')];
+    syntax.thousands |= has_spaced_groups || is_grouped[usize::from(decimal == b',')];
     syntax.brackets = brackets;
     syntax
 }
@@ -254,11 +256,13 @@ impl SampledColumn<'_> {
         let (row, message) = if counts.numbers > 0 {
             let row = find(&|entry| entry.class != Class::Empty && !entry.class.is_value())?;
             let text = row.entry(index).text;
+            let remedy = unread_number(text).unwrap_or_else(|| {
+                message!("{} reads that text as a missing value", missing_hint(text))
+            });
             let message = message!(
-                "field {field} mixes numbers with text such as {}, and is left out; {} reads that \
-                 text as a missing value",
+                "field {field} mixes numbers with text such as {}, and is left out; {}",
                 excerpt(text),
-                missing_hint(text)
+                remedy
             );
             (row, message)
         } else {
@@ -272,8 +276,13 @@ impl SampledColumn<'_> {
             let remedy = Some(syntax.remedy(text, row.line.text)).filter(|remedy| {
                 let has_mark = text.contains(&other_mark(syntax.decimal)) || text.contains(&b' ');
                 // A column of missing values would be of no use.
-                has_mark && remedy.hints().all(|hint| hint.option() != "missing")
+                has_mark
+                    && remedy.hints().next().is_some()
+                    && remedy.hints().all(|hint| hint.option() != "missing")
             });
+            // `number` would lose the sign of `3.5-`.
+            let negative = str::from_utf8(text).ok().and_then(negative_in_accounts);
+            let remedy = remedy.or_else(|| negative.and_then(|_| unread_number(text)));
             let remedy = remedy.unwrap_or_else(|| {
                 Message::from(format!("number(c{field}) is the number that it starts with"))
             });

@@ -1,4 +1,4 @@
-//! Honours what a file declares about itself: that its rows are wrapped, or which value is missing.
+//! Honours what a file declares about itself: how its rows are arranged, or which value is missing.
 //!
 //! A declaration stands in for an option that the user could have given. Where that option changes
 //! how lines look, detection starts again with it.
@@ -129,6 +129,50 @@ pub(super) fn other_options(
     why.decide(OTHER_OPTIONS, RuleSubject::File, |rule| rule(&surveyed))
 }
 
+/// The `KEY=value` pairs of a line, each as the word before the sign and the word after it.
+fn assignments(line: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let is_gap = |byte: &u8| !byte.is_ascii_alphanumeric();
+    memchr::memchr_iter(b'=', line).filter_map(move |at| {
+        let key = line[..at].trim_ascii_end().rsplit(is_gap).next()?;
+        Some((key, line[at + 1..].trim_ascii_start().split(is_gap).next()?))
+    })
+}
+
+fn is_one_of(word: &[u8], known: [&str; 2]) -> bool {
+    known.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
+}
+
+/// Whether a line says, as Tecplot's do, that all values of one variable come before the next.
+pub(in crate::text) fn declares_blocks(line: &[u8]) -> bool {
+    assignments(line).any(|(key, value)| {
+        is_one_of(key, ["DATAPACKING", "F"]) && is_one_of(value, ["BLOCK", "FEBLOCK"])
+    })
+}
+
+/// The size of a mesh whose rows are its nodes, and then the nodes' numbers for each element.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::text) struct Mesh {
+    pub nodes: u64,
+    pub elements: u64,
+    pub line: u64,
+}
+
+impl Mesh {
+    /// Reads Tecplot's `ZONE N=12, E=10`, which may go on over several lines.
+    pub(super) fn declared_in(above: &[SourceLine]) -> Option<Self> {
+        let is_zone = |line: &SourceLine| {
+            line.text.trim_ascii_start().get(..4).is_some_and(|it| it.eq_ignore_ascii_case(b"ZONE"))
+        };
+        let zone = &above[above.iter().rposition(is_zone)?..];
+        let count = |keys| {
+            let mut pairs = zone.iter().flat_map(|line| assignments(line.text));
+            str::from_utf8(pairs.find(|(key, _)| is_one_of(key, keys))?.1).ok()?.parse().ok()
+        };
+        let (nodes, elements) = (count(["N", "NODES"])?, count(["E", "ELEMENTS"])?);
+        Some(Self { nodes, elements, line: zone[0].number })
+    }
+}
+
 /// A setting that may declare a missing mark.
 pub(in crate::text) struct MarkSetting<'a> {
     /// The letters of its key, in lower case.
@@ -227,9 +271,44 @@ fn mark_of(setting: &Setting, marks: &Marks, why: &mut Why) -> Option<String> {
     Some(value.to_owned())
 }
 
-pub(super) fn declares_mark(line: &[u8], dialect: &Dialect) -> bool {
+/// The missing mark that a line declares, if it does.
+pub(in crate::text) fn declared_mark(line: &[u8], dialect: &Dialect) -> Option<String> {
     let mut found = settings_where(line, dialect, may_declare_mark);
-    found.any(|setting| mark_of(&setting, &dialect.syntax.marks, &mut Why::default()).is_some())
+    found.find_map(|setting| mark_of(&setting, &dialect.syntax.marks, &mut Why::default()))
+}
+
+/// The other spellings of a huge mark. It is a single-precision number, which a writer often prints
+/// with one count of digits in the header and with another in the rows.
+fn respellings(mark: &str) -> impl Iterator<Item = String> {
+    let single = mark.parse().ok().filter(|it: &f32| it.is_finite() && it.abs() >= 1e20);
+    single.map(f64::from).into_iter().flat_map(|value| {
+        [5, 6, 7, 8, 16].into_iter().map(move |decimals| format!("{value:.decimals$e}"))
+    })
+}
+
+/// Says which marks are honoured. Several are often meant for a column each, but hold for all.
+fn report_marks(marks: &[String]) -> Option<Problem> {
+    let value = |mark: &String| mark.parse::<f64>().ok().filter(|value| !value.is_nan());
+    let mut numbers = marks.iter().filter_map(value);
+    let are_at_odds = numbers.next().is_some_and(|first| numbers.any(|other| other != first));
+    let shown: Vec<_> = marks.iter().map(|mark| excerpt(mark.as_bytes())).collect();
+    let (last, others) = shown.split_last()?;
+    let keep = OptionName::NoAutoMissing;
+    let message = match others {
+        [] => message!(
+            "the file declares {last} to be its missing value, so it is read as that; {} keeps it",
+            keep
+        ),
+        _ => message!(
+            "the file declares {} and {last} to be missing values, and each is read as that in \
+             every column; {} keeps them, and {} then names the right ones",
+            others.join(", "),
+            keep,
+            OptionName::Missing
+        ),
+    };
+    let make = if are_at_odds { Problem::warning } else { Problem::note };
+    Some(make(ProblemKind::DeclaredMissing, message))
 }
 
 /// Makes the marks that `preamble` declares missing values. A mark that is no number changes how
@@ -265,13 +344,9 @@ pub(super) fn apply_marks(
     }
     for mark in &declared {
         dialect.syntax.add_missing_number(mark);
-        let message = message!(
-            "the file declares {} to be its missing value, so it is read as that; {} keeps it",
-            excerpt(mark.as_bytes()),
-            OptionName::NoAutoMissing
-        );
-        out.problems.push(Problem::note(ProblemKind::DeclaredMissing, message));
+        respellings(mark).for_each(|text| dialect.syntax.add_missing_number(&text));
     }
+    out.problems.extend(report_marks(&declared));
     out.findings.declared_marks = declared;
     None
 }

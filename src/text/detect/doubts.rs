@@ -3,6 +3,7 @@
 //! Nothing here changes how a file is read. Each warning says which reading was chosen, and names
 //! the option that confirms it or chooses the other. Every rule is tried, not only the first.
 
+use super::declared::declares_blocks;
 use super::lines::{Lines, WINDOW};
 use super::sample::{SampledRow, TableSample};
 use super::top::Top;
@@ -38,6 +39,12 @@ pub(super) const DOUBTS: &[DoubtRule] = &[
         apply: |table| table.packed_rows(),
     },
     Rule {
+        name: "packed-blocks",
+        says: "so is one that declares a block of values for each variable, as DATAPACKING=BLOCK does",
+        example: ("VARIABLES = x, y\nZONE I=2, DATAPACKING=BLOCK\n0.5 1.5\n7.5 8.5\n", "fails"),
+        apply: |table| table.packed_blocks(),
+    },
+    Rule {
         name: "comma-or-delimiter",
         says: "rows like 2,5 may be one number or two",
         example: ("0,125\n2,5\n", "c1: 0 2 | c2: 125 5; warns decimal_comma"),
@@ -71,7 +78,7 @@ pub(super) const DOUBTS: &[DoubtRule] = &[
     },
     Rule {
         name: "totals-row",
-        says: "a last row labelled Total or the like, in a table of under 64 KiB, may sum up the rest",
+        says: "last rows labelled Total, Mean, SD or the like, in a table of under 64 KiB, may sum up the rest",
         example: ("n,v\na,1\nb,2\nTotal,3\n", "v: 1 2 3; warns skip_footer 1"),
         apply: |table| table.totals_row(),
     },
@@ -131,15 +138,26 @@ impl SampledTable<'_, '_> {
         if self.dialect.fields.len() == 2 && self.dialect.width() == 2 {
             return None;
         }
+        let layout = "each line has one x and then the y values of several points. They are not \
+                      unpacked, so export the data as pairs of x and y";
+        Some(self.refuse_packing(line, layout))
+    }
+
+    fn packed_blocks(&self) -> Option<Problem> {
+        let line =
+            self.above.iter().rfind(|it| it.comment.is_none() && declares_blocks(it.text))?;
+        let layout = "all values of one variable come before those of the next. They are not \
+                      unpacked, so export the data with a line for each point";
+        Some(self.refuse_packing(line, layout))
+    }
+
+    /// It is only a warning if the user has said how to read the lines.
+    fn refuse_packing(&self, line: &SourceLine, layout: &str) -> Problem {
         let is_meant =
             self.options.separator.is_some() || self.options.arrangement != Arrangement::Lines;
-        let message = format!(
-            "{} declares packed rows: each line has one x and then the y values of several points. \
-             They are not unpacked, so export the data as pairs of x and y",
-            excerpt(line.text)
-        );
+        let message = format!("{} declares packed rows: {layout}", excerpt(line.text));
         let severity = if is_meant { Severity::Warning } else { Severity::Error };
-        Some(Problem::new(severity, ProblemKind::PackedRows, message).at(line.number + 1))
+        Problem::new(severity, ProblemKind::PackedRows, message).at(line.number + 1)
     }
 
     fn comma_is_delimiter_or_not(&self) -> Option<Message> {
@@ -276,17 +294,40 @@ impl SampledTable<'_, '_> {
     fn totals_row(&self) -> Option<Problem> {
         let (syntax, body) = (&self.dialect.syntax, self.body?);
         let ends = |text: &[u8]| memchr::memchr_iter(syntax.line_end, text).count() as u64;
-        let (rows, blanks) = body.split_at(body.trim_ascii_end().len());
-        let last = &rows[memchr::memrchr(syntax.line_end, rows)? + 1..];
-        let label = syntax.cells(last).next()?.text;
-        is_summary_label(label).then(|| {
-            let message = message!(
-                "the last row, {}, is read as data but may sum up the others; {} drops it",
-                excerpt(label),
-                OptionName::SkipFooter.with(ends(blanks).max(1))
-            );
-            let line = self.rows[0].line.number + 1 + ends(rows);
-            Problem::warning(ProblemKind::TotalsRow, message).at(line)
-        })
+        let (mut start, mut top) = (body.len(), None);
+        let (mut count, mut is_certain) = (0, false);
+        for line in body.split_inclusive(|&byte| byte == syntax.line_end).rev() {
+            start -= line.len();
+            let mut cells = syntax.cells(line.trim_ascii_end()).map(|cell| cell.text);
+            let Some(label) = cells.find(|text| !text.is_empty()) else { continue };
+            if !is_summary_label(label) && !is_statistic_label(label) {
+                // `SD` or `Max` alone is as likely to be a state or a person.
+                let (start, label) = top.filter(|_| is_certain || count > 1)?;
+                let (rows, them) = if count > 1 {
+                    (format!("the last {count} rows, from {}, are", excerpt(label)), "them")
+                } else {
+                    (format!("the last row, {}, is", excerpt(label)), "it")
+                };
+                let lines = ends(&body[start..]) + u64::from(body.last() != Some(&syntax.line_end));
+                let message = message!(
+                    "{rows} read as data but may sum up the others; {} drops {them}",
+                    OptionName::SkipFooter.with(lines)
+                );
+                let line = self.rows[0].line.number + 1 + ends(&body[..start]);
+                return Some(Problem::warning(ProblemKind::TotalsRow, message).at(line));
+            }
+            (top, count) = (Some((start, label)), count + 1);
+            is_certain |= is_summary_label(label);
+        }
+        None
     }
+}
+
+/// Whether a label names a statistic that is given along with a total or a mean.
+fn is_statistic_label(text: &[u8]) -> bool {
+    const LABELS: &str = "sd std stdev stddev standarddeviation se sem stderr standarderror var \
+                          variance cv rsd median min minimum max maximum range count n";
+    let letters =
+        || text.iter().filter(|byte| !b" ._:%".contains(byte)).map(u8::to_ascii_lowercase);
+    LABELS.split(' ').any(|label| letters().eq(label.bytes()))
 }

@@ -203,6 +203,11 @@ impl RowCount {
         Self::of(line, true, warning)
     }
 
+    /// Whether the line is no row, and counts so many.
+    pub fn heads(&self, rows: u64) -> bool {
+        !self.is_row && self.integers.contains(&rows)
+    }
+
     /// The warning, if the file's `rows` call for it.
     pub fn verdict(self, rows: u64) -> Option<Problem> {
         let counts_rows = self.integers.contains(&rows.saturating_sub(self.is_row.into()));

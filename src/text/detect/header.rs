@@ -9,14 +9,22 @@ use super::top::Top;
 use crate::data::FieldKind;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::dialect::{Dialect, counted, excerpt};
-use crate::text::names::{Header, NAMES, NameLine, NameSearch, unique_names};
+use crate::text::names::{Header, NAMES, NameLine, NameSearch, subtitle_key, unique_names};
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::rule::{RuleSubject, first_answer};
 use crate::text::shape::SourceLine;
 use crate::text::syntax::Separator;
 
-/// Names the fields, and gives the index of the line that the names came from. If the user stated
-/// that there is a header, that may be the first row, and `top` then moves down by one.
+/// The line that the names came from.
+#[derive(Clone, Copy)]
+pub(super) struct NamesSource {
+    pub index: usize,
+    /// Whether the format itself says that they are the names.
+    pub is_declared: bool,
+}
+
+/// Names the fields. If the user stated that there is a header, that may be the first row, and `top`
+/// then moves down by one.
 pub(super) fn apply(
     lines: &Lines,
     top: &mut Top,
@@ -24,8 +32,18 @@ pub(super) fn apply(
     dialect: &mut Dialect,
     options: &ReadOptions,
     out: &mut Conclusions,
-) -> Option<usize> {
+) -> Option<NamesSource> {
     if options.header == Some(false) {
+        return None;
+    }
+    let inherited = &options.part.names;
+    if (1..=dialect.fields.len()).contains(&inherited.len()) && !dialect.arrangement.ignores_lines()
+    {
+        dialect
+            .fields
+            .iter_mut()
+            .zip(inherited)
+            .for_each(|(field, name)| field.name = name.clone());
         return None;
     }
     let (seen, is_stated) = (lines.seen(), options.header == Some(true));
@@ -47,7 +65,7 @@ pub(super) fn apply(
     if dialect.arrangement == Arrangement::Flat || (dialect.arrangement.ignores_lines() && !exact) {
         return None;
     }
-    let line = &seen[index];
+    let (line, units) = (&seen[index], search.units(index, &annotations));
     if !exact && !align(&mut names, line, sample, dialect, &mut out.problems) {
         let message = format!(
             "{} has {} for {}, so it does not name the columns",
@@ -73,7 +91,10 @@ pub(super) fn apply(
         out.problems.push(Problem::note(ProblemKind::NameEncoding, message).at(line.number + 1));
     }
     assign(&names, dialect);
-    Some(index)
+    let mut below = seen[..top.first_row].iter().skip(index + 1).filter(|it| it.comment.is_none());
+    out.findings.subtitle = below.find_map(|line| subtitle_key(line.text)).map(<[u8]>::to_vec);
+    out.findings.units = units;
+    Some(NamesSource { index, is_declared })
 }
 
 /// Lines up too few or too many names with the fields, if that can be done.

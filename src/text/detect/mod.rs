@@ -30,6 +30,8 @@ mod top;
 
 use std::sync::Arc;
 
+use self::declared::Mesh;
+pub(super) use self::declared::{declared_mark, declares_blocks};
 use self::first_row::RowCount;
 use self::lines::Lines;
 use self::opening::{OPENING_ROWS, Opening};
@@ -37,6 +39,7 @@ use self::sample::TableSample;
 use self::survey::SETTLING_ROWS;
 use super::dialect::Dialect;
 use super::marks::Marks;
+use super::names::UnitLine;
 use super::options::{Arrangement, ReadOptions, TablePart};
 use super::rule::Why;
 use super::syntax::LineSyntax;
@@ -67,7 +70,11 @@ pub(crate) struct Findings {
     /// The tables that were taken for preamble, and the one that was chosen.
     pub(super) earlier_tables: Vec<TableStart>,
     pub(super) own_table: TableStart,
+    /// What stands between the names and the rows, to compare later tables with.
+    pub(super) units: Vec<UnitLine>,
+    pub(super) subtitle: Option<Vec<u8>>,
     pub(super) row_count: Option<RowCount>,
+    pub(super) mesh: Option<Mesh>,
     /// The word of each watched field.
     pub(super) watched_words: Vec<(usize, Vec<u8>)>,
     pub(super) declared_marks: Vec<String>,
@@ -227,6 +234,7 @@ fn find_layout(
         return find_layout(head, whole, &amended, out);
     }
     out.findings.is_followed = options.part.is_followed;
+    out.findings.mesh = Mesh::declared_in(&lines.seen()[..top.first_row]);
     preamble::review(&lines, &top, names, &dialect, out);
     doubts::warn(&lines, &top, &sample, &dialect, options, out)?;
     first_row::warn(&mut lines, &top, &mut sample, &dialect, options, out)?;

@@ -1,10 +1,12 @@
 //! Notes the text above the table, and warns if rows seem to be part of it.
 
 use super::Conclusions;
+use super::header::NamesSource;
 use super::lines::Lines;
 use super::top::Top;
-use crate::problem::{OptionName, Problem, ProblemKind, message};
+use crate::problem::{OptionName, Problem, ProblemKind, Severity, message};
 use crate::text::dialect::{Dialect, counted, excerpt};
+use crate::text::number::digits;
 use crate::text::rule::{Rule, RuleSubject, Why};
 use crate::text::shape::{LineShape, SourceLine};
 use crate::text::tables::{LinePlace, TableFinder, TableStart};
@@ -18,9 +20,33 @@ pub(in crate::text) struct Preamble<'a> {
     /// The line of the table's names, or else of its first row, and how many rows have been seen.
     table_line: u64,
     rows_seen: usize,
+    /// The lines above the first row, if the file has one.
+    lines_above: Option<u64>,
+    has_declared_names: bool,
 }
 
 impl Preamble<'_> {
+    /// Whether the file opens with the number of lines above its rows, as a NASA Ames file does.
+    fn is_counted(&self) -> bool {
+        let (first, _) = self.texts[0];
+        let text = first.text.trim_ascii_start();
+        let count = str::from_utf8(&text[..digits(text).0]).ok().and_then(|it| it.parse().ok());
+        first.number == 0 && count.is_some() && count == self.lines_above
+    }
+
+    /// A problem of this `severity` that says how to read the earlier tables, if there are any.
+    fn report_tables(&self, severity: Severity) -> Option<Problem> {
+        let (first, count) = (self.tables.first()?, self.tables.len());
+        let message = message!(
+            "the skipped preamble holds {}; {} confirms the one at line {}, {} reads the first",
+            if count == 1 { "another table".into() } else { counted(count as u64, "other table") },
+            OptionName::Table.with(count + 1),
+            self.table_line + 1,
+            OptionName::Table.with(1)
+        );
+        Some(Problem::new(severity, ProblemKind::TableInPreamble, message).at(first.line + 1))
+    }
+
     /// The first line of a run of labelled rows that is longer than the table seems to be.
     fn long_run(&self) -> Option<(u64, usize)> {
         let is_row = |shape: &LineShape| {
@@ -37,29 +63,38 @@ type PreambleRule = Rule<fn(&Preamble) -> Option<Problem>>;
 
 pub(super) const PREAMBLE: &[PreambleRule] = &[
     Rule {
+        name: "counted-preamble",
+        says: "if the file opens with the number of lines above its rows, tables among them get a note",
+        example: (
+            "5 1001\nScales\n1 1\n-9 -9\nx y z\n5 6 7\n8 9 1\n2 3 4\n",
+            "x: 5 8 2 | y: 6 9 3 | z: 7 1 4",
+        ),
+        apply: |preamble| preamble.report_tables(Severity::Note).filter(|_| preamble.is_counted()),
+    },
+    Rule {
+        name: "above-declared-names",
+        says: "so do tables without names, above one whose names the format declares",
+        example: (
+            "BOX IN NM\n0 9\n0 8\nFIELDS x y z\n5 6 7\n8 9 1\n2 3 4\n",
+            "x: 5 8 2 | y: 6 9 3 | z: 7 1 4",
+        ),
+        apply: |preamble| {
+            let are_settings =
+                preamble.has_declared_names && !preamble.tables.iter().any(|table| table.is_named);
+            preamble.report_tables(Severity::Note).filter(|_| are_settings)
+        },
+    },
+    Rule {
         name: "table-in-preamble",
-        says: "an earlier table that is taken for preamble draws a warning, unless it is a few labels",
+        says: "any other earlier table that is taken for preamble draws a warning, unless it is a few labels",
         example: (
             "1 2\n3 4\nNext\n5 6 7\n8 9 1\n2 3 4\n",
             "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4; warns table 2",
         ),
         apply: |preamble| {
-            let (first, count) = (preamble.tables.first()?, preamble.tables.len());
-            let message = message!(
-                "the skipped preamble holds {}; {} confirms the one at line {}, {} reads the first",
-                if count == 1 {
-                    "another table".into()
-                } else {
-                    counted(count as u64, "other table")
-                },
-                OptionName::Table.with(count + 1),
-                preamble.table_line + 1,
-                OptionName::Table.with(1)
-            );
             let is_data = preamble.tables.iter().any(|table| !table.is_labelled)
                 || preamble.long_run().is_some();
-            let make = if is_data { Problem::warning } else { Problem::note };
-            Some(make(ProblemKind::TableInPreamble, message).at(first.line + 1))
+            preamble.report_tables(if is_data { Severity::Warning } else { Severity::Note })
         },
     },
     Rule {
@@ -92,15 +127,16 @@ pub(super) const PREAMBLE: &[PreambleRule] = &[
     },
 ];
 
-/// Reviews the lines above the first row. `names` is the index of the one that has the names.
+/// Reviews the lines above the first row.
 pub(super) fn review(
     lines: &Lines,
     top: &Top,
-    names: Option<usize>,
+    source: Option<NamesSource>,
     dialect: &Dialect,
     out: &mut Conclusions,
 ) {
     let (seen, findings) = (lines.seen(), &mut out.findings);
+    let names = source.map(|source| source.index);
     let table_line = seen.get(names.unwrap_or(top.first_row)).map_or(0, |line| line.number);
     findings.own_table.line = table_line;
     let above = seen.iter().enumerate().take(top.first_row);
@@ -129,6 +165,8 @@ pub(super) fn review(
         column_numbers: top.column_numbers.map(|index| &seen[index]),
         table_line,
         rows_seen: seen.len().saturating_sub(top.first_row),
+        lines_above: seen.get(top.first_row).map(|line| line.number),
+        has_declared_names: source.is_some_and(|source| source.is_declared),
     };
     out.problems.extend(findings.why.decide(PREAMBLE, RuleSubject::File, |rule| rule(&preamble)));
 }

@@ -7,7 +7,8 @@ use super::DetectResult;
 use super::lines::{Lines, WINDOW};
 use super::survey::LineRun;
 use crate::text::class::Class;
-use crate::text::number::non_finite;
+use crate::text::marks::Marks;
+use crate::text::number::{non_finite, ungroup};
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::shape::{ClassedCell, LineShape, SourceLine, entries};
 use crate::text::split::{LineCells, trim_line};
@@ -160,6 +161,23 @@ impl<'t, 'a> TableSample<'t, 'a> {
             Arrangement::Flat | Arrangement::Wrapped(_) => Some(1),
         };
         fields.unwrap_or(0)
+    }
+
+    /// Counts cells such as `1 200,50` as numbers, and says whether there are any. That had to wait
+    /// until a delimiter was chosen, because the blank could have separated two fields.
+    pub fn join_spaced_groups(&mut self) -> bool {
+        let has_damage = self.counts.iter().any(|counts| counts.damaged > 0);
+        if !has_damage || !matches!(self.table.separator, Separator::Byte(_)) {
+            return false;
+        }
+        let mut has_changed = false;
+        for entry in self.rows.iter_mut().flat_map(|row| &mut row.entries) {
+            if let Some(digits) = ungroup(entry.text, b' ') {
+                (entry.class, has_changed) = (Class::of(&digits, &Marks::default()), true);
+            }
+        }
+        self.count();
+        has_changed
     }
 
     /// Counts the numbers that have the other decimal mark as damaged.

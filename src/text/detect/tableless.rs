@@ -7,8 +7,7 @@ use crate::problem::{OptionName, Problem, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, excerpt};
 use crate::text::limits::{COLUMNS, PREAMBLE_BYTES, too_many_columns};
-use crate::text::names::are_units;
-use crate::text::number::plain_form;
+use crate::text::names::{are_names, are_units};
 use crate::text::options::ReadOptions;
 use crate::text::shape::SourceLine;
 use crate::text::split::{DELIMITERS, LineCells};
@@ -17,16 +16,13 @@ use crate::text::syntax::{LineSyntax, Separator};
 const SNIFFED_BYTES: usize = 512;
 /// The first bytes of formats that the test for control bytes would miss, because they are text or
 /// start with little binary data.
-const SIGNATURES: [&[u8]; 12] = [
+const SIGNATURES: [&[u8]; 9] = [
     b"\x89PNG",
     b"\xFF\xD8\xFF",
     b"GIF87a",
     b"GIF89a",
     b"%PDF-",
     b"%!PS",
-    b"PK\x03\x04",
-    b"\x93NUMPY",
-    b"\x89HDF",
     b"<?xml",
     b"<svg",
     b"<!DOCTYPE",
@@ -39,7 +35,7 @@ pub(super) fn refuse_binary(head: &[u8], whole: bool) -> DetectResult<()> {
         return Err(Detection::NeedMore);
     }
     if SIGNATURES.iter().any(|signature| head.starts_with(signature)) {
-        let what = "a picture, document or archive, not a table of numbers";
+        let what = "a picture or document, not a table of numbers";
         return Err(Detection::NotData(what.into()));
     }
     let start = &head[..head.len().min(SNIFFED_BYTES)];
@@ -131,18 +127,4 @@ pub(super) fn layout<'a>(
         dialect.set_fields(vec![FieldKind::Number; length]);
     }
     Ok((dialect, lines.position()))
-}
-
-/// Tells a header with no rows under it from a sentence.
-fn are_names(names: &[&[u8]], line: &[u8], separator: &Separator) -> bool {
-    let is_symbol = |name: &&&[u8]| {
-        name.len() == 1 || name.iter().any(|byte| byte.is_ascii_digit() || b"_([".contains(byte))
-    };
-    let is_tight_list =
-        *separator != Separator::Blank && !line.windows(2).any(|pair| pair == b", ");
-    let is_sentence = matches!(line.trim_ascii_end(), [.., b'.' | b'!' | b'?'] | [b'{' | b'<', ..]);
-    let has_number = names.iter().any(|name| plain_form(name).is_some());
-    !is_sentence
-        && !has_number
-        && (is_tight_list || 2 * names.iter().filter(is_symbol).count() >= names.len())
 }

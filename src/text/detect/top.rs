@@ -4,7 +4,7 @@
 //! that line is. No valid row is left above the start without a warning, and a line that may be a
 //! damaged row becomes an error or draws a warning.
 
-use super::declared::declares_mark;
+use super::declared::declared_mark;
 use super::first_row::RowCount;
 use super::lines::Lines;
 use super::sample::TableSample;
@@ -87,7 +87,8 @@ pub(super) const ABOVE_THE_ROWS: &[LineAboveRule] = &[
         says: "the rows start below a setting, or a line with no numbers in a row's places",
         example: ("Gain: 5\n1 2\n3 4\n", "c1: 1 3 | c2: 2 4"),
         apply: |LineAbove { line, .. }| {
-            let is_setting = line.shape.is_setting || declares_mark(line.text, line.dialect);
+            let is_setting =
+                line.shape.is_setting || declared_mark(line.text, line.dialect).is_some();
             (line.numbers + line.damaged == 0 || is_setting).then_some(Verdict::Text)
         },
     },

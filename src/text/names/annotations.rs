@@ -1,7 +1,8 @@
 //! Recognises the lines that may stand between the names and the rows: units, codes for how a
-//! logger processed each column or how it is formatted, and names continued on further lines.
+//! logger processed each column or how it is formatted, names continued on further lines, and
+//! subtitles.
 
-use super::{NameLine, NameSearch};
+use super::{Header, NameLine, NameSearch, subtitle_key};
 use crate::text::number::digits;
 use crate::text::syntax::Separator;
 
@@ -52,6 +53,61 @@ pub(super) fn count(stack: &[NameLine], search: &NameSearch) -> usize {
         lines_up && (are_units(&lower.names) || is_coded(lower) || is_stacked())
     };
     stack.windows(2).take(3).take_while(annotates).count()
+}
+
+/// Reads `x-axis,1,2` above `second,Volt,Volt`. Without the units it would be a setting.
+pub(super) fn numbered_channels<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
+    let [units] = &search.texts[..] else { return None };
+    let index = units.index.checked_sub(1).filter(|&it| search.above[it].comment.is_none())?;
+    // Single letters such as `m` and `V` are as likely to be names.
+    if !units.exact || !are_units(&units.names) || units.names.iter().all(|unit| unit.len() < 2) {
+        return None;
+    }
+    let line = search.split(index, search.above[index].text);
+    let (axis, channels) = line.names.split_first()?;
+    let is_word = |name: &[u8]| {
+        name.first().is_some_and(u8::is_ascii_alphabetic) && !matches!(name, [.., b':' | b'='])
+    };
+    let numbers = channels.iter().filter(|name| !is_word(name)).map(|name| match digits(name) {
+        (length @ 1..=2, []) => Some((length, *name)),
+        _ => None,
+    });
+    let numbers: Vec<_> = numbers.collect::<Option<_>>()?;
+    // One number under other text is rather the last of some settings.
+    let is_clear = numbers.len() > 1 || (numbers.len() == 1 && index == 0);
+    (line.exact && is_word(axis) && is_clear && numbers.is_sorted_by(|a, b| a < b))
+        .then(|| Header { annotations: vec![units.index], ..Header::of_line(line) })
+}
+
+/// Reads `X,CH1,Start` above `Sequence,Volt,0.5`, where the rows have two fields.
+pub(super) fn beside_settings<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
+    let [lower, upper, ..] = &search.texts[..] else { return None };
+    let (units, values) = lower.names.split_at_checked(*search.counts.start())?;
+    let is_number = |cell: &&[u8]| search.is_number(cell);
+    let fits = !search.syntax.separator.is_blank()
+        && upper.names.len() == lower.names.len()
+        && !values.is_empty()
+        && values.iter().all(is_number)
+        && !units.iter().chain(&upper.names).any(is_number);
+    fits.then(|| {
+        let names = upper.names[..units.len()].to_vec();
+        let line = NameLine { index: upper.index, names, exact: true };
+        Header { annotations: vec![lower.index], ..Header::of_line(line) }
+    })
+}
+
+/// Reads names that only subtitles part from the rows.
+pub(super) fn above_subtitle<'a>(search: &NameSearch<'_, 'a>) -> Option<Header<'a>> {
+    let Separator::Byte(delimiter) = search.syntax.separator else { return None };
+    let mut texts = search.above.iter().enumerate().filter(|(_, line)| line.comment.is_none());
+    let (index, first) = texts.next().filter(|(_, line)| line.text.contains(&delimiter))?;
+    let mut are_subtitles =
+        texts.map(|(_, line)| subtitle_key(line.text).is_some() && !line.text.contains(&delimiter));
+    if !are_subtitles.next()? || !are_subtitles.all(|is| is) {
+        return None;
+    }
+    let line = search.split(index, first.text);
+    (line.exact && !search.is_setting(&line.names)).then(|| Header::of_line(line))
 }
 
 fn is_listed(list: &str, text: &[u8]) -> bool {

@@ -15,6 +15,7 @@ use std::ops::RangeInclusive;
 pub(super) use self::annotations::{are_format_codes, are_units};
 pub(super) use self::declared::log_curves;
 use super::class::Class;
+use super::number::plain_form;
 use super::rule::Rule;
 use super::shape::SourceLine;
 use super::split::{DELIMITERS, LineCells};
@@ -53,6 +54,9 @@ impl<'a> Header<'a> {
     }
 }
 
+/// The cells of a line of units or codes.
+pub(super) type UnitLine = Vec<Vec<u8>>;
+
 /// The lines above some rows, and what is known of those rows.
 pub(super) struct NameSearch<'s, 'a> {
     syntax: &'s LineSyntax,
@@ -71,6 +75,12 @@ pub(super) struct NameSearch<'s, 'a> {
 type NameRule = Rule<for<'a> fn(&NameSearch<'_, 'a>) -> Option<Header<'a>>>;
 
 pub(super) const NAMES: &[NameRule] = &[
+    Rule {
+        name: "numbered-channels",
+        says: "above a line of units, channels may have small numbers for names",
+        example: ("x-axis,1,2\nsecond,Volt,Volt\n0,1.5,2.5\n", "x-axis: 0 | 1: 1.5 | 2: 2.5"),
+        apply: annotations::numbered_channels,
+    },
     Rule {
         name: "header-line",
         says: "the line of text above the rows, or above their units and codes, has a name for each",
@@ -103,6 +113,18 @@ pub(super) const NAMES: &[NameRule] = &[
         says: "the label of the x axis and the legends of a plot name the columns",
         example: ("@ xaxis label \"t\"\n@ s0 legend \"Heat\"\n1 2.5\n", "t: 1 | Heat: 2.5"),
         apply: declared::legends,
+    },
+    Rule {
+        name: "names-and-settings",
+        says: "past the last field, the names may go on as keys, with their values beside the units",
+        example: ("X,CH1,Start,Step\nIndex,Volt,0.5,0.1\n0,1.5\n1,2.5\n", "X: 0 1 | CH1: 1.5 2.5"),
+        apply: annotations::beside_settings,
+    },
+    Rule {
+        name: "above-subtitle",
+        says: "delimited names on the first line of text may have a subtitle such as Step R=1 below them",
+        example: ("t\tv\nStep: R=1K\n0\t1.5\n", "t: 0 | v: 1.5"),
+        apply: annotations::above_subtitle,
     },
     Rule {
         name: "lone-name",
@@ -216,11 +238,23 @@ impl<'s, 'a> NameSearch<'s, 'a> {
         Some(Header { line: stack.get(position)?.clone(), annotations, is_declared: false })
     }
 
+    /// The lines of units and codes below the names at `index`: their `annotations`, and any comment
+    /// that has a unit for each field.
+    pub fn units(&self, index: usize, annotations: &[usize]) -> Vec<UnitLine> {
+        let is_annotation = |line: &&NameLine| annotations.contains(&line.index);
+        let is_units = |line: &&NameLine| {
+            is_annotation(line) || (line.index > index && line.exact && are_units(&line.names))
+        };
+        let lines =
+            self.texts.iter().filter(is_annotation).chain(self.comments.iter().filter(is_units));
+        lines.map(|line| line.names.iter().map(|unit| unit.to_vec()).collect()).collect()
+    }
+
     fn is_number(&self, name: &[u8]) -> bool {
         Class::of(name, &self.syntax.marks).is_number()
     }
 
-    /// Whether a line is a setting such as `Gain: high` or `Rate,5`, rather than names.
+    /// Whether a line is a setting such as `Gain: high`, `Rate,5` or `I=5 J=6`, rather than names.
     fn is_setting(&self, names: &[&[u8]]) -> bool {
         let is_key = |name: &&[u8]| matches!(name, [.., b':' | b'=']);
         let is_value = |(index, name): (usize, &&[u8])| {
@@ -229,6 +263,19 @@ impl<'s, 'a> NameSearch<'s, 'a> {
         };
         (names.iter().take(2).any(is_key) && !names.last().is_some_and(is_key))
             || (names.len() <= *self.counts.end() && names.iter().enumerate().any(is_value))
+            || self.are_assignments(names)
+    }
+
+    /// Whether cells give values to different keys. Names such as `T=300 T=400` repeat theirs.
+    fn are_assignments(&self, cells: &[&[u8]]) -> bool {
+        // Between blanks a word such as `ZONE` may lead them.
+        let is_led = self.syntax.separator.is_blank()
+            && cells.first().is_some_and(|first| !first.contains(&b'='));
+        let keys = cells[usize::from(is_led)..]
+            .iter()
+            .map(|cell| Some(&cell[..memchr::memchr(b'=', cell)?]));
+        let keys: Option<HashSet<_>> = keys.collect();
+        keys.is_some_and(|keys| keys.len() > 1 && keys.len() + usize::from(is_led) == cells.len())
     }
 
     /// Whether names that blanks separate are the words of a sentence.
@@ -249,6 +296,27 @@ impl<'s, 'a> NameSearch<'s, 'a> {
         let letters: usize = names.iter().map(|name| name.len()).sum();
         self.syntax.separator.is_blank() && names.iter().all(is_word) && letters > 4 * names.len()
     }
+}
+
+/// The word that starts a subtitle, which is a line such as `ZONE I=5` between names and rows.
+pub(super) fn subtitle_key(line: &[u8]) -> Option<&[u8]> {
+    let line = line.trim_ascii_start();
+    let letters = line.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+    (letters > 0 && line.contains(&b'=')).then(|| &line[..letters])
+}
+
+/// Tells names from a few words of prose by their looks alone.
+pub(super) fn are_names(names: &[&[u8]], line: &[u8], separator: &Separator) -> bool {
+    let is_symbol = |name: &&&[u8]| {
+        name.len() == 1 || name.iter().any(|byte| byte.is_ascii_digit() || b"_([".contains(byte))
+    };
+    let is_tight_list =
+        *separator != Separator::Blank && !line.windows(2).any(|pair| pair == b", ");
+    let is_sentence = matches!(line.trim_ascii_end(), [.., b'.' | b'!' | b'?'] | [b'{' | b'<', ..]);
+    let has_number = names.iter().any(|name| plain_form(name).is_some());
+    !is_sentence
+        && !has_number
+        && (is_tight_list || 2 * names.iter().filter(is_symbol).count() >= names.len())
 }
 
 /// The cells of a line, without the empty ones at its end.

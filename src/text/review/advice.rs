@@ -31,6 +31,10 @@ pub(super) struct Trouble<'a> {
     pub footer: Option<Hint>,
     pub is_overlong: bool,
     pub is_unended: bool,
+    /// Whether text follows the last bad line.
+    pub has_text_below: bool,
+    /// Whether the rows before this line are as many as the line above them says.
+    pub ends_counted_block: bool,
     /// The widths of the first lines of numbers, each with how many lines in turn have it.
     pub widths: &'a [(usize, u64)],
 }
@@ -65,6 +69,19 @@ impl BadLine<'_> {
 type AdviceRule = Rule<fn(&BadLine) -> Option<Message>>;
 
 pub(in crate::text) const ADVICE: &[AdviceRule] = &[
+    Rule {
+        name: "block-headers",
+        says: "a short line of integers, after as many rows as one like it announced, heads the next block",
+        example: ("10 2\n1 .5 .6\n2 .7 .8\n20 2\n1 .1 .2\n2 .3 .4\n", "fails on_error skip-line"),
+        apply: |bad| {
+            let is_header = bad.trouble.ends_counted_block
+                && bad.trouble.rows_after > 0
+                && bad.is_short()
+                && bad.line.shape.fractions == 0;
+            let hint = OptionName::OnError.with("skip-line");
+            is_header.then(|| message!("{} drops such headers of blocks, and joins the rows", hint))
+        },
+    },
     Rule {
         name: "wrapped-records",
         says: "lines whose lengths repeat in a cycle are records that are wrapped",
@@ -114,6 +131,22 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
         },
     },
     Rule {
+        name: "number-in-footer",
+        says: "one number below rows of three or more, with only text after it, starts a footer",
+        example: ("1950 .1 .2\n1951 .3 .4\n-99.9\nAn index\n", "fails skip_footer 2"),
+        apply: |bad| {
+            let Trouble { footer, has_text_below, bad_lines, .. } = bad.trouble;
+            let is_lone = bad.is_short() && bad.line.shape.filled == 1 && *bad_lines == 1;
+            let starts_footer = is_lone && *has_text_below && bad.line.dialect.required > 2;
+            let (hint, flat) = (footer.as_ref().filter(|_| starts_footer)?, OptionName::Flat);
+            Some(message!(
+                "{} drops it as a footer, {} reads all numbers as one column",
+                *hint,
+                flat
+            ))
+        },
+    },
+    Rule {
         name: "wrapped-series",
         says: "unnamed numbers with a short last line, or with lines of many lengths, are one series",
         example: (".1 .2 .3\n.4 .5 .6\n.7\n", "fails flat"),
@@ -148,17 +181,19 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
         example: ("t v\n1 2.5\n2 MM\n3 4.5\n", "fails missing MM"),
         apply: |bad| {
             let BadLine { trouble, fault, line } = bad;
-            let is_row = match trouble.line.kind {
+            let may_be_row = match trouble.line.kind {
                 // `3 rows` counts them.
                 RejectKind::Bad => {
                     let first = line.cells.first().map_or(&[][..], |cell| cell.text);
                     let counts_rows = first == trouble.line.rows_before.to_string().as_bytes();
                     let is_count = counts_rows && line.words_after_number() > 0;
-                    line.joined || (line.has_all_fields && !(is_count && trouble.footer.is_some()))
+                    !(is_count && trouble.footer.is_some())
                 }
-                _ => trouble.footer.is_none() && (line.filler().is_some() || line.resembles_row()),
+                _ => trouble.footer.is_none(),
             };
-            remedy(*fault, line.text, line.dialect, &[]).filter(|_| is_row && !trouble.is_overlong)
+            let is_row =
+                may_be_row && !trouble.is_overlong && has_bad_cell(line, trouble.line.kind);
+            remedy(*fault, line.text, line.dialect, &[]).filter(|_| is_row)
         },
     },
     Rule {
@@ -174,6 +209,14 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
         apply: |_| Some(message!("{} drops such lines", OptionName::OnError.with("skip-line"))),
     },
 ];
+
+/// Whether a rejected line would be a row but for what some cells hold.
+fn has_bad_cell(line: &Likeness, kind: RejectKind) -> bool {
+    match kind {
+        RejectKind::Bad => line.joined || line.has_all_fields,
+        _ => line.filler().is_some() || line.resembles_row(),
+    }
+}
 
 /// The count of numbers in a record, if the widths of the lines go round in a cycle.
 fn record_length(widths: &[(usize, u64)]) -> Option<u64> {
@@ -219,6 +262,16 @@ fn fault_of<'a>(line: &'a [u8], mut reader: LineReader<'a>) -> LineFault<'a> {
         // Only the place of a line within a wrapped row can make it read differently now.
         _ => LineFault::FieldCount,
     }
+}
+
+/// What is wrong with a skipped line. An option for its cell helps only if it is nearly a row.
+pub(super) fn why_skipped(line: NotedLine, file: Reviewed) -> Message {
+    if has_bad_cell(&Likeness::of(line.text, file.dialect), line.kind) {
+        return cause_and_remedy(line.text, file, &[]);
+    }
+    let texts = &mut TextPool::default();
+    let fault = fault_of(line.text, LineReader::new(file.dialect, file.projection, texts));
+    cause(fault, line.text, file.dialect)
 }
 
 /// What is wrong with a line, and the option that helps with its cell if there is one.
@@ -342,7 +395,11 @@ impl LineSyntax {
             text.contains(delimiter)
                 && parts.all(|it| Class::of(it.trim_ascii(), &self.marks).is_value())
         };
-        if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
+        if text.contains(&b' ') && reads(self.decimal, true) {
+            let is_comma = self.decimal == b',';
+            let mark = if is_comma { OptionName::DecimalComma } else { OptionName::DecimalPoint };
+            message!("{} lets blanks part thousands", mark)
+        } else if self.decimal == b'.' && text.contains(&b',') && reads(b',', true) {
             let (comma, delimiter) = (OptionName::DecimalComma, OptionName::Delimiter.with(","));
             message!("{} reads decimal commas, {} splits at commas", comma, delimiter)
         } else if self.decimal == b',' && text.contains(&b'.') && reads(b'.', true) {
@@ -373,9 +430,28 @@ impl LineSyntax {
             };
             message!("{} splits the fields there", OptionName::Delimiter.with(name))
         } else {
-            message!("{} reads such text as a missing value", missing_hint(text))
+            unread_number(text).unwrap_or_else(|| {
+                message!("{} reads such text as a missing value", missing_hint(text))
+            })
         }
     }
+}
+
+/// Advice for a real value in a form that is not read, which a missing mark would discard.
+pub(in crate::text) fn unread_number(text: &[u8]) -> Option<Message> {
+    let text = str::from_utf8(text).ok()?;
+    let (sign, digits) = match negative_in_accounts(text) {
+        Some(digits) => ("-", digits),
+        None => ("", text.trim_matches(['%', '$', '€', '£', '¥', ' '])),
+    };
+    number::plain_form(digits.as_bytes()).filter(|_| digits.len() < text.len().min(32))?;
+    Some(format!("no option reads a number in that form, so write it as {sign}{digits}").into())
+}
+
+/// The digits of a negative number that is written `(3.5)` or `3.5-`.
+pub(in crate::text) fn negative_in_accounts(text: &str) -> Option<&str> {
+    let enclosed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    enclosed.or(text.strip_suffix('-')).filter(|digits| !digits.starts_with(['-', '+']))
 }
 
 /// The widths of right-aligned numbers, where a minus sign takes the place of the blank between two.

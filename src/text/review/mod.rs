@@ -14,6 +14,7 @@ mod report;
 #[cfg(test)]
 pub(super) use self::advice::ADVICE;
 use self::advice::Trouble;
+pub(super) use self::advice::{negative_in_accounts, unread_number};
 pub(crate) use self::ending::cut_short_warning;
 use self::gap::{Gap, NotedLine, Tally};
 use super::block::BlockNotes;
@@ -25,7 +26,7 @@ use super::projection::Projection;
 use super::reject::{REJECTED_LINE, Reject, RejectKind};
 use super::rule::{Reason, RuleSubject};
 use super::split::trim_line;
-use super::tables::{LinePlace, TableFinder, TableStart};
+use super::tables::{LinePlace, Relation, TableFinder, TableStart};
 use crate::problem::{Hint, OptionName, Problem};
 
 /// Once rows have followed a bad line, the file fails after so many more lines.
@@ -55,8 +56,10 @@ struct LaterTables {
     /// The first few, or all of them if the file is to be cut.
     starts: Vec<TableStart>,
     count: u64,
-    /// The first that has other columns, and how many came before it.
+    /// The first that cannot be read with those before it, and how many came before it.
     unlike: Option<(TableStart, u64)>,
+    /// The line of the first comment that may name other columns.
+    renamed: Option<u64>,
 }
 
 /// Goes through the notes on the blocks of one file, in order, to its error or its warnings.
@@ -65,6 +68,7 @@ pub(crate) struct Judge {
     findings: Findings,
     /// Whether it only finds the tables, and so keeps them all and fails nothing.
     is_cutting: bool,
+    first_line: u64,
     /// Where the next block starts, and the rows before it.
     next: LinePlace,
     rows: u64,
@@ -86,6 +90,8 @@ pub(crate) struct Judge {
     /// The empty rows that have rows on both sides.
     empty_rows: Tally,
     gaps_with_empty_rows: u64,
+    /// The rows above the last of those.
+    rows_above_empty: u64,
     /// Whether the last line has no line end.
     is_unended: bool,
     cut_short: Option<Box<Problem>>,
@@ -94,7 +100,8 @@ pub(crate) struct Judge {
 impl Judge {
     pub fn new(lines_before: u64, findings: Option<Box<Findings>>) -> Self {
         let findings = findings.map(|findings| *findings).unwrap_or_default();
-        Self { findings, next: LinePlace { offset: 0, line: lines_before }, ..Self::default() }
+        let next = LinePlace { offset: 0, line: lines_before };
+        Self { findings, first_line: lines_before, next, ..Self::default() }
     }
 
     /// A judge that only finds the tables. It needs the length of each block.
@@ -107,11 +114,11 @@ impl Judge {
         self.next.offset += block_bytes as u64;
     }
 
-    /// Where the text of each table starts, once all blocks have passed.
-    pub(super) fn into_tops(mut self) -> Vec<LinePlace> {
+    /// Where each table starts, once all blocks have passed.
+    pub(super) fn into_starts(mut self) -> Vec<TableStart> {
         self.end_tables();
         let earlier = self.findings.earlier_tables.iter().chain([&self.findings.own_table]);
-        earlier.chain(&self.tables.starts).map(|table| table.top).collect()
+        earlier.chain(&self.tables.starts).copied().collect()
     }
 
     pub fn reasons(&self) -> &[Reason] {
@@ -138,9 +145,9 @@ impl Judge {
                     self.gap.empty_rows.add_empty(line, note.length.into());
                 }
                 Line::Rejected(reject) | Line::DoubtfulRow(reject) => {
-                    self.add_rejected(place, text, reject, file.dialect)
+                    self.add_rejected(place, text, reject, file)
                 }
-                _ => self.show_line(place, text, file.dialect),
+                _ => self.show_line(place, text, file),
             }
         }
         self.add_rows(notes.row_lines - rows, file.dialect);
@@ -166,6 +173,7 @@ impl Judge {
             let mut gap = std::mem::take(&mut self.gap);
             if self.rows > 0 && gap.empty_rows.count > 0 {
                 self.gaps_with_empty_rows += 1;
+                self.rows_above_empty = self.rows;
                 self.empty_rows.append(std::mem::take(&mut gap.empty_rows));
             }
             self.add_errors(gap.last_line, gap.into_errors());
@@ -195,7 +203,8 @@ impl Judge {
         }
     }
 
-    fn add_rejected(&mut self, place: LinePlace, text: &[u8], reject: Reject, dialect: &Dialect) {
+    fn add_rejected(&mut self, place: LinePlace, text: &[u8], reject: Reject, file: Reviewed) {
+        let dialect = file.dialect;
         if let Some(rule) = reject.rule {
             let rule = &REJECTED_LINE[usize::from(rule)];
             self.findings.why.record(rule, RuleSubject::Line(place.line));
@@ -206,14 +215,14 @@ impl Judge {
             RejectKind::DoubtfulRow => self.doubtful_rows.add(line),
             RejectKind::DoubtfulComment => self.doubtful_comments.add(line),
             RejectKind::RepeatedHeader => {
-                self.show_line(place, text, dialect);
+                self.show_line(place, text, file);
                 self.repeated_headers.add(line);
                 if dialect.header_lines[0] == trim_line(text).trim_ascii() {
                     self.pass_over_titles(place.line);
                 }
             }
             _ => {
-                self.show_line(place, text, dialect);
+                self.show_line(place, text, file);
                 self.weight += text.len() + LINE_WEIGHT;
                 if reject.kind == RejectKind::Bad && self.widths.len() <= MOST_WIDTHS {
                     let shape = dialect.syntax.shape(trim_line(text));
@@ -225,9 +234,10 @@ impl Judge {
     }
 
     /// Shows the finder a line that is no row of the dialect.
-    fn show_line(&mut self, place: LinePlace, text: &[u8], dialect: &Dialect) {
+    fn show_line(&mut self, place: LinePlace, text: &[u8], file: Reviewed) {
+        let Reviewed { dialect, options, .. } = file;
         if self.tables.finder.is_none() {
-            let mut finder = TableFinder::within(dialect);
+            let mut finder = TableFinder::within(dialect, &self.findings, options, self.first_line);
             finder.rows(self.rows, dialect, &mut self.findings.why);
             self.tables.finder = Some(finder);
             self.widths.extend((self.rows > 0).then_some((dialect.required, self.rows)));
@@ -246,10 +256,14 @@ impl Judge {
         if self.is_cutting || self.tables.starts.len() < TABLES_SHOWN {
             self.tables.starts.push(table);
         }
-        if table.is_alike {
-            self.pass_over_titles(table.line);
-        } else {
-            self.tables.unlike.get_or_insert((table, self.tables.count));
+        match table.relation {
+            Relation::SameNames | Relation::SameSubtitle => self.pass_over_titles(table.line),
+            Relation::MaybeRenamed => {
+                self.tables.renamed.get_or_insert(table.line);
+            }
+            Relation::OtherUnits | Relation::OtherMarks | Relation::OtherColumns => {
+                self.tables.unlike.get_or_insert((table, self.tables.count));
+            }
         }
         self.tables.count += 1;
     }
@@ -308,9 +322,17 @@ impl Judge {
                 && first.kind != RejectKind::Bad
                 && self.gap.is_overlong(),
             is_unended: self.is_unended,
+            has_text_below: self.gap.footer().count > 0,
+            ends_counted_block: self.ends_counted_block(first),
             widths: &self.widths,
         };
         Err(trouble.error(&mut self.findings.why))
+    }
+
+    /// Whether the line above the rows counts those that come before `line`.
+    fn ends_counted_block(&self, line: NotedLine) -> bool {
+        let count = self.findings.row_count.as_ref();
+        line.rows_before > 1 && count.is_some_and(|count| count.heads(line.rows_before))
     }
 
     /// Whether a table is only labelled lines among the text that ends the file, such as a summary.

@@ -6,6 +6,10 @@ use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::detect::Findings;
 use crate::text::dialect::{counted, excerpt, missing_hint};
 use crate::text::likeness::Likeness;
+use crate::text::tables::{Relation, TableFinder, TableStart};
+
+/// No more rows than this, set off below a table, are likely to be its totals.
+const MOST_TOTALS: u64 = 4;
 
 impl Judge {
     pub(super) fn several_tables(&self, is_at_end: bool) -> Problem {
@@ -16,18 +20,24 @@ impl Judge {
         let mut lines: Vec<_> =
             tables.take(TABLES_SHOWN).map(|it| (it.line + 1).to_string()).collect();
         let last = if count > lines.len() as u64 { None } else { lines.pop() };
+        let (TableStart { line, relation, .. }, _) = self.tables.unlike.unwrap_or_default();
+        let difference = match relation {
+            Relation::OtherUnits => "units",
+            Relation::OtherMarks => "missing values",
+            _ => "columns",
+        };
+        let largest = self.tables.finder.as_ref().map(TableFinder::largest).unwrap_or_default();
         let message = message!(
-            "{}{count} tables, at lines {} and {}, differ in their columns; {} reads the one at \
-             line {}, {} the last, and {} each as a file of its own",
+            "{}{count} tables, at lines {} and {}, differ in their {difference}; {} reads the one \
+             at line {}, {} the last, and {} each as a file of its own",
             if is_at_end { "" } else { "at least " },
             lines.join(", "),
             last.as_deref().unwrap_or("later"),
-            OptionName::Table.with(own),
-            own_table.line + 1,
+            OptionName::Table.with(own as u64 + largest.index),
+            largest.line + 1,
             OptionName::Table.with("last"),
             OptionName::Table.with("all")
         );
-        let line = self.tables.unlike.map_or(0, |(table, _)| table.line);
         Problem::error(ProblemKind::Tables, message).at(line + 1)
     }
 
@@ -50,7 +60,11 @@ impl Judge {
             return Err(Problem::error(ProblemKind::BadLine, message).at(self.next.line));
         }
         let mut problems = Vec::new();
-        problems.extend(self.findings.row_count.take().and_then(|count| count.verdict(self.rows)));
+        if !self.bad.first().is_some_and(|line| self.ends_counted_block(line)) {
+            problems.extend(self.findings.row_count.take().and_then(|it| it.verdict(self.rows)));
+        }
+        problems.extend(self.elements_among_nodes(file));
+        problems.extend(self.totals_below_empty_row(file));
         if self.tables.finder.is_some()
             || self.doubtful_rows.count + self.doubtful_comments.count > 0
         {
@@ -76,12 +90,51 @@ impl Judge {
         Ok(problems)
     }
 
+    /// A mesh's elements are read as rows if they have as many nodes as a node has values.
+    fn elements_among_nodes(&self, file: Reviewed) -> Option<Problem> {
+        let mesh = self.findings.mesh.filter(|mesh| self.rows > mesh.nodes)?;
+        if file.dialect.arrangement.ignores_lines() {
+            return None;
+        }
+        let mut message = message!(
+            "the zone has {}, and the lines that list its {} are read as rows too",
+            counted(mesh.nodes, "node"),
+            counted(mesh.elements, "element")
+        );
+        if self.rows - mesh.nodes == mesh.elements
+            && let Some(hint) = self.skip_footer(self.next.line - mesh.elements, file)
+        {
+            message.push(message!("; {} drops them", hint));
+        }
+        Some(Problem::warning(ProblemKind::FooterOrRow, message).at(mesh.line + 1))
+    }
+
+    /// A spreadsheet's totals often have no label, and only a row of empty fields sets them off.
+    fn totals_below_empty_row(&self, file: Reviewed) -> Option<Problem> {
+        let (empty, below) = (self.empty_rows.first()?, self.rows - self.rows_above_empty);
+        let is_set_off = self.gaps_with_empty_rows == 1
+            && below <= MOST_TOTALS
+            && self.rows_above_empty > 2 * below
+            && !file.dialect.has_blank_rows()
+            // Labels say what their rows are.
+            && !file.dialect.starts_with_label();
+        let hint = self.skip_footer(empty.number, file).filter(|_| is_set_off)?;
+        let message = message!(
+            "an empty row sets off the last {}, read as data, which may sum up the others; {} \
+             drops that part, {} confirms rows",
+            counted(below, "row"),
+            hint,
+            OptionName::Missing.with("")
+        );
+        Some(Problem::warning(ProblemKind::TotalsRow, message).at(empty.number + 1))
+    }
+
     /// Reports on the lines among the rows.
     fn report_lines(&mut self, file: Reviewed, problems: &mut Vec<Problem>) {
         let lines = |count| counted(count, "line");
         self.bad.append(self.gap.errors_at_end().clone());
         problems.extend(self.bad.report(|count, first| {
-            let cause = advice::cause_and_remedy(first.text, file, &[]);
+            let cause = advice::why_skipped(first, file);
             let message =
                 message!("skipped {} that could not be read, first: {}", lines(count), cause);
             Problem::warning(ProblemKind::SkippedLines, message)
@@ -104,7 +157,14 @@ impl Judge {
             Problem::warning(ProblemKind::TitleOrRow, message)
         }));
         let alike = self.tables.unlike.map_or(self.tables.count, |(_, before)| before);
-        if alike > 0 {
+        if let Some(line) = self.tables.renamed {
+            let message = message!(
+                "this comment may name other columns, but the rows below it are read with those \
+                 above; {} reads each table as a file of its own",
+                each
+            );
+            problems.push(Problem::warning(ProblemKind::Tables, message).at(line + 1));
+        } else if alike > 0 {
             let message = message!(
                 "{} tables with the same names are read as one; {} reads each as a file of its own",
                 alike + 1,
