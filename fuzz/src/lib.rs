@@ -27,10 +27,11 @@ mod text;
 use self::data::Precision;
 pub use self::expr::exercise as expressions;
 use self::isa::Isa;
-use self::text::{Arrangement, ReadOptions, Reader, Separator, read_plain, read_whole};
+use self::text::{Arrangement, ReadOptions, Reader, Separator, cut_whole, read_plain, read_whole};
 
 /// The last three bytes choose options and a block size, so that any file serves as a seed.
-/// The SIMD reader in small blocks must agree with the plain reader in one.
+/// A SIMD reader in small blocks must agree with the plain reader in one, and tables must be cut
+/// at the same places whatever the blocks.
 pub fn text(input: &[u8]) {
     let Some((bytes, &[flags, separator, block])) = input.split_last_chunk() else { return };
     let is_set = |bit: u8| flags >> bit & 1 == 1;
@@ -56,13 +57,27 @@ pub fn text(input: &[u8]) {
         skip_bad_lines: is_set(7),
         ..ReadOptions::default()
     };
-    let plain = read_whole(bytes, &options, usize::MAX, read_plain);
-    for isa in Isa::available() {
-        let mut reader = Reader::new(isa);
-        let fast = read_whole(bytes, &options, 1 + 8 * usize::from(block), |dialect, projection, text, out, texts| {
-            // A block of its own lets the sanitizer see a read outside it.
-            reader.read(dialect, projection, &Box::<[u8]>::from(text), out, texts)
-        });
-        assert_eq!(fast, plain, "{isa:?} {options:?}");
+    let block_size = 1 + 8 * usize::from(block);
+    if separator == b'T' {
+        let tables = cut_whole(bytes, &options, usize::MAX);
+        assert_eq!(cut_whole(bytes, &options, block_size), tables, "{options:?}");
+        for table in tables.into_iter().flatten() {
+            let text = &bytes[table.bytes.start as usize..table.bytes.end as usize];
+            compare_readers(text, &table.options(&options), block_size);
+        }
+    } else {
+        compare_readers(bytes, &options, block_size);
     }
+}
+
+fn compare_readers(bytes: &[u8], options: &ReadOptions, block_size: usize) {
+    // Every reading repeats the detection, which costs the most, so each input tries one reader.
+    let isas: Vec<_> = Isa::available().into_iter().collect();
+    let isa = isas[bytes.len() % isas.len()];
+    let mut reader = Reader::new(isa);
+    let fast = read_whole(bytes, options, block_size, |dialect, projection, text, out, texts| {
+        // A block of its own lets the sanitizer see a read outside it.
+        reader.read(dialect, projection, &Box::<[u8]>::from(text), out, texts)
+    });
+    assert_eq!(fast, read_whole(bytes, options, usize::MAX, read_plain), "{isa:?} {options:?}");
 }

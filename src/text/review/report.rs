@@ -120,9 +120,8 @@ impl Judge {
             && !file.dialect.starts_with_label();
         let hint = self.skip_footer(empty.number, file).filter(|_| is_set_off)?;
         let message = message!(
-            "an empty row sets off the last {}, read as data, which may sum up the others; {} \
-             drops that part, {} confirms rows",
-            counted(below, "row"),
+            "what follows this empty row is read as data but may sum up the rows above; {} drops \
+             it, {} confirms rows",
             hint,
             OptionName::Missing.with("")
         );

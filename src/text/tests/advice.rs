@@ -43,6 +43,15 @@ advises! {
     a_footer_with_numbers: "t v\n1 2.5\n2 3.5\n\nTimes\n0.5 0.25 0.1\n\nDone\n" => "--skip-footer=4", "t: 1 2 | v: 2.5 3.5";
     a_footer_past_the_limit: "1.5\n2.5\n".to_owned() + &"more text\n".repeat(1456) => "--skip-footer=1456", "c1: 1.5 2.5";
     a_total_before_blank_lines: "n,v\na,1\nb,2\nTotal,3\n\n\n" => "--skip-footer=3", "v: 1 2";
+    statistics_below_labels: "n,v\na,1\nb,3\nMean,2\n,\nStd. Dev.,1.4" => "--skip-footer=3", "v: 1 3";
+    totals_without_a_label: "n,v\n1,.5\n2,.25\n3,.5\n,\n,1.25\n" => "--skip-footer=2", "n: 1 2 3 | v: 0.5 0.25 0.5";
+    a_mark_and_a_credit_below: "1950 .5 .6\n1951 .7 .8\n-99.99\nAn index\nof the sea\n" => "--skip-footer=3", "c1: 1950 1951 | c2: 0.5 0.7 | c3: 0.6 0.8";
+    the_elements_of_a_mesh: "VARIABLES = x, y, p\nZONE N=3, E=1, F=FEPOINT\n0 0 .5\n0 1 .6\n1 0 .7\n1 2 3\n"
+        => "--skip-footer=1", "x: 0 0 1 | y: 0 1 0 | p: 0.5 0.6 0.7";
+    the_headers_of_blocks: "# Row r g\n100 2\n1 .5 .6\n2 .7 .8\n200 2\n1 .1 .2\n2 .3 .4\n"
+        => "--on-error=skip-line", "Row: 1 2 1 2 | r: 0.5 0.7 0.1 0.3 | g: 0.6 0.8 0.2 0.4";
+    late_blanks_between_thousands: "t;m\n".to_owned() + &"1;2,5\n".repeat(8) + "1;1 200,5\n"
+        => "--decimal-comma", "t: 1 1 1 1 1 1 1 1 1 | m: 2.5 2.5 2.5 2.5 2.5 2.5 2.5 2.5 1200.5";
     a_message_among_the_rows: "t,v\n1,2.5\n2,3.5\n3,4.5\nlid opened\n4,5.5\n"
         => "--on-error=skip-line", "t: 1 2 3 4 | v: 2.5 3.5 4.5 5.5";
     fields_that_touch: " 1.50E+00 2.50E+00\n 3.50E+00-4.50E+00\n" => "--widths=9,9", "c1: 1.5 3.5 | c2: 2.5 -4.5";

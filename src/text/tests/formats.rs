@@ -8,6 +8,9 @@ reads! {
     a_grid_as_wide_as_its_settings: "nodata_value -1\n-1 5\n7 3\n", => "c1: NaN 7 | c2: 5 3";
     a_grid_under_skipped_rows: "nrows 2\nNODATA_value 0\n4 0 6\n0 2 9\n", with "--skip-rows=2", => "c1: 4 NaN | c2: NaN 2 | c3: 6 9";
     a_mark_in_a_comment: "# missing_value: -1e20\n3.25\n-1e20\n", => "c1: 3.25 NaN";
+    a_huge_mark_with_fewer_digits: "NODATA_value -3.40282346639e+038\n-3.402823e+038 1.5\n2 -3.4028235e38\n", => "c1: NaN 2 | c2: 1.5 NaN";
+    a_huge_mark_with_more_digits: "# _FillValue = 9.96921e36\n9.969209968386869e+36\n1.5\n", => "c1: NaN 1.5";
+    one_mark_spelt_twice: "# _FillValue = -99\n# missing_value = -99.0\n-99\n1.5\n", => "c1: NaN 1.5";
     a_bad_flag: "# bad_flag = -9.990e-29\n*END*\n1 -9.990e-29\n2 4.5\n", => "c1: 1 2 | c2: NaN 4.5";
     a_mark_that_is_text: "# Missing value code: MM\nt v\n1 MM\n2 4.5\n", => "t: 1 2 | v: NaN 4.5";
     a_count_of_missing_values: "# Missing values: 2\n# Rows: 3\n2\n0.5\n4.5\n", => "c1: 2 0.5 4.5";
@@ -27,6 +30,8 @@ reads! {
     a_footer_that_is_a_credit: "1.5 2\n2.5 3\nCopyright 2024\n", => "c1: 1.5 2.5 | c2: 2 3";
     a_log_that_ends_in_timings: "Step T\n0 3.0\n50 1.6\nLoop time of 0.2 on 1 procs\n99.8% CPU use with 1 MPI tasks\n", => "Step: 0 50 | T: 3 1.6";
     a_summary_after_the_rows: "t,v\n1,2.5\n2,3.5\nSummary\nwhat,low,high\nt,1,2\nv,2.5,3.5\n", => "t: 1 2 | v: 2.5 3.5";
+    a_state_is_no_statistic: "state,v\nSC,1.5\nSD,2.5\n", => "v: 1.5 2.5";
+    a_table_of_statistics: "what,v\nmean,1.5\nsd,2.5\n", => "v: 1.5 2.5";
     a_remark_among_the_rows: "# t v\n5 0.5\n# resumed here\n6 1.5\n", => "t: 5 6 | v: 0.5 1.5";
     a_short_last_number_among_uneven_ones: "0.75\n1.5\n2", => "c1: 0.75 1.5 2";
     a_whole_last_number_without_a_line_end: "1.250\n1.375\n1.500\n1.625", => "c1: 1.25 1.375 1.5 1.625";
@@ -49,6 +54,12 @@ reads! {
     legends: "@ xaxis label \"Time (ps)\"\n@ s0 legend \"Bond\"\n@ s1 legend \"Angle\"\n0 4.5 5.5\n", => "Time (ps): 0 | Bond: 4.5 | Angle: 5.5";
     a_banner_above_a_plot: "# Great Red Owls\n#\n@ title \"Density\"\n@TYPE xy\n1 4.5 5.5\n", => "c1: 1 | c2: 4.5 | c3: 5.5";
     a_sentence_above_the_rows: "# written by hand\n1 4.5 5.5\n", => "c1: 1 | c2: 4.5 | c3: 5.5";
+    one_numbered_channel: "x-axis,1\nsecond,Volt\n0,1.5\n1,2.5\n", => "x-axis: 0 1 | 1: 1.5 2.5";
+    a_setting_is_no_channel: "Model,X2\nChannels,1\nms,mV\n0,1.5\n1,2.5\n", => "ms: 0 1 | mV: 1.5 2.5";
+    settings_beside_the_names: "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-6e-03,1e-05\n0,1.5,2.5,\n1,3.5,4.5,\n",
+        => "X: 0 1 | CH1: 1.5 3.5 | CH2: 2.5 4.5";
+    assignments_are_no_names: "ZONE T=\"b\", I=2, F=POINT\n0 1.5 2\n1 2.5 3\n", => "c1: 0 1 | c2: 1.5 2.5 | c3: 2 3";
+    values_of_one_key_are_names: "x T=3 T=4\n0 1.5 2\n", => "x: 0 | T=3: 1.5 | T=4: 2";
     names_in_brackets: "(\"Step\" \"lift\")\n1 0.5\n2 0.75\n", => "Step: 1 2 | lift: 0.5 0.75";
     units_and_processing: "\"TOA5\",\"mast\",\"CR300\"\n\"TIME\",\"Rain\",\"Gust\"\n\"TS\",\"inch\",\"knots\"\n\"\",\"Tot\",\"Max\"\n\"2024-05-01 00:00:00\",0.5,9\n",
         => "Rain: 0.5 | Gust: 9";
@@ -59,6 +70,9 @@ reads! {
 // Separators and arrangements.
 reads! {
     a_stray_quote_mark: "a .5 .6\n\"Go .7 .8\nb .9 .1\n", => "c2: 0.5 0.7 0.9 | c3: 0.6 0.8 0.1";
+    blanks_between_thousands: "t\tm\n0\t1 200,50\n1\t999,25\n2\t2 000\n", => "t: 0 1 2 | m: 1200.5 999.25 2000";
+    blanks_between_fields: "0 1 200,50\n1 1 300,25\n", => "c1: 0 1 | c2: 1 1 | c3: 200.5 300.25";
+    apostrophes_between_thousands: "n;v\n0;1'200.50\n1;-2\u{2019}000\u{2019}000\n", => "n: 0 1 | v: 1200.5 -2000000";
     pairs_in_brackets: "1.5 (0.5,-2.5)\n2.5 (4.5,6.5)\n", => "c1: 1.5 2.5 | c2: 0.5 4.5 | c3: -2.5 6.5";
     integers_in_brackets: "1 [2,3]\n4 [5,6]\n", => "c1: 1 4 | c2: 2 5 | c3: 3 6";
     decimal_commas_in_a_vector: "0,5 (1,5 2,5)\n1,5 (3,5 4,5)\n", => "c1: 0.5 1.5 | c2: 1.5 3.5 | c3: 2.5 4.5";

@@ -60,6 +60,7 @@ refuses! {
     an_exponent_past_any_double: "1.5\n2.5-325\n3.5\n" => 2, "'2.5-325'";
     two_digits_before_a_bare_exponent: "1.5\n12.5-101\n3.5\n" => 2, "'12.5-101'";
     packed_rows: "##XYDATA=(X++(Y..Y))\n600 .1 .2 .3\n603 .4 .5\n" => 1, "packed rows";
+    packed_blocks: "VARIABLES = x, y\nZONE I=3\n DataPacking = Block\n.1 .2 .3\n.4 .5 .6\n" => 3, "packed rows";
     compressed_rows: "##XYDATA=(X++(Y..Y))\n600 A12J3k\n603 B7%Tj\n" => 1, "packed rows";
 }
 
@@ -76,6 +77,8 @@ doubts! {
     another_table_above: "1 2\n3 4\nT2\n5 6 7\n8 9 1\n2 3 4\n" => "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4", "another table";
     a_footer_or_a_damaged_number: "1\n2\nx3.5\n" => "c1: 1 2", "--skip-footer";
     a_total_among_labels: "n,v\na,1\nb,2\nTotal,3\n" => "v: 1 2 3", "--skip-footer 1";
+    marks_for_a_column_each: "# _FillValue: -999\n# _FillValue: 0\nt,qc\n-999,0\n0,1\n" => "t: NaN NaN | qc: NaN 1", "'-999' and '0'";
+    a_column_of_negatives: "a,b\n3.5-,1\n4.5-,2\n" => "b: 1 2", "write it as -3.5";
     a_column_of_quantities: "a,b\n50%,1\n60%,2\n" => "b: 1 2", "'50%'";
     labels_that_are_sometimes_numbers: "id,v\nA1,1\n2,2\nB,3\n" => "v: 1 2 3", "mixes numbers with text";
     a_comment_or_a_label: "id,v\na,3\n#2,4\n" => "v: 3", "--comment";
@@ -133,6 +136,24 @@ fn a_hint_holds_the_exact_text_to_state_or_a_placeholder() {
         let hints = problems(&reading, Severity::Warning)[0].hints();
         let hints: Vec<_> = hints.map(|hint| (hint.option(), hint.value())).collect();
         assert_eq!(hints, [("missing", Some(value)), ("skip_rows", Some("2"))]);
+    }
+}
+
+#[test]
+fn a_real_value_is_never_offered_as_a_missing_mark() {
+    for (cell, number) in [("(3.5)", "-3.5"), ("3.5-", "-3.5"), ("$3.5", "3.5"), ("3.5%", "3.5")] {
+        let error = read(format!("a,b\n1,2.5\n2,{cell}\n3,4.5\n"), "").unwrap_err();
+        assert!(error.cause.text().contains(&format!("write it as {number}")), "{error:?}");
+        assert!(error.hints().all(|hint| hint.option() != "missing"), "{error:?}");
+    }
+}
+
+#[test]
+fn a_missing_mark_is_offered_only_for_a_skipped_line_that_is_nearly_a_row() {
+    for (line, hints) in [("WARNING: the bond is long", 0), ("&", 0), ("4 MM", 1)] {
+        let text = format!("t v\n1 2.5\n2 3.5\n3 4.5\n{line}\n5 5.5\n");
+        let reading = read(text, "--on-error=skip-line").unwrap();
+        assert_eq!(problems(&reading, Severity::Warning)[0].hints().count(), hints, "{line}");
     }
 }
 

@@ -36,6 +36,11 @@ reads! {
     the_same_names: "Step T\n0 4.5\n1 5.5\nLoop time of 9 s\n12 atoms in group top\nStep T\n2 6.5\n3 7.5\n", => "Step: 0 1 2 3 | T: 4.5 5.5 6.5 7.5";
     the_same_names_spaced_anew: "Step T\n0 4.5\nDone with that\n  Step    T\n1 5.5\n", => "Step: 0 1 | T: 4.5 5.5";
     the_same_names_in_comments: "# t v\n0 4.5\n1 5.5\n# t v\n2 6.5\n", => "t: 0 1 2 | v: 4.5 5.5 6.5";
+    the_same_units_in_comments: "# t v\n# s V\n0 4.5\n1 5.5\n# t v\n#  s  V\n2 6.5\n", => "t: 0 1 2 | v: 4.5 5.5 6.5";
+    the_same_mark: "# nodata = -9\nt v\n0 -9\n1 5.5\n# nodata = -9.0\nt v\n2 -9\n", => "t: 0 1 2 | v: NaN 5.5 NaN";
+    another_mark_that_is_stated: "# nodata = -9\nt v\n0 -9\n1 5.5\n# nodata = -7\nt v\n2 -7\n", with "--missing=-7", => "t: 0 1 2 | v: NaN 5.5 NaN";
+    marks_that_are_ignored: "# nodata = -9\nt v\n0 -9\n1 5.5\n# nodata = -7\nt v\n2 -7\n", with "--no-auto-missing", => "t: 0 1 2 | v: -9 5.5 -7";
+    a_remark_like_a_mark: "t v\n0 4.5\n1 5.5\n# bad value: 17\n2 17\n", => "t: 0 1 2 | v: 4.5 5.5 17";
     curves_with_units: "CURVE1\tTABLE\n\tPt\tV\n\t#\tV\n\t0\t.5\n\t1\t.6\nCURVE2\tTABLE\n\tPt\tV\n\t#\tV\n\t2\t.7\n", => "Pt: 0 1 2 | V: 0.5 0.6 0.7";
 }
 
@@ -68,6 +73,52 @@ fn a_damaged_row_is_no_title() {
 #[test]
 fn the_same_names_with_other_units_are_not_pooled() {
     assert_refused("t,v\ns,V\n0,1.5\n1,2.5\nt,v\ns,mV\n2,3.5\n3,4.5\n", "", "2 tables");
+    for names in ["# t v", "t v", "#! FIELDS t v"] {
+        let text = format!("{names}\n# s degC\n0 1.5\n1 2.5\n{names}\n# s K\n2 3.5\n3 4.5\n");
+        assert!(read(&text, "").unwrap_err().cause.text().contains("differ in their units"));
+        assert_eq!(each(&text, ""), ["t: 0 1 | v: 1.5 2.5", "t: 2 3 | v: 3.5 4.5"]);
+    }
+}
+
+#[test]
+fn a_table_that_declares_another_mark_is_not_pooled() {
+    for (first, value) in [("# missing_value = -99\n", "NaN"), ("", "-99")] {
+        let text = format!("{first}t v\n0 -99\n1 2.5\n# missing_value = -77\nt v\n2 -77\n3 4.5\n");
+        assert!(read(&text, "").unwrap_err().cause.text().contains("their missing values"));
+        let expected = [&format!("t: 0 1 | v: {value} 2.5"), "t: 2 3 | v: NaN 4.5"];
+        assert_eq!(each(&text, ""), expected);
+    }
+}
+
+#[test]
+fn a_comment_with_all_other_names_draws_a_warning_and_starts_a_table() {
+    for (between, names) in [("\n\n", "freq gain"), ("", "f gain")] {
+        let text = format!("# x sin\n0 1.5\n1 2.5\n{between}# {names}\n2 3.5\n3 4.5\n");
+        let reading = read(&text, "").unwrap();
+        assert_eq!(first_flag(problems(&reading, Severity::Warning)[0]).unwrap(), "--table=all");
+        assert!(each(&text, "")[1].ends_with(": 2 3 | gain: 3.5 4.5"));
+    }
+    let remarks = read("# t v\n0 1.5\n\n# heater on\n1 2.5\n\n# heater off\n2 3.5\n", "");
+    assert_eq!(table(&remarks.unwrap()), "t: 0 1 2 | v: 1.5 2.5 3.5");
+}
+
+#[test]
+fn zones_share_the_names_above_the_first() {
+    for zone in ["ZONE I=2", "ZONE T=\"a\", I=2", "ZONE T=\"a\"\n I=2, J=1\n DATAPACKING=POINT"] {
+        let text = format!("VARIABLES = x, p\n{zone}\n0 1.5\n1 2.5\n{zone}\n2 3.5\n3 4.5\n");
+        assert_eq!(table(&read(&text, "").unwrap()), "x: 0 1 2 3 | p: 1.5 2.5 3.5 4.5");
+        assert_eq!(each(&text, ""), ["x: 0 1 | p: 1.5 2.5", "x: 2 3 | p: 3.5 4.5"]);
+    }
+    let packed = "VARIABLES = x, p\nZONE I=2\n0 1.5\n1 2.5\nZONE F=BLOCK\n2 3\n3.5 4.5\n";
+    assert_refused(packed, "", "2 tables");
+    assert_eq!(each(packed, "")[1], "fails at 5");
+}
+
+#[test]
+fn the_largest_table_is_named_first() {
+    let text = "DSAA\n4 3\n0 3\n0 2\n1.5 9.5\n".to_owned() + &"1.5 2.5 3.5 9.5\n".repeat(3);
+    assert_eq!(first_flag(&read(&text, "").unwrap_err()).unwrap(), "--table=2");
+    assert!(each(&text, "")[1].ends_with("c4: 9.5 9.5 9.5"));
 }
 
 #[test]
