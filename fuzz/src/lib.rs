@@ -15,10 +15,10 @@ mod expr;
 mod isa;
 #[path = "../../src/math/mod.rs"]
 mod math;
-#[path = "../../src/reduce/mod.rs"]
-mod reduce;
 #[path = "../../src/problem/mod.rs"]
 mod problem;
+#[path = "../../src/reduce/mod.rs"]
+mod reduce;
 #[path = "../../src/spool.rs"]
 mod spool;
 #[path = "../../src/text/mod.rs"]
@@ -72,7 +72,7 @@ pub fn text(input: &[u8]) {
 
 fn compare_readers(bytes: &[u8], options: &ReadOptions, block_size: usize) {
     // Every reading repeats the detection, which costs the most, so each input tries one reader.
-    let isas: Vec<_> = Isa::available().into_iter().collect();
+    let isas = Isa::available();
     let isa = isas[bytes.len() % isas.len()];
     let mut reader = Reader::new(isa);
     let fast = read_whole(bytes, options, block_size, |dialect, projection, text, out, texts| {

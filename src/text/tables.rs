@@ -23,6 +23,8 @@ const TITLE_BYTES: usize = 4 << 20;
 const UNTITLED_ROWS: u64 = 3;
 /// A change of width that lasts so many rows need not be followed to its end.
 const LASTING_ROWS: u64 = 1000;
+/// Integers below so many rows of another width are rather a mesh's faces than the main table.
+const MESH_ROWS: u64 = 8;
 
 /// The start of a line. Lines count from 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -190,7 +192,7 @@ pub(super) const NEXT_TABLE: &[TableRule] = &[
     Rule {
         name: "title-and-width",
         says: "a title above two or more rows of another width begins another table",
-        example: ("0 1.5\n1 2.5\n# faces\n1 2 3\n2 3 4\n", "fails table 1"),
+        example: ("0 1.5\n1 2.5\n# faces\n1 2 3\n2 3 4\n", "fails table 2"),
         apply: |next| {
             let is_titled = next.overhead != Overhead::Rows;
             (is_titled && !next.has_same_width && next.run.rows > 1).then_some(())
@@ -199,7 +201,7 @@ pub(super) const NEXT_TABLE: &[TableRule] = &[
     Rule {
         name: "lasting-width",
         says: "so does a change of width that is never undone, to integers or, without names, by two fields",
-        example: (".5 1\n1 2\n2 3\n1 2 3\n2 3 4\n3 4 5\n", "fails table 1"),
+        example: (".5 1\n1 2\n2 3\n1 2 3\n2 3 4\n3 4 5\n", "fails table 2"),
         apply: |next| {
             let least = if next.has_ended { UNTITLED_ROWS } else { LASTING_ROWS };
             let is_unlike = next.is_integers || next.is_unlike_unnamed_rows;
@@ -232,6 +234,7 @@ pub(super) struct TableFinder {
     /// The current table, whose cells are not counted yet, and the largest before it.
     latest: TableSize,
     largest: TableSize,
+    is_among_faces: bool,
 }
 
 impl TableFinder {
@@ -258,10 +261,11 @@ impl TableFinder {
         }
     }
 
-    /// The first of the tables with the most cells so far.
+    /// The first of the tables with the most cells so far, a mesh's faces aside.
     pub fn largest(&self) -> TableSize {
         let cells = self.current.as_ref().map_or(0, |run| run.rows * *run.counts.start() as u64);
-        let is_latest = cells > self.largest.cells || self.latest.index == 0;
+        let is_latest =
+            (cells > self.largest.cells && !self.is_among_faces) || self.latest.index == 0;
         if is_latest { TableSize { cells, ..self.latest } } else { self.largest }
     }
 
@@ -472,14 +476,15 @@ impl TableFinder {
         let is_unit_or_remark =
             |line: &&SourceLine| dialect.is_header(line.text) || line.comment.is_some();
         if let Some(below) = above.iter().rev().take_while(is_unit_or_remark).position(is_own) {
-            let (lines, counts) = (&above[above.len() - below - 1..], counts.clone());
-            let units = || NameSearch::new(syntax, lines, counts, &[], false).units(0, &[]);
+            let index = above.len() - below - 1;
+            let has_comments = above.iter().any(|line| line.comment.is_some());
+            let search = || NameSearch::new(syntax, &above, counts.clone(), &[], false);
             return Some(TitleNames {
-                line: lines[0].number,
+                line: above[index].number,
                 names: names_of(dialect),
                 is_header: true,
                 is_likely_comment: false,
-                units: if below > 0 { units() } else { Vec::new() },
+                units: if has_comments { search().units(index, &[]) } else { Vec::new() },
             });
         }
         let search = |counts| {
@@ -523,8 +528,11 @@ impl TableFinder {
             return None;
         }
         why.record(rule, RuleSubject::Line(candidate.start.line));
-        let Candidate { run, start, .. } = self.candidate.take()?;
+        let Candidate { run, start, is_integers, has_same_width, .. } = self.candidate.take()?;
         self.largest = self.largest();
+        self.is_among_faces = is_integers
+            && !(has_same_width || start.is_named)
+            && self.current.as_ref().is_some_and(|above| above.rows >= MESH_ROWS);
         self.latest = TableSize { cells: 0, index: self.latest.index + 1, line: start.line };
         (self.current, self.top, self.is_ragged) = (Some(run), None, false);
         Some(start)

@@ -31,7 +31,8 @@ impl Preamble<'_> {
         let (first, _) = self.texts[0];
         let text = first.text.trim_ascii_start();
         let count = str::from_utf8(&text[..digits(text).0]).ok().and_then(|it| it.parse().ok());
-        first.number == 0 && count.is_some() && count == self.lines_above
+        let is_row = self.tables.first().is_some_and(|table| table.line == 0);
+        first.number == 0 && !is_row && count.is_some() && count == self.lines_above
     }
 
     /// A problem of this `severity` that says how to read the earlier tables, if there are any.

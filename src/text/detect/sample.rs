@@ -8,7 +8,7 @@ use super::lines::{Lines, WINDOW};
 use super::survey::LineRun;
 use crate::text::class::Class;
 use crate::text::marks::Marks;
-use crate::text::number::{non_finite, ungroup};
+use crate::text::number::{is_grouped, non_finite, ungroup};
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::shape::{ClassedCell, LineShape, SourceLine, entries};
 use crate::text::split::{LineCells, trim_line};
@@ -166,17 +166,26 @@ impl<'t, 'a> TableSample<'t, 'a> {
     /// Counts cells such as `1 200,50` as numbers, and says whether there are any. That had to wait
     /// until a delimiter was chosen, because the blank could have separated two fields.
     pub fn join_spaced_groups(&mut self) -> bool {
-        let has_damage = self.counts.iter().any(|counts| counts.damaged > 0);
-        if !has_damage || !matches!(self.table.separator, Separator::Byte(_)) {
-            return false;
-        }
         let mut has_changed = false;
-        for entry in self.rows.iter_mut().flat_map(|row| &mut row.entries) {
-            if let Some(digits) = ungroup(entry.text, b' ') {
-                (entry.class, has_changed) = (Class::of(&digits, &Marks::default()), true);
+        for (column, counts) in self.counts.iter().enumerate() {
+            // Labels such as `12 345` among `6 78` stay labels.
+            let is_sound =
+                |entry: ClassedCell| entry.class != Class::Damaged || is_grouped(entry.text, b' ');
+            if counts.damaged == 0
+                || !matches!(self.table.separator, Separator::Byte(_))
+                || !self.column(column).all(is_sound)
+            {
+                continue;
+            }
+            for entry in self.rows.iter_mut().filter_map(|row| row.entries.get_mut(column)) {
+                if let Some(digits) = ungroup(entry.text, b' ') {
+                    (entry.class, has_changed) = (Class::of(&digits, &Marks::default()), true);
+                }
             }
         }
-        self.count();
+        if has_changed {
+            self.count();
+        }
         has_changed
     }
 

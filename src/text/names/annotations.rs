@@ -4,12 +4,13 @@
 
 use super::{Header, NameLine, NameSearch, subtitle_key};
 use crate::text::number::digits;
+use crate::text::shape::SourceLine;
 use crate::text::syntax::Separator;
 
 /// Units as they are commonly written without brackets.
 const UNITS: &str = "\
-    s ms us µs ns ps sec second seconds min mn h hr d dy mo yr V mV kV Volt Volts volt volts A mA \
-    uA µA nA W mW kW Hz kHz MHz GHz dB dBm m mm cm km um µm nm ft nmi kg g mg N kN Nm Pa hPa kPa \
+    s ms us µs ns ps sec second seconds min mn h hr d dy mo yr V mV kV Volt Volts volt volts A Ampere \
+    mA uA µA nA W mW kW Hz kHz MHz GHz dB dBm m mm cm km um µm nm ft nmi kg g mg N kN Nm Pa hPa kPa \
     MPa bar mbar psi K C °C degC degF degT deg rad rpm Ohm ohm eV keV J ppm ppb counts bits a.u. \
     unitless TS RN";
 /// What data loggers write under the units.
@@ -121,6 +122,16 @@ pub(in crate::text) fn are_units(names: &[&[u8]]) -> bool {
             || is_listed(UNITS, name)
     };
     2 * names.iter().filter(is_unit).count() > names.len()
+}
+
+/// The units in a comment such as `# units: s K`.
+pub(super) fn stated_units<'a>(line: &SourceLine<'a>) -> Option<&'a [u8]> {
+    let (word, rest) = line.content().trim_ascii().split_at_checked(4)?;
+    line.comment.filter(|_| word.eq_ignore_ascii_case(b"unit"))?;
+    match rest.strip_prefix(b"s").or(rest.strip_prefix(b"S")).unwrap_or(rest).trim_ascii_start() {
+        [b':' | b'=', units @ ..] => Some(units),
+        _ => None,
+    }
 }
 
 /// Whether a line is like `,,Avg,Max`. The column of times has no code.

@@ -186,7 +186,7 @@ impl<'s, 'a> NameSearch<'s, 'a> {
                 }
             } else if line.text.starts_with(b"@") {
                 commands += 1;
-            } else {
+            } else if annotations::stated_units(line).is_none() {
                 remarks += 1;
                 // Above a plot's commands, a comment is the banner of the program that wrote them.
                 if self.texts.is_empty() && self.comments.len() < MOST_COMMENTS && commands < 2 {
@@ -239,7 +239,7 @@ impl<'s, 'a> NameSearch<'s, 'a> {
     }
 
     /// The lines of units and codes below the names at `index`: their `annotations`, and any comment
-    /// that has a unit for each field.
+    /// that has a unit for each field. A comment that says it has the units may stand anywhere.
     pub fn units(&self, index: usize, annotations: &[usize]) -> Vec<UnitLine> {
         let is_annotation = |line: &&NameLine| annotations.contains(&line.index);
         let is_units = |line: &&NameLine| {
@@ -247,7 +247,10 @@ impl<'s, 'a> NameSearch<'s, 'a> {
         };
         let lines =
             self.texts.iter().filter(is_annotation).chain(self.comments.iter().filter(is_units));
-        lines.map(|line| line.names.iter().map(|unit| unit.to_vec()).collect()).collect()
+        let owned = |units: &[&[u8]]| units.iter().map(|unit| unit.to_vec()).collect();
+        let stated = self.above.iter().filter_map(annotations::stated_units);
+        let stated = stated.map(|units| owned(&split_at(units, &Separator::Blank)));
+        lines.map(|line| owned(&line.names)).chain(stated).collect()
     }
 
     fn is_number(&self, name: &[u8]) -> bool {

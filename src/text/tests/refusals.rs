@@ -75,9 +75,11 @@ doubts! {
     a_name_or_a_damaged_number: "1.5x\n2\n3\n" => "1.5x: 2 3", "--no-header";
     a_short_first_line: "5\n3 4\n6 7\n" => "c1: 3 6 | c2: 4 7", "--skip-rows 1";
     another_table_above: "1 2\n3 4\nT2\n5 6 7\n8 9 1\n2 3 4\n" => "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4", "another table";
+    a_row_that_counts_the_preamble_by_chance: "3 2\n3 4\nT2\n5 6 7\n8 9 1\n2 3 4\n" => "c1: 5 8 2 | c2: 6 9 3 | c3: 7 1 4", "another table";
     a_footer_or_a_damaged_number: "1\n2\nx3.5\n" => "c1: 1 2", "--skip-footer";
     a_total_among_labels: "n,v\na,1\nb,2\nTotal,3\n" => "v: 1 2 3", "--skip-footer 1";
     marks_for_a_column_each: "# _FillValue: -999\n# _FillValue: 0\nt,qc\n-999,0\n0,1\n" => "t: NaN NaN | qc: NaN 1", "'-999' and '0'";
+    codes_with_blanks: "a,b\n12 345,1\n6 78,2\n" => "b: 1 2", "left out as text";
     a_column_of_negatives: "a,b\n3.5-,1\n4.5-,2\n" => "b: 1 2", "write it as -3.5";
     a_column_of_quantities: "a,b\n50%,1\n60%,2\n" => "b: 1 2", "'50%'";
     labels_that_are_sometimes_numbers: "id,v\nA1,1\n2,2\nB,3\n" => "v: 1 2 3", "mixes numbers with text";

@@ -73,8 +73,8 @@ fn a_damaged_row_is_no_title() {
 #[test]
 fn the_same_names_with_other_units_are_not_pooled() {
     assert_refused("t,v\ns,V\n0,1.5\n1,2.5\nt,v\ns,mV\n2,3.5\n3,4.5\n", "", "2 tables");
-    for names in ["# t v", "t v", "#! FIELDS t v"] {
-        let text = format!("{names}\n# s degC\n0 1.5\n1 2.5\n{names}\n# s K\n2 3.5\n3 4.5\n");
+    for above in ["# t v\n#", "t v\n#", "#! FIELDS t v\n#", "# t v\n# Units:"] {
+        let text = format!("{above} s degC\n0 1.5\n1 2.5\n{above} s K\n2 3.5\n3 4.5\n");
         assert!(read(&text, "").unwrap_err().cause.text().contains("differ in their units"));
         assert_eq!(each(&text, ""), ["t: 0 1 | v: 1.5 2.5", "t: 2 3 | v: 3.5 4.5"]);
     }
@@ -119,6 +119,7 @@ fn the_largest_table_is_named_first() {
     let text = "DSAA\n4 3\n0 3\n0 2\n1.5 9.5\n".to_owned() + &"1.5 2.5 3.5 9.5\n".repeat(3);
     assert_eq!(first_flag(&read(&text, "").unwrap_err()).unwrap(), "--table=2");
     assert!(each(&text, "")[1].ends_with("c4: 9.5 9.5 9.5"));
+    assert_refused(&("0 1 .5\n".repeat(8) + &"3 0 1 2\n".repeat(12)), "", "2 tables");
 }
 
 #[test]
