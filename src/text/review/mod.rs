@@ -3,10 +3,11 @@
 //! That depends on what follows them, so blocks only note such lines, and a [`Judge`] goes through
 //! the notes in file order. It collects the lines between two rows in a `gap`, and shows every line
 //! to a `TableFinder`. After a bad line it reads on for a while, because the rest of the file shows
-//! which option would help: `advice` chooses that. `report` words the rest, and `ending` checks the
-//! file's last number.
+//! which option would help: `advice` chooses that, and asks `cell` about a single value. `report`
+//! words the rest, and `ending` checks the file's last number.
 
 mod advice;
+mod cell;
 mod ending;
 mod gap;
 mod report;
@@ -14,7 +15,7 @@ mod report;
 #[cfg(test)]
 pub(super) use self::advice::ADVICE;
 use self::advice::Trouble;
-pub(super) use self::advice::{negative_in_accounts, unread_number};
+pub(super) use self::cell::{negative_in_accounts, unread_number};
 pub(crate) use self::ending::cut_short_warning;
 use self::gap::{Gap, NotedLine, Tally};
 use super::block::BlockNotes;

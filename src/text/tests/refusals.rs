@@ -79,7 +79,7 @@ doubts! {
     a_footer_or_a_damaged_number: "1\n2\nx3.5\n" => "c1: 1 2", "--skip-footer";
     a_total_among_labels: "n,v\na,1\nb,2\nTotal,3\n" => "v: 1 2 3", "--skip-footer 1";
     marks_for_a_column_each: "# _FillValue: -999\n# _FillValue: 0\nt,qc\n-999,0\n0,1\n" => "t: NaN NaN | qc: NaN 1", "'-999' and '0'";
-    codes_with_blanks: "a,b\n12 345,1\n6 78,2\n" => "b: 1 2", "left out as text";
+    codes_with_blanks: "a;b\n12 345;1\n6 78;2\n" => "b: 1 2", "left out as text";
     a_column_of_negatives: "a,b\n3.5-,1\n4.5-,2\n" => "b: 1 2", "write it as -3.5";
     a_column_of_quantities: "a,b\n50%,1\n60%,2\n" => "b: 1 2", "'50%'";
     labels_that_are_sometimes_numbers: "id,v\nA1,1\n2,2\nB,3\n" => "v: 1 2 3", "mixes numbers with text";

@@ -112,6 +112,7 @@ fn zones_share_the_names_above_the_first() {
     let packed = "VARIABLES = x, p\nZONE I=2\n0 1.5\n1 2.5\nZONE F=BLOCK\n2 3\n3.5 4.5\n";
     assert_refused(packed, "", "2 tables");
     assert_eq!(each(packed, "")[1], "fails at 5");
+    assert_refused(&packed.replace("ZONE F", "VARIABLES = x, p\nZONE F"), "", "2 tables");
 }
 
 #[test]

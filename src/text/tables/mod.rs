@@ -3,22 +3,22 @@
 //! A [`TableFinder`] is shown a file's lines in order. Rows that resume after other lines, or that
 //! change their width, are a [`Candidate`], and the rules say whether that is a new table. Detection
 //! runs a finder over the preamble and `review` over the rest, so a file's tables have the same
-//! numbers whether they are counted for a message or cut out to be read.
+//! numbers whether they are counted for a message or cut out to be read. `titles` reads the
+//! lines above a candidate.
+
+mod titles;
 
 use std::ops::RangeInclusive;
 
-use super::class::Class;
-use super::detect::{Findings, declared_mark, declares_blocks};
+use self::titles::{TitleNames, Titles};
+use super::detect::Findings;
 use super::dialect::Dialect;
-use super::names::{NAMES, NameSearch, UnitLine, are_names, subtitle_key, unique_names};
-use super::options::{Arrangement, ReadOptions};
+use super::names::UnitLine;
+use super::options::ReadOptions;
 use super::rule::{Rule, RuleSubject, Why, first_answer};
-use super::shape::{LineShape, SourceLine};
+use super::shape::LineShape;
 use super::split::trim_line;
 
-/// The names of a table are sought among at least so many lines above it, or so many bytes.
-const TITLE_LINES: usize = 1024;
-const TITLE_BYTES: usize = 4 << 20;
 /// Without a title, a change of width begins a table only between runs of so many rows.
 const UNTITLED_ROWS: u64 = 3;
 /// A change of width that lasts so many rows need not be followed to its end.
@@ -90,9 +90,24 @@ impl RowRun {
         self.counts.start() <= counts.end() && counts.start() <= self.counts.end()
     }
 
-    fn shares_a_name_with(&self, other: &Self) -> bool {
+    /// How rows under `title` compare with these.
+    fn relation_to(&self, title: &TitleNames, dialect: &Dialect) -> Relation {
+        let has_comment_names = !self.names.is_empty() && dialect.header_lines.is_empty();
+        if !self.shares_a_name_with(&title.names) {
+            let may_be_names = has_comment_names && title.is_likely_comment;
+            if may_be_names { Relation::MaybeRenamed } else { Relation::OtherColumns }
+        } else if self.names != title.names {
+            Relation::OtherColumns
+        } else if title.units.iter().all(|line| self.units.contains(line)) {
+            Relation::SameNames
+        } else {
+            Relation::OtherUnits
+        }
+    }
+
+    fn shares_a_name_with(&self, names: &[Option<String>]) -> bool {
         let ours: std::collections::HashSet<_> = self.names.iter().flatten().collect();
-        other.names.iter().flatten().any(|name| ours.contains(name))
+        names.iter().flatten().any(|name| ours.contains(name))
     }
 }
 
@@ -105,17 +120,6 @@ enum Overhead {
     Title,
     /// A line of text with a name for each column, or names that the format declares.
     Header,
-}
-
-/// The names among the lines above some rows.
-struct TitleNames {
-    line: u64,
-    names: Vec<Option<String>>,
-    /// Whether they are a header, rather than words that happen to fit the columns.
-    is_header: bool,
-    /// Whether they are a comment that is spaced or spelt as names are.
-    is_likely_comment: bool,
-    units: Vec<UnitLine>,
 }
 
 /// Rows that may begin a table.
@@ -214,17 +218,14 @@ pub(super) const NEXT_TABLE: &[TableRule] = &[
 pub(super) struct TableFinder {
     current: Option<RowRun>,
     candidate: Option<Candidate>,
-    /// The lines since the last row, and their bytes.
-    titles: Vec<(u64, Vec<u8>)>,
-    title_bytes: usize,
+    /// The lines since the last row.
+    titles: Titles,
     /// Where the first line that is no row stands, since the last row of the current table.
     top: Option<LinePlace>,
     /// The place after the last line that it was shown.
     next: LinePlace,
     /// The rows of the dialect since then.
     rows_since: u64,
-    /// Whether a blank line stands among the titles, or among the rows directly before them.
-    has_blank_line: bool,
     /// Whether rows have changed their width and then changed it again.
     is_ragged: bool,
     /// The key of the subtitle under the first table's names.
@@ -294,7 +295,8 @@ impl TableFinder {
         dialect: &Dialect,
         why: &mut Why,
     ) -> Option<TableStart> {
-        self.has_blank_line |= place.line > self.next.line + std::mem::take(&mut self.rows_since);
+        self.titles.has_blank_line |=
+            place.line > self.next.line + std::mem::take(&mut self.rows_since);
         self.next =
             LinePlace { offset: place.offset + text.len() as u64 + 1, line: place.line + 1 };
         let (syntax, text) = (&dialect.syntax, trim_line(text));
@@ -310,12 +312,7 @@ impl TableFinder {
         }
         let begun = self.end(why);
         self.top.get_or_insert(place);
-        if self.titles.len() >= 2 * TITLE_LINES || self.title_bytes > 2 * TITLE_BYTES {
-            self.titles.drain(..self.titles.len().div_ceil(2));
-            self.title_bytes = self.titles.iter().map(|(_, text)| text.len()).sum();
-        }
-        self.title_bytes += text.len();
-        self.titles.push((place.line, text.to_vec()));
+        self.titles.push(place.line, text);
         begun
     }
 
@@ -341,8 +338,7 @@ impl TableFinder {
         }
         if self.candidate.is_none() {
             self.candidate = self.candidate_at(place, counts, shape.word_first, dialect);
-            self.titles.clear();
-            (self.title_bytes, self.has_blank_line) = (0, false);
+            self.titles = Titles::default();
         }
         match (&mut self.candidate, &mut self.current) {
             (Some(candidate), _) => {
@@ -382,26 +378,11 @@ impl TableFinder {
         // The settings of a subtitle may happen to be as many as the columns.
         let is_subtitle =
             |it: &TitleNames| is_subtitled && it.names.iter().flatten().any(|it| it.contains('='));
-        if let Some(title) = self.names_above(&run.counts, dialect).filter(|it| !is_subtitle(it)) {
-            (run.names, run.units) = (title.names, title.units);
+        if let Some(title) = self.titles.names(&run.counts, dialect).filter(|it| !is_subtitle(it)) {
             (start.line, start.is_named) = (title.line, true);
-            if let Some(current) = current {
-                shares_names = current.shares_a_name_with(&run);
-                let has_comment_names =
-                    !current.names.is_empty() && dialect.header_lines.is_empty();
-                if shares_names && current.names == run.names {
-                    let is_alike = run.units.iter().all(|line| current.units.contains(line));
-                    start.relation =
-                        if is_alike { Relation::SameNames } else { Relation::OtherUnits };
-                } else if has_same_width
-                    && has_comment_names
-                    && !shares_names
-                    && title.is_likely_comment
-                {
-                    // If it is a remark, the names above it still hold.
-                    (run.names, run.units) = (current.names.clone(), current.units.clone());
-                    start.relation = Relation::MaybeRenamed;
-                }
+            shares_names = current.is_some_and(|current| current.shares_a_name_with(&title.names));
+            if let Some(current) = current.filter(|_| has_same_width || shares_names) {
+                start.relation = current.relation_to(&title, dialect);
             }
             // Among rows without names, a few words are more likely a remark than a header.
             let is_remark = has_same_width
@@ -410,17 +391,26 @@ impl TableFinder {
             if title.is_header && !is_remark {
                 overhead = Overhead::Header;
             }
+            (run.names, run.units) = match current {
+                // If the comment is a remark, the names above it still hold.
+                Some(it) if start.relation == Relation::MaybeRenamed => {
+                    (it.names.clone(), it.units.clone())
+                }
+                _ => (title.names, title.units),
+            };
         } else if is_subtitled {
-            overhead = Overhead::Header;
-            if !self.titles.iter().any(|(_, text)| declares_blocks(text)) {
-                (run.names, start.relation) = (names_of(dialect), Relation::SameSubtitle);
-            }
+            (run.names, start.relation) = (names_of(dialect), Relation::SameSubtitle);
         }
-        let goes_on = has_same_width && overhead != Overhead::Header && !shares_names;
+        if self.titles.declare_blocks(dialect) {
+            (overhead, start.relation) = (Overhead::Header, Relation::OtherColumns);
+        }
+        let goes_on = has_same_width
+            && overhead != Overhead::Header
+            && !shares_names
+            && start.relation != Relation::SameSubtitle;
         // A lone `# bad value: 17` among the rows is more likely a remark than a declaration.
-        if let Some(marks) =
-            self.other_marks(dialect).filter(|_| self.first_declares_marks || !goes_on)
-        {
+        let may_declare = self.honours_marks && (self.first_declares_marks || !goes_on);
+        if may_declare && let Some(marks) = self.titles.other_marks(dialect) {
             let is_changed = current.is_some_and(|current| current.other_marks != marks);
             if is_changed && (goes_on || start.relation != Relation::OtherColumns) {
                 start.relation = Relation::OtherMarks;
@@ -447,76 +437,8 @@ impl TableFinder {
 
     /// Whether the titles start as the subtitle of the first table does, whose names still hold.
     fn repeats_subtitle(&self, dialect: &Dialect) -> bool {
-        let Some(subtitle) = &self.subtitle else { return false };
-        let mut texts = self.titles.iter().map(|(_, text)| text.trim_ascii_start());
-        let first = texts.find(|text| dialect.syntax.marks.comment(text).is_none());
-        first.and_then(subtitle_key) == Some(subtitle)
+        self.subtitle.as_deref().is_some_and(|key| self.titles.subtitle(dialect) == Some(key))
             && self.current.as_ref().is_some_and(|current| current.names == names_of(dialect))
-    }
-
-    /// If the titles declare missing marks, those of them that the dialect lacks.
-    fn other_marks(&self, dialect: &Dialect) -> Option<Vec<String>> {
-        let titles = self.titles.iter().filter(|_| self.honours_marks);
-        let mut marks = titles.filter_map(|(_, text)| declared_mark(text, dialect)).peekable();
-        marks.peek()?;
-        Some(marks.filter(|mark| !dialect.syntax.is_missing_mark(mark)).collect())
-    }
-
-    fn names_above(&self, counts: &RangeInclusive<usize>, dialect: &Dialect) -> Option<TitleNames> {
-        let syntax = &dialect.syntax;
-        let above = self.titles.iter().map(|(number, text)| {
-            let comment = syntax.marks.comment(text.trim_ascii_start());
-            SourceLine { text, comment, start: 0, number: *number }
-        });
-        let above: Vec<_> = above.collect();
-        // Names that were lined up with the fields are known again only by their text.
-        let is_own = |line: &SourceLine| {
-            dialect.header_lines.first().is_some_and(|names| names == line.text.trim_ascii())
-        };
-        let is_unit_or_remark =
-            |line: &&SourceLine| dialect.is_header(line.text) || line.comment.is_some();
-        if let Some(below) = above.iter().rev().take_while(is_unit_or_remark).position(is_own) {
-            let index = above.len() - below - 1;
-            let has_comments = above.iter().any(|line| line.comment.is_some());
-            let search = || NameSearch::new(syntax, &above, counts.clone(), &[], false);
-            return Some(TitleNames {
-                line: above[index].number,
-                names: names_of(dialect),
-                is_header: true,
-                is_likely_comment: false,
-                units: if has_comments { search().units(index, &[]) } else { Vec::new() },
-            });
-        }
-        let search = |counts| {
-            let search = NameSearch::new(syntax, &above, counts, &[], false);
-            let (_, header) = first_answer(NAMES, |rule| rule(&search))?;
-            let units = search.units(header.line.index, &header.annotations);
-            (header.line.exact && !search.is_sentence(&header.line.names))
-                .then_some((header, units))
-        };
-        // Padded rows do not show their width, so a table of fewer columns has only its names.
-        let fewer = (2..*counts.start()).rev().take(64);
-        let fewer = fewer.filter(|_| dialect.arrangement == Arrangement::Padded);
-        let (header, units) =
-            search(counts.clone()).or_else(|| fewer.map(|it| it..=it).find_map(search))?;
-
-        let (line, names) = (&above[header.line.index], &header.line.names);
-        let is_word =
-            |name: &&[u8]| matches!(Class::of(name, &syntax.marks), Class::Word | Class::Empty);
-        // One word, or one word over and over, is a failed reading.
-        let is_header = line.comment.is_none()
-            && 2 * names.iter().filter(|name| is_word(name)).count() > names.len()
-            && names.iter().any(|name| !name.is_empty() && *name != names[0]);
-        let is_set_off = self.has_blank_line || are_names(names, line.content(), &syntax.separator);
-        Some(TitleNames {
-            line: line.number,
-            names: unique_names(names),
-            is_header: is_header || header.is_declared,
-            is_likely_comment: line.comment.is_some()
-                && !header.is_declared
-                && (is_set_off || !units.is_empty()),
-            units,
-        })
     }
 
     fn confirm(&mut self, why: &mut Why) -> Option<TableStart> {
