@@ -39,6 +39,7 @@ use super::block::{Carry, read_on};
 use super::class::starts_with_number;
 use super::line::LineReader;
 use super::projection::{Conversion, ProjectedColumn, Projection};
+use super::syntax::Separator;
 use super::{BlockNotes, Dialect, Line, read_plain};
 use crate::data::{Columns, FieldKind, TextPool};
 use crate::isa::{Isa, Tier};
@@ -243,12 +244,20 @@ impl Reader {
                 |line: &[u8]| line.first() == header.first() && line.starts_with(header);
             odd_lines.extend((0..lines as u32).filter(|&row| is_header(line_from(row))));
         }
+        let may_be_comment = |row: u32| {
+            line_from(row).first().is_none_or(|&it| dialect.syntax.marks.may_open_comment(it))
+        };
         odd_lines.extend(gap_lines.iter().filter(|&&row| {
-            out.iter().all(|column| column[row as usize].is_nan())
-                || line_from(row)
-                    .first()
-                    .is_none_or(|&it| dialect.syntax.marks.may_open_comment(it))
+            out.iter().all(|column| column[row as usize].is_nan()) || may_be_comment(row)
         }));
+        // A tab is padding too, so a comment may follow an empty first field.
+        if dialect.syntax.separator == Separator::Byte(b'\t')
+            && dialect.fields[0].kind != FieldKind::Number
+        {
+            let is_indented = |row: &u32| first_fields.text(*row as usize).trim_ascii().is_empty();
+            odd_lines
+                .extend((0..lines as u32).filter(is_indented).filter(|&it| may_be_comment(it)));
+        }
     }
 
     /// Gives the odd lines to the plain reader, and patches or drops their rows.

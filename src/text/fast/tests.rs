@@ -52,6 +52,14 @@ fn a_damaged_byte_reads_or_fails_as_it_does_for_the_plain_reader() {
     }
 }
 
+#[test]
+fn a_comment_after_a_tab_is_no_row() {
+    for first in ["", "a"] {
+        let text = format!("{first}\tp\t.5\n{first}\tq\t.6\n").repeat(6) + "\t# r\t.7\n";
+        assert_same_as_plain(text.as_bytes(), &ReadOptions::default(), usize::MAX / 2);
+    }
+}
+
 /// Some of a file's fields, each converted in one or two ways that suit it.
 fn random_projection(rng: &mut Rng, dialect: &Dialect, temporals: &Temporals) -> Projection {
     let mut columns = Vec::new();
