@@ -50,6 +50,8 @@ mod math;
 mod output;
 mod pipeline;
 mod problem;
+#[cfg(feature = "python")]
+mod python;
 mod reduce;
 mod source;
 mod spec;

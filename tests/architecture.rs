@@ -44,7 +44,7 @@ fn all_code() -> Vec<Code> {
 /// The modules in the order of the page's first table.
 fn layers() -> Vec<String> {
     let page = fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
-    let rows = page.lines().skip_while(|line| !line.starts_with("| `cli`"));
+    let rows = page.lines().skip_while(|line| !line.starts_with("| `python`"));
     let cells = rows.map_while(|row| row.strip_prefix("| ")?.split(" | ").next());
     cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).map(str::to_owned).collect()
 }
@@ -61,8 +61,8 @@ fn imports_point_down_the_table() {
         let own = depth(&module).unwrap_or_else(|| panic!("the page does not list {module}"));
         let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         for used in code.flat_map(|line| line.split("crate::").skip(1)).map(leading_word) {
-            // What the crate's root exports is for the front end alone.
-            let allowed = depth(used).map_or(own == 0, |used| used >= own);
+            // What the crate's root exports is for the command line alone.
+            let allowed = depth(used).map_or(module == "cli", |used| used >= own);
             assert!(allowed, "{} uses {used}", path.display());
         }
     }
@@ -70,7 +70,8 @@ fn imports_point_down_the_table() {
 
 #[test]
 fn only_the_front_ends_spell_a_flag() {
-    let front_ends = ["src/cli", "src/api/job.rs", "src/api/job_options.rs"];
+    let front_ends =
+        ["src/cli", "src/python/keywords.rs", "src/api/job.rs", "src/api/job_options.rs"];
     for Code { path, text, .. } in all_code() {
         if !front_ends.iter().any(|front_end| path.starts_with(repository().join(front_end))) {
             let is_word =

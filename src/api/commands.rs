@@ -13,7 +13,7 @@ use crate::engine::{Outputs, RowForm};
 use crate::escape::printable;
 use crate::output::plot::{MAX_PANELS, chart_svg, histogram_bars, histogram_svg};
 use crate::output::{
-    ArrayFile, AtomicFile, Destination, MapWriter, TableFile, TableSink, terminal_width,
+    ArrayFile, ArrayForm, AtomicFile, Destination, MapWriter, TableFile, TableSink, terminal_width,
 };
 use crate::pipeline::{FileResult, Rows, Run};
 use crate::problem::{OptionName, Result, Wording, message};
@@ -117,7 +117,9 @@ impl CheckedJob<'_> {
                 self.spectra(run, request, false, |spectra| spectra.write_table(sink))
             }
             Task::Map(_) if self.feed.written_folder().is_some() => self.count_mapped_shards(run),
-            Task::Map(_) => self.map(run, MapWriter::to_sink(sink, self.plan.read.precision)),
+            Task::Map(_) => {
+                self.map(run, MapWriter::to_sink(sink, self.plan.read.precision, ArrayForm::Rows))
+            }
             Task::Inspect => unreachable!("an inspection is no table"),
         }
     }

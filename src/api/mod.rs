@@ -4,6 +4,8 @@
 //! and `planning` check the spec, runs one of `commands`, and publishes the outputs together. [`Job`] is the front
 //! end for Rust.
 
+#[cfg(feature = "python")]
+mod arrays;
 mod commands;
 mod error;
 mod execute;
@@ -19,6 +21,8 @@ mod table;
 mod validate;
 mod wording;
 
+#[cfg(feature = "python")]
+pub(crate) use self::arrays::{Floats, NumberArray};
 pub use self::commands::{Batch, Summary};
 pub use self::error::{Error, Result};
 pub(crate) use self::execute::{Execution, Host, execute};

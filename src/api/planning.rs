@@ -52,8 +52,9 @@ pub(super) fn not_both(first: (OptionName, bool), second: (OptionName, bool)) ->
 }
 
 pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
-    let (default, resources) = (Plan::default(), &spec.resources);
+    let resources = &spec.resources;
     let threads = within(OptionName::Threads, resources.threads, 1..=MOST_THREADS)?;
+    let default = threads.map_or_else(Plan::default, Plan::with_threads);
     let memory = within(OptionName::Memory, resources.memory, 1..=usize::MAX)?;
     if resources.batch_size.is_some_and(|bytes| !(1..=MOST_BATCH_BYTES).contains(&bytes)) {
         let most = MOST_BATCH_BYTES >> 20;
@@ -82,10 +83,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
         transform: transform(spec, host, run)?,
         on_error: spec.dialect.on_error,
         engine: engine_settings(spec, host)?,
-        budget: Budget {
-            total: memory.unwrap_or(default.budget.total),
-            threads: threads.unwrap_or(default.budget.threads),
-        },
+        budget: Budget { total: memory.unwrap_or(default.budget.total), ..default.budget },
         batch_bytes: resources.batch_size.unwrap_or(default.batch_bytes),
         io: resources.io,
         ..default

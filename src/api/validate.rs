@@ -8,6 +8,7 @@ use super::feed::Feed;
 use super::planning::{not_both, plan};
 use crate::engine::Segments;
 use crate::escape::path_text;
+use crate::expr::KeySource;
 use crate::output::{ArrayForm, Destination};
 use crate::pipeline::{Plan, Run};
 use crate::problem::{Failure, Message, OptionName, Result, message};
@@ -21,6 +22,12 @@ pub(crate) enum Delivery {
     Written,
     /// In its own hands.
     Returned,
+    /// In its own hands, as an array of numbers for each file.
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Arrays,
+    /// In its own hands, as one array of all files or segments, with the keys of each.
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Stack,
 }
 
 pub(crate) struct CheckedJob<'a> {
@@ -46,6 +53,7 @@ impl<'a> CheckedJob<'a> {
             ));
         }
         let mut plan = plan(spec, host, run)?;
+        plan.may_skip_threads = delivery == Delivery::Arrays;
         let (mut task, shards) = match &spec.command {
             CommandOptions::Merge(options) => {
                 let (task, shards) = Feed::shards(spec, options, run)?;
@@ -58,7 +66,7 @@ impl<'a> CheckedJob<'a> {
             Delivery::Written => {
                 Some(destination(&spec.output, host.has_terminal.then_some(for_people))?)
             }
-            Delivery::Returned => None,
+            Delivery::Returned | Delivery::Arrays | Delivery::Stack => None,
         };
         if let Task::Map(ArrayForm::Stacked) = task
             && !matches!(output, Some((Destination::File(_) | Destination::Stdout, Format::Npy)))
@@ -70,7 +78,7 @@ impl<'a> CheckedJob<'a> {
             plan.segments.get_or_insert(Segments::WHOLE_FILE);
         }
         if shards.is_none() {
-            add_keys(&mut plan, &task, output.as_ref());
+            add_keys(&mut plan, &task, delivery, output.as_ref());
             if let Task::Fit(request) = &mut task {
                 request.prepare(&mut plan)?;
             }
@@ -82,7 +90,12 @@ impl<'a> CheckedJob<'a> {
 }
 
 /// Has the engine compute the keys of the task's groups, or those that label its rows.
-fn add_keys(plan: &mut Plan, task: &Task, output: Option<&(Destination, Format)>) {
+fn add_keys(
+    plan: &mut Plan,
+    task: &Task,
+    delivery: Delivery,
+    output: Option<&(Destination, Format)>,
+) {
     let labels_rows = match task {
         Task::Stats(request) => request.lines_up_rows,
         Task::Spectrum(_) => false,
@@ -92,6 +105,11 @@ fn add_keys(plan: &mut Plan, task: &Task, output: Option<&(Destination, Format)>
     plan.expressions.keys_label_rows = labels_rows;
     plan.expressions.keys = match (task, output) {
         (Task::Map(_), Some((_, format))) if format.is_array() => Vec::new(),
+        (Task::Map(_), _) if delivery == Delivery::Arrays => Vec::new(),
+        // An item of a stack has many rows, so no one point of a grid labels it.
+        (Task::Map(_), _) if delivery == Delivery::Stack => {
+            row_labels(plan, true).into_iter().filter(|key| *key != KeySource::Axis).collect()
+        }
         (Task::Map(_), _) => {
             row_labels(plan, !matches!(output, Some((Destination::Directory(_), _))))
         }

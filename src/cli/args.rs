@@ -131,8 +131,37 @@ pub(super) enum Subcommand {
     Man,
 }
 
+impl Subcommand {
+    /// `None` for a command that reads no files of numbers and no states.
+    pub fn into_job(self) -> Option<CliJob> {
+        Some(match self {
+            Self::Stats(args) => args.into_job(CommandOptions::Stats),
+            Self::Spectrum(args) => args.into_job(CommandOptions::Spectrum),
+            Self::Map(args) => args.into_job(CommandOptions::Map),
+            Self::Hist(args) => args.into_job(CommandOptions::Hist),
+            Self::Fit(args) => args.into_job(CommandOptions::Fit),
+            Self::Merge(args) => args.into_job(),
+            Self::Inspect(args) => args.into_job(),
+            _ => return None,
+        })
+    }
+}
+
+impl CliJob {
+    /// Reads a command line that must be a job. `parser` is that of the whole command line.
+    #[cfg(feature = "python")]
+    pub fn parse(
+        parser: clap::Command,
+        line: Vec<std::ffi::OsString>,
+    ) -> clap::error::Result<Self> {
+        let matches = parser.try_get_matches_from(line)?;
+        let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches)?;
+        Ok(cli.command.into_job().expect("the line names a job"))
+    }
+}
+
 /// The parser of the whole command line.
-pub(super) fn parser() -> clap::Command {
+pub(crate) fn parser() -> clap::Command {
     let shorten = |flag: clap::Arg| {
         let is_everyday = EVERYDAY_FLAGS.contains(&flag.get_id().as_str()) || flag.is_positional();
         flag.hide_short_help(!is_everyday)
@@ -146,14 +175,14 @@ pub(super) fn parser() -> clap::Command {
 }
 
 /// A job as the command line gives it.
-pub(super) struct CliJob {
+pub(crate) struct CliJob {
     pub spec: Spec,
     pub console: ConsoleFlags,
 }
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Output")]
-pub(super) struct ConsoleFlags {
+pub(crate) struct ConsoleFlags {
     /// Say where the time went
     #[arg(long)]
     pub profile: bool,

@@ -12,7 +12,7 @@ use crate::output::{AtomicFile, TableBuilder, TableFile};
 use crate::problem;
 use crate::spec::{Format, OutputOptions};
 
-const COLUMNS: [(&str, ValueType); 10] = [
+pub(crate) const COLUMNS: [(&str, ValueType); 10] = [
     ("index", ValueType::Count),
     ("name", ValueType::Text),
     ("type", ValueType::Text),
@@ -46,7 +46,12 @@ pub(super) fn list(output: &OutputOptions) -> Result<Exit> {
         print(advice.as_bytes())?;
         return Ok(Exit::Done);
     }
-    let mut table = table(output, &COLUMNS)?;
+    write_rows(table(output, &COLUMNS)?)?;
+    Ok(Exit::Done)
+}
+
+/// Fills a table that has the `COLUMNS`, and finishes it.
+pub(crate) fn write_rows(mut table: TableBuilder) -> problem::Result<()> {
     for (index, info) in (0..).zip(discover()) {
         let yes_or_no = |has| Value::Text(if has { "yes" } else { "no" });
         let device_type = match (info.is_cpu, info.is_gpu) {
@@ -67,6 +72,5 @@ pub(super) fn list(output: &OutputOptions) -> Result<Exit> {
             Value::Text(&info.driver),
         ])?;
     }
-    table.finish()?.map_or(Ok(()), AtomicFile::commit)?;
-    Ok(Exit::Done)
+    table.finish()?.map_or(Ok(()), AtomicFile::commit)
 }

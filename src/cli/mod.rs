@@ -1,10 +1,11 @@
-//! The command line: flags in; messages, progress and an exit code out. Nothing imports it.
+//! The command line: flags in; messages, progress and an exit code out. Only the Python front
+//! end imports it, to read keywords by the same rules and to be the command in a wheel.
 
-mod args;
+pub(crate) mod args;
 mod bench;
 mod commands;
 mod console;
-mod devices;
+pub(crate) mod devices;
 mod manual;
 mod profile;
 mod signals;
@@ -13,16 +14,17 @@ mod slurm;
 #[cfg(unix)]
 mod submit;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::FromArgMatches;
 
 use self::args::{Cli, Subcommand};
 use crate::Error;
 use crate::output::Destination;
 use crate::problem::{self, Failure};
-use crate::spec::CommandOptions;
 
 /// How a command ended, short of an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,9 +42,18 @@ impl From<Failure> for anyhow::Error {
 
 /// Runs the command that the process's arguments name, and ends the process.
 pub fn main() -> ! {
-    let cli =
-        Cli::from_arg_matches(&args::parser().get_matches()).unwrap_or_else(|error| error.exit());
-    let code = match run(cli.command) {
+    main_of(std::env::current_exe, std::env::args_os())
+}
+
+/// Runs a command line, and ends the process. `program` finds the file that runs this command again.
+pub(crate) fn main_of(
+    program: impl FnOnce() -> io::Result<PathBuf>,
+    line: impl IntoIterator<Item = OsString>,
+) -> ! {
+    let matches = args::parser().get_matches_from(line);
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let code = match run(cli.command, || program().context("cannot find the floatmill executable"))
+    {
         Ok(exit) => exit as i32,
         Err(error) => match error.downcast_ref() {
             Some(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
@@ -58,21 +69,16 @@ pub fn main() -> ! {
     signal_hook::low_level::exit(code)
 }
 
-fn run(command: Subcommand) -> Result<Exit> {
+fn run(command: Subcommand, program: impl FnOnce() -> Result<PathBuf>) -> Result<Exit> {
     match command {
-        Subcommand::Stats(args) => commands::write(args.into_job(CommandOptions::Stats)),
-        Subcommand::Spectrum(args) => commands::write(args.into_job(CommandOptions::Spectrum)),
-        Subcommand::Map(args) => commands::write(args.into_job(CommandOptions::Map)),
-        Subcommand::Hist(args) => commands::write(args.into_job(CommandOptions::Hist)),
-        Subcommand::Fit(args) => commands::write(args.into_job(CommandOptions::Fit)),
-        Subcommand::Merge(args) => commands::write(args.into_job()),
         Subcommand::Inspect(args) => commands::inspect(args.into_job()),
         Subcommand::Devices(output) => devices::list(&output),
-        Subcommand::Bench(args) => bench::command::run(args),
+        Subcommand::Bench(args) => bench::command::run(args, program()?),
         #[cfg(unix)]
-        Subcommand::Submit(args) => submit::submit(args),
+        Subcommand::Submit(args) => submit::submit(args, program()?),
         Subcommand::Completions { shell } => manual::completions(shell),
         Subcommand::Man => manual::man_page(),
+        job => commands::write(job.into_job().expect("the other commands are jobs")),
     }
 }
 

@@ -57,14 +57,14 @@ pub(super) struct SubmitArgs {
     job: Vec<OsString>,
 }
 
-pub(super) fn submit(args: SubmitArgs) -> Result<Exit> {
+pub(super) fn submit(args: SubmitArgs, program: PathBuf) -> Result<Exit> {
     let (mut cli, shards) = (args::parser(), args.shards);
     let line = [OsString::from("floatmill")].into_iter().chain(args.job);
     let matches = cli.try_get_matches_from_mut(line).unwrap_or_else(|error| error.exit());
     let (name, given) = matches.subcommand().context(NOT_A_JOB)?;
     let flags = cli.find_subcommand(name).context(NOT_A_JOB)?.get_arguments();
     let mut submission = Submission {
-        program: std::env::current_exe().context("cannot find the floatmill executable")?,
+        program,
         shards,
         sbatch_args: args.sbatch,
         job_args: vec![name.into()],

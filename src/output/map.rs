@@ -84,10 +84,9 @@ impl<'a> MapWriter<'a> {
     }
 
     /// A writer of one table, as Arrow would store it.
-    pub fn to_sink(sink: Box<dyn TableSink + 'a>, precision: Precision) -> Self {
+    pub fn to_sink(sink: Box<dyn TableSink + 'a>, precision: Precision, form: ArrayForm) -> Self {
         let encoder =
             RowEncoder { format: Format::Arrow, precision, with_file: true, table_threads: 0 };
-        let form = ArrayForm::Rows;
         let output =
             MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, form);
         Self { encoder, form, target: MapTarget::Single(Box::new(output)), taken: HashSet::new() }

@@ -12,6 +12,7 @@
 //! back, and its `outbox` sends them to the `reorder` queue as events. `fold` turns a file's events
 //! into its result, with the `totals` of each group. `pass` starts all these threads, and joins them
 //! on every way out. In a fit, the `fitter` takes each file's groups before its result goes on.
+//! A `lone_file` takes the same steps one after another, with no threads.
 
 mod collector;
 mod dispatcher;
@@ -20,6 +21,7 @@ mod fitter;
 mod fold;
 mod held;
 mod lister;
+mod lone_file;
 mod offload;
 mod opener;
 mod outbox;
@@ -41,6 +43,8 @@ use std::sync::Arc;
 
 pub(crate) use self::fitter::{FitQueue, Fitter};
 pub(crate) use self::lister::{Inputs, Recall};
+#[cfg(feature = "python")]
+pub(crate) use self::lone_file::LONE_FILE_BYTES;
 pub(crate) use self::plan::{EngineSettings, Plan};
 pub(crate) use self::report::Progress;
 pub use self::report::Report;

@@ -14,7 +14,7 @@ use super::offload::Offload;
 use super::reorder::{Popped, ReorderQueue};
 use super::report::Counters;
 use super::worker::{self, WorkerFailure};
-use super::{Consumer, FileResult, FitQueue, Inputs, Plan, Rows, Run, lister, planner};
+use super::{Consumer, FileResult, FitQueue, Inputs, Plan, Rows, Run, lister, lone_file, planner};
 use crate::cancel::Cancel;
 use crate::engine::{Computation, Outputs};
 use crate::problem::{Failure, Result};
@@ -49,8 +49,11 @@ pub(super) fn run(
     mut inputs: Inputs,
     consumer: &mut dyn Consumer,
 ) -> Result<()> {
-    let pass = Pass { tables_again: inputs.take_tables(), ..Pass::new(plan, outputs, run)? };
-    let merged = thread::scope(|scope| pass.run_threads(scope, inputs, run, consumer));
+    let mut pass = Pass { tables_again: inputs.take_tables(), ..Pass::new(plan, outputs, run)? };
+    let merged = match lone_file::find(&pass, &inputs) {
+        Some(source) => lone_file::read(&mut pass, source, run, consumer),
+        None => thread::scope(|scope| pass.run_threads(scope, inputs, run, consumer)),
+    };
     run.report.add_pass(&pass.counters);
     match pass.offload {
         Some(offload) => offload.finish(merged, run),
@@ -71,7 +74,7 @@ impl Drop for StopOnDrop<'_> {
 }
 
 /// How the merge ended, short of a failure of its own.
-enum MergeEnd {
+pub(super) enum MergeEnd {
     Complete,
     /// It came to an assignment that a thread had given up.
     Abandoned,
@@ -159,7 +162,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Folds the events into files' results, in order, and gives those to the consumer.
-    fn merge(&self, run: &mut Run, consumer: &mut dyn Consumer) -> Result<MergeEnd> {
+    pub fn merge(&self, run: &mut Run, consumer: &mut dyn Consumer) -> Result<MergeEnd> {
         let mut fold = FileFold::new(self, self.plan.budget.merge());
         let mut clock = self.timeline.clock(Thread::Merge, "");
         let (began, mut next_tick) = (self.timeline.elapsed(), Duration::ZERO);

@@ -37,6 +37,8 @@ pub(crate) struct Plan {
     pub fitter: Option<Arc<Fitter>>,
     /// Whether streams are kept, so that a later pass can read them again.
     pub keeps_streams: bool,
+    /// Whether one small file may be read on the caller's thread, for a task that only takes rows.
+    pub may_skip_threads: bool,
     pub on_error: OnError,
     pub engine: EngineSettings,
     pub budget: Budget,
@@ -59,7 +61,13 @@ pub(crate) struct EngineSettings {
 
 impl Default for Plan {
     fn default() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        Self::with_threads(std::thread::available_parallelism().map_or(1, usize::from))
+    }
+}
+
+impl Plan {
+    /// The default plan, without counting the cores. That takes as long as reading a small file.
+    pub fn with_threads(threads: usize) -> Self {
         Self {
             selection: Selection::default(),
             decoding: Decoding::default(),
@@ -73,6 +81,7 @@ impl Default for Plan {
             transform: None,
             fitter: None,
             keeps_streams: false,
+            may_skip_threads: false,
             on_error: OnError::default(),
             engine: EngineSettings::default(),
             budget: Budget { total: Budget::DEFAULT_TOTAL, threads },
@@ -81,9 +90,7 @@ impl Default for Plan {
             isa: Isa::best(),
         }
     }
-}
 
-impl Plan {
     /// Gives every selected file's result to `consumer`.
     pub fn read(&self, run: &mut Run, outputs: Outputs, consumer: &mut dyn Consumer) -> Result<()> {
         let selector = Selector::new(self.selection.clone())?;

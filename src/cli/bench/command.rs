@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
@@ -131,7 +131,7 @@ fn save(mut file: AtomicFile, text: &str) -> problem::Result<()> {
     file.write_whole(text.as_bytes()).and_then(|()| file.commit())
 }
 
-pub(in crate::cli) fn run(args: BenchArgs) -> Result<Exit> {
+pub(in crate::cli) fn run(args: BenchArgs, program: PathBuf) -> Result<Exit> {
     if let Some(path) = args.plot.as_ref().filter(|_| args.plot == args.output) {
         bail!("{} is named for two outputs", path_text(path));
     }
@@ -147,7 +147,7 @@ pub(in crate::cli) fn run(args: BenchArgs) -> Result<Exit> {
         device: args.device.as_deref().map(Choice::parse).unwrap_or_default(),
         threads: args.threads.unwrap_or(Plan::default().budget.threads),
         environment: std::env::vars_os().collect(),
-        program: std::env::current_exe().context("cannot find this program")?,
+        program,
         cancel: Cancel::new(signals::cancel_on_signals()?),
     };
     let results = super::run(options, |step| output.follow(step))?;

@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::platform::{Platform, get_platforms};
@@ -79,8 +80,20 @@ static FOUND: LazyLock<FoundDevices> = LazyLock::new(|| {
     FoundDevices::rank(get_platforms().unwrap_or_default().into_iter().flat_map(of_platform))
 });
 
+/// The id of the process that loaded the drivers, or zero until one has.
+static LOADED_BY: AtomicU32 = AtomicU32::new(0);
+
+/// A driver's threads do not survive a `fork`, so a child that called the driver would hang.
+fn is_inherited() -> bool {
+    ![0, std::process::id()].contains(&LOADED_BY.load(Ordering::Relaxed))
+}
+
 /// Every usable device, the most promising first.
 pub(crate) fn discover() -> &'static [DeviceInfo] {
+    if is_inherited() {
+        return &[];
+    }
+    LOADED_BY.store(std::process::id(), Ordering::Relaxed);
     &FOUND.usable
 }
 
@@ -171,6 +184,11 @@ impl Choice {
         let Some(&first) = chosen.first() else {
             return match self {
                 Self::Best | Self::All if !takes_cpu => Ok(chosen),
+                _ if is_inherited() => Err(message!(
+                    "this process was forked from one that had loaded OpenCL, and cannot use it: \
+                     give {}, or start processes by the spawn method",
+                    OptionName::Engine.with("cpu")
+                )),
                 _ => Err(self.explain_no_match(devices, &FOUND.outdated)),
             };
         };

@@ -1,0 +1,128 @@
+//! Keywords in and out: fills a spec from them, and writes hints as them.
+//!
+//! A keyword's value goes through the parser of its flag. So an option that is added to the spec is
+//! a keyword at once, and `memory="2G"` is read as the command line reads it.
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::sync::LazyLock;
+
+use clap::error::{ContextKind, ContextValue};
+use clap::{Arg, ArgAction, Command};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::cli::args::{CliJob, parser};
+use crate::problem::{Hint, OptionName};
+use crate::spec::Io;
+
+static PARSER: LazyLock<Command> = LazyLock::new(parser);
+
+/// Switches whose `False` asks for the opposite, since without either the file decides.
+const OPPOSITES: [[&str; 2]; 2] = [["header", "no_header"], ["decimal_comma", "decimal_point"]];
+/// A keyword that is at least this like an unknown one is suggested.
+const LEAST_LIKENESS: f64 = 0.8;
+
+/// What Python gives for a keyword. It has made text of every item but a switch.
+#[derive(FromPyObject)]
+pub(super) enum KeywordValue {
+    Switch(bool),
+    Items(Vec<OsString>),
+}
+
+/// The job that a command's keywords describe, with no paths yet.
+pub(super) fn parse(name: &str, keywords: Vec<(String, KeywordValue)>) -> PyResult<CliJob> {
+    let command = PARSER.find_subcommand(name).expect("Python names a command");
+    let chooses_io = keywords.iter().any(|(keyword, _)| keyword == "io");
+    let mut line = ["floatmill", name, "PATH"].map(OsString::from).to_vec();
+    for (keyword, value) in keywords {
+        line.extend(flags(command, &keyword, value)?);
+    }
+    let mut job = CliJob::parse(PARSER.clone(), line).map_err(|error| bad_value(&error))?;
+    job.spec.input.paths.clear();
+    if !chooses_io {
+        // Mapping a file installs a handler for SIGBUS, which is not a library's to do unasked.
+        job.spec.resources.io = Io::Read;
+    }
+    Ok(job)
+}
+
+fn options(command: &Command) -> impl Iterator<Item = &Arg> {
+    command.get_arguments().filter(|option| !option.is_positional() && !option.is_hide_set())
+}
+
+fn is_switch(option: &Arg) -> bool {
+    matches!(option.get_action(), ArgAction::SetTrue)
+}
+
+fn flags(command: &Command, keyword: &str, value: KeywordValue) -> PyResult<Vec<OsString>> {
+    let option = options(command).find(|option| option.get_id() == keyword);
+    let option = option.ok_or_else(|| unknown(command, keyword))?;
+    let flag = |keyword: &str| OsString::from(format!("--{}", keyword.replace('_', "-")));
+    let with = |item: OsString| [flag(keyword), item].join("=".as_ref());
+    match (value, is_switch(option)) {
+        (KeywordValue::Switch(true), true) => Ok(vec![flag(keyword)]),
+        (KeywordValue::Switch(false), true) => {
+            let opposite = OPPOSITES.iter().find(|[switch, _]| *switch == keyword);
+            Ok(opposite.map(|[_, opposite]| flag(opposite)).into_iter().collect())
+        }
+        (KeywordValue::Items(_), true) => {
+            Err(PyTypeError::new_err(format!("`{keyword}` takes True or False")))
+        }
+        (KeywordValue::Switch(_), false) => {
+            Err(PyTypeError::new_err(format!("`{keyword}` takes a value, and not True or False")))
+        }
+        (KeywordValue::Items(items), false) => match option.get_action() {
+            ArgAction::Append => Ok(items.into_iter().map(with).collect()),
+            _ if items.len() == 1 || ["by", "range"].contains(&keyword) => {
+                Ok(vec![with(items.join(",".as_ref()))])
+            }
+            _ => Err(PyTypeError::new_err(format!("`{keyword}` takes one value, and not a list"))),
+        },
+    }
+}
+
+fn unknown(command: &Command, keyword: &str) -> PyErr {
+    let known = options(command).map(|option| option.get_id().as_str());
+    let likenesses = known.map(|known| (strsim::jaro_winkler(known, keyword), known));
+    let nearest = likenesses.filter(|it| it.0 >= LEAST_LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0));
+    let advice = nearest.map_or(String::new(), |(_, known)| format!("; did you mean `{known}`?"));
+    PyTypeError::new_err(format!("unexpected keyword argument `{keyword}`{advice}"))
+}
+
+/// Says again, with a keyword, what the parser said of a flag.
+fn bad_value(error: &clap::Error) -> PyErr {
+    let context = |kind| error.get(kind).map(ContextValue::to_string).filter(|it| !it.is_empty());
+    let usage = context(ContextKind::InvalidArg).unwrap_or_default();
+    let keyword = usage.trim_start_matches('-').split(' ').next().unwrap_or("").replace('-', "_");
+    let Some(value) = context(ContextKind::InvalidValue) else {
+        return PyValueError::new_err(format!("`{keyword}` needs a value"));
+    };
+    let choices = context(ContextKind::ValidValue).map(|all| format!("expected one of {all}"));
+    let cause = choices.or(error.source().map(ToString::to_string)).unwrap_or_default();
+    PyValueError::new_err(format!("{keyword}={} is invalid: {cause}", quoted(&value)))
+}
+
+/// The hint as it would be typed in a call.
+pub(super) fn as_keyword(hint: &Hint) -> String {
+    let keyword = hint.option();
+    let is_whole = |value: &str| value.parse().is_ok_and(|it: u64| it.to_string() == value);
+    match hint.value() {
+        Some(value) if (is_whole(value) || value == "N") && hint.option != OptionName::Missing => {
+            format!("{keyword}={value}")
+        }
+        Some(value) => format!("{keyword}={}", quoted(value)),
+        None => {
+            let mut all = PARSER.get_subcommands().flat_map(options);
+            match all.any(|option| option.get_id() == keyword && is_switch(option)) {
+                true => format!("{keyword}=True"),
+                false => format!("`{keyword}`"),
+            }
+        }
+    }
+}
+
+/// Python reads a string of JSON as the same text.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
