@@ -5,8 +5,8 @@ Each file's layout is worked out by itself, and every number is correctly rounde
 >>> import floatmill
 >>> floatmill.stats("testdata/gestures", by="dir", expr="x * 2000", stats=["count", "max"])
 dir                       column    count   max
-testdata/gestures/circle  x * 2000    128  2324
-testdata/gestures/shake   x * 2000    128  2324
+testdata/gestures/circle  x * 2000    128  4936
+testdata/gestures/shake   x * 2000    128  4644
 [2 rows, 4 columns]
 
 The first argument of a function is a path, a glob, or any number of them in a list. A directory or

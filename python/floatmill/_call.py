@@ -77,16 +77,24 @@ def report_of(ending: _Ending) -> Report:
     counts, devices, problems, failure, profile = ending
     report = Report._make((*counts, devices, [Problem._make(fields) for fields in problems]))
     if failure is not None:
-        raise Error(failure[1], failure[0], report)
+        kind, message = failure
+        # The errors of the files may be why the job failed, as when its only path is mistyped.
+        causes = [] if kind == "files" else error_lines(report)
+        raise Error("\n".join([*causes, message]), kind, report)
     if profile is not None:
         print(profile, end="", file=sys.stderr)
     return report
 
 
-def failed_files(report: Report) -> str:
+def error_lines(report: Report) -> list[str]:
     lines = [problem.text for problem in report.problems if problem.severity == "error"]
     if len(lines) > ERRORS_SHOWN:
         lines[ERRORS_SHOWN:] = [f"and {len(lines) - ERRORS_SHOWN} more, in this error's `problems`"]
+    return lines
+
+
+def failed_files(report: Report) -> str:
+    lines = error_lines(report)
     if report.files_ok:
         share = f"{report.files_failed} of {report.files_ok + report.files_failed}"
         lines.append(f'{share} files failed; on_error="skip-file" goes on without them')

@@ -21,6 +21,10 @@ def stats(paths: Paths = None, **options: Unpack[Stats]) -> Result:
     >>> floatmill.stats(
     ...     "testdata/sweep", fields="L{L}_T{T}_*.dat", by="L", expr="abs(m)", stats=["mean", "sd"]
     ... )
+     L  column      mean        sd
+     8  abs(m)  0.504772  0.285099
+    32  abs(m)  0.498122  0.368983
+    [2 rows, 4 columns]
     """
     return table(Call("stats", options), paths)
 
@@ -32,6 +36,10 @@ def read(paths: Paths = None, **options: Unpack[Read]) -> Result:
     `floatmill.options.Read` has all keywords.
 
     >>> floatmill.read("testdata/loggers/pond", where="row < 2")
+    file                             Date                 Time  Temp  Level
+    testdata/loggers/pond/march.csv  2024-03-30T00:00:00     0     5  1.801
+    testdata/loggers/pond/march.csv  2024-03-30T00:00:00  1800  5.02  1.796
+    [2 rows, 5 columns]
     """
     refuse(options, "output", "format", "stack")
     takes_all = options.get("columns") is None and options.get("expr") is None
@@ -56,6 +64,10 @@ def hist(paths: Paths = None, **options: Unpack[Hist]) -> Result:
     """A histogram of each column. `floatmill.options.Hist` has all keywords.
 
     >>> floatmill.hist("testdata/bearing", columns=1, bins=2, range=(-4, 4))
+    column      low  high  count
+    horizontal   -4     0   5113
+    horizontal    0     4   5127
+    [2 rows, 4 columns]
     """
     return table(Call("hist", options), paths)
 
@@ -66,6 +78,11 @@ def spectrum(paths: Paths = None, **options: Unpack[Grouping]) -> Result:
     `floatmill.options.Grouping` has all keywords.
 
     >>> floatmill.spectrum("testdata/bearing", rate=2048, segment=4, by="all")
+    frequency   horizontal     vertical
+            0  9.21178e-06  2.47486e-06
+          512  6.58442e-05  1.42655e-05
+         1024  2.50928e-05  6.87888e-06
+    [3 rows, 3 columns]
     """
     return table(Call("spectrum", options), paths)
 
@@ -78,11 +95,14 @@ def fit(paths: Paths, model: str, **options: Unpack[Fit]) -> Result:
     >>> start = {"a": 1, "tau": 9, "c": "last(y)"}
     >>> fits = floatmill.fit("testdata/simulation", "y ~ a * exp(-x / tau) + c", start=start)
     >>> fits["tau"].round(1)
+    array([29.8, 29.2, 29.8])
     """
     return table(Call("fit", {**options, "model": model}), paths)
 
 
-def merge(states: Paths, *, on_error: Literal["skip-file"] | None = None, **options: Unpack[Merge]) -> Result:
+def merge(
+    states: Paths, *, on_error: Literal["skip-file"] | None = None, **options: Unpack[Merge]
+) -> Result:
     """One result from the states of a job's shards. `floatmill.options.Merge` has all keywords.
 
     A file that failed in its shard raises `Error`, unless `on_error` is "skip-file".
@@ -93,7 +113,9 @@ def merge(states: Paths, *, on_error: Literal["skip-file"] | None = None, **opti
     array([10240, 10240])
     """
     if on_error not in (None, "skip-file"):
-        raise Error(f'on_error={on_error!r} is invalid: the shards are read, so expected "skip-file"')
+        raise Error(
+            f'on_error={on_error!r} is invalid: the shards are read, so expected "skip-file"'
+        )
     call = Call("merge", options)
     call.skips_files = on_error is not None
     return table(call, states)

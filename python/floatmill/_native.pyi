@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 __all__ = ["VERSION", "ArrayStream", "Job", "Table", "devices", "run_command", "sort_key"]
 
 _Failure: TypeAlias = tuple[str, str]
-_Problem: TypeAlias = tuple[str, str, str | None, int | None, str, list[tuple[str, str | None]], str]
+_Problem: TypeAlias = tuple[
+    str, str, str | None, int | None, str, list[tuple[str, str | None]], str
+]
 _Ending: TypeAlias = tuple[list[int], list[str], list[_Problem], _Failure | None, str | None]
 _Group: TypeAlias = tuple[
     int,

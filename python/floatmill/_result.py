@@ -11,7 +11,7 @@ from floatmill._report import Error, Report
 from floatmill.options import Path
 
 if TYPE_CHECKING:
-    import pandas
+    import pandas  # type: ignore[import-untyped]
     import polars
     from numpy.typing import NDArray
 

@@ -114,7 +114,7 @@ class Computing(Reading, total=False):
     """Start a segment every so many rows."""
     rate: float | None
     """Samples a second, for spectra."""
-    window: Literal["none", "hann"] | None
+    window: Literal["none", "hann", "hamming", "blackman"] | None
     """The window for spectra."""
     param: Definitions
     """Values for expressions or the kernel, such as {"gain": 2.5}."""
