@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import sys
 from typing import TYPE_CHECKING, Any
 
 from floatmill import _preview
@@ -61,7 +62,13 @@ class Result:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The interface lets a table keep its own schema, whatever is requested."""
-        return self._table.arrow_stream()
+        # `read` holds its file names as string views. Polars would turn plain strings back into
+        # those, which takes longer than the reading, but pyarrow cannot filter or sort them.
+        caller = sys._getframe().f_back
+        is_polars = caller is not None and caller.f_globals.get("__name__", "").startswith(
+            "polars."
+        )
+        return self._table.arrow_stream(keeps_views=is_polars)
 
     def to_numpy(self) -> NDArray[Any]:
         """A copy of the columns of numbers, as a matrix. Text and times are left out.

@@ -137,6 +137,10 @@ impl TableSink for StackSink<'_> {
         true
     }
 
+    fn wants_label_views(&self) -> bool {
+        true
+    }
+
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()> {
         let (keys, results) = headings.split_at(self.keys.min(headings.len()));
         if let Some(sink) = self.index_sink.take() {

@@ -20,4 +20,4 @@ pub(crate) use self::fields::{Field, FieldKind, Setting};
 pub(crate) use self::scalar::{Scalar, ScalarType};
 pub(crate) use self::texts::TextPool;
 pub(crate) use self::time::{NANOS_A_SECOND, Time, TimeKind};
-pub(crate) use self::typed::{ColumnBuilder, ColumnView, Value, ValueType};
+pub(crate) use self::typed::{ColumnBuilder, ColumnView, LabelBuilder, Value, ValueType};

@@ -6,12 +6,14 @@
 use std::sync::Arc;
 
 use arrow_array::builder::{
-    Float32Builder, Float64Builder, Int64Builder, StringBuilder, TimestampNanosecondBuilder,
+    Float32Builder, Float64Builder, Int64Builder, StringBuilder, StringViewBuilder,
+    TimestampNanosecondBuilder,
 };
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int64Type, TimestampNanosecondType};
 use arrow_array::{
-    Array, ArrayRef, Float32Array, Float64Array, Int64Array, StringArray, TimestampNanosecondArray,
+    Array, ArrayRef, Float32Array, Float64Array, Int64Array, StringArray, StringViewArray,
+    TimestampNanosecondArray,
 };
 use arrow_schema::{DataType, TimeUnit};
 
@@ -86,6 +88,7 @@ impl<'a> Value<'a> {
 /// Gathers the values of one column into an Arrow array. A missing value becomes a null.
 pub(crate) enum ColumnBuilder {
     Text(StringBuilder),
+    Label(LabelBuilder),
     Count(Int64Builder),
     F64(Float64Builder),
     F32(Float32Builder),
@@ -93,24 +96,24 @@ pub(crate) enum ColumnBuilder {
 }
 
 impl ColumnBuilder {
-    /// It starts with no room, since a table may have a million columns and one row.
-    pub fn new(value_type: ValueType) -> Self {
+    pub fn with_room(value_type: ValueType, rows: usize) -> Self {
         match value_type {
-            ValueType::Text => Self::Text(StringBuilder::with_capacity(0, 0)),
-            ValueType::Count => Self::Count(Int64Builder::with_capacity(0)),
+            ValueType::Text => Self::Text(StringBuilder::with_capacity(rows, 0)),
+            ValueType::Count => Self::Count(Int64Builder::with_capacity(rows)),
             ValueType::Number(Precision::F64) | ValueType::NumericKey => {
-                Self::F64(Float64Builder::with_capacity(0))
+                Self::F64(Float64Builder::with_capacity(rows))
             }
             ValueType::Time(_) => Self::Time(
-                TimestampNanosecondBuilder::with_capacity(0).with_data_type(value_type.arrow()),
+                TimestampNanosecondBuilder::with_capacity(rows).with_data_type(value_type.arrow()),
             ),
-            ValueType::Number(Precision::F32) => Self::F32(Float32Builder::with_capacity(0)),
+            ValueType::Number(Precision::F32) => Self::F32(Float32Builder::with_capacity(rows)),
         }
     }
 
     pub fn push(&mut self, value: Value) {
         match (self, value) {
             (Self::Text(texts), Value::Text(text)) => texts.append_value(text),
+            (Self::Label(labels), Value::Text(text)) => labels.push(text, 1),
             (Self::Count(counts), Value::Count(count)) => counts.append_value(count as i64),
             (numbers @ (Self::F64(_) | Self::F32(_)), Value::Number(number)) => {
                 numbers.push_numbers(&[number]);
@@ -123,6 +126,25 @@ impl ColumnBuilder {
         }
     }
 
+    /// Adds one text to a column of texts, so many times.
+    pub fn push_repeated(&mut self, text: &str, rows: usize) {
+        match self {
+            Self::Label(labels) => labels.push(text, rows),
+            texts => (0..rows).for_each(|_| texts.push(Value::Text(text))),
+        }
+    }
+
+    /// Adds to a column of times, from cells as a block holds them.
+    pub fn push_times(&mut self, cells: &[f64]) {
+        let Self::Time(column) = self else { unreachable!("this is a column of times") };
+        let times = cells.iter().map(|&cell| Time::unpack(cell).map(Time::nanos));
+        if cells.iter().fold(true, |present, cell| present & cell.is_finite()) {
+            column.append_slice(&times.map(Option::unwrap_or_default).collect::<Vec<_>>());
+        } else {
+            column.extend(times);
+        }
+    }
+
     /// Adds to a column of numbers.
     pub fn push_numbers(&mut self, numbers: &[f64]) {
         let present = numbers.iter().map(|&number| (!number.is_nan()).then_some(number));
@@ -132,7 +154,7 @@ impl ColumnBuilder {
             Self::F64(column) if !has_missing => column.append_slice(numbers),
             Self::F64(column) => column.extend(present),
             Self::F32(column) => column.extend(present.map(|number| Some(number? as f32))),
-            Self::Text(_) | Self::Count(_) | Self::Time(_) => {
+            Self::Text(_) | Self::Label(_) | Self::Count(_) | Self::Time(_) => {
                 unreachable!("this is a column of numbers")
             }
         }
@@ -142,6 +164,7 @@ impl ColumnBuilder {
     pub fn finish(&mut self) -> ArrayRef {
         match self {
             Self::Text(column) => Arc::new(column.finish()),
+            Self::Label(column) => Arc::new(column.finish()),
             Self::Count(column) => Arc::new(column.finish()),
             Self::F64(column) => Arc::new(column.finish()),
             Self::F32(column) => Arc::new(column.finish()),
@@ -150,10 +173,43 @@ impl ColumnBuilder {
     }
 }
 
+/// Gathers texts that come in long runs, as Arrow's string views. A run's text is stored once.
+pub(crate) struct LabelBuilder {
+    views: StringViewBuilder,
+    /// The text of the run that has not ended, and its length so far.
+    text: String,
+    rows: usize,
+}
+
+impl LabelBuilder {
+    pub fn with_room(rows: usize) -> Self {
+        Self { views: StringViewBuilder::with_capacity(rows), text: String::new(), rows: 0 }
+    }
+
+    fn push(&mut self, text: &str, rows: usize) {
+        if text != self.text {
+            self.end_run();
+            text.clone_into(&mut self.text);
+        }
+        self.rows += rows;
+    }
+
+    fn end_run(&mut self) {
+        let rows = std::mem::take(&mut self.rows);
+        self.views.try_append_value_n(&self.text, rows).expect("a label is shorter than 4 GiB");
+    }
+
+    fn finish(&mut self) -> StringViewArray {
+        self.end_run();
+        self.views.finish()
+    }
+}
+
 /// Reads the values of an array that a `ColumnBuilder` made.
 #[derive(Clone, Copy)]
 pub(crate) enum ColumnView<'a> {
     Text(&'a StringArray),
+    Label(&'a StringViewArray),
     Count(&'a Int64Array),
     F64(&'a Float64Array),
     F32(&'a Float32Array),
@@ -164,6 +220,7 @@ impl<'a> ColumnView<'a> {
     pub fn new(array: &'a dyn Array) -> Self {
         match array.data_type() {
             DataType::Utf8 => Self::Text(array.as_string()),
+            DataType::Utf8View => Self::Label(array.as_string_view()),
             DataType::Int64 => Self::Count(array.as_primitive::<Int64Type>()),
             DataType::Float32 => Self::F32(array.as_primitive::<Float32Type>()),
             DataType::Timestamp(_, zone) => {
@@ -177,6 +234,7 @@ impl<'a> ColumnView<'a> {
     pub fn value(self, row: usize) -> Value<'a> {
         match self {
             Self::Text(array) if array.is_valid(row) => Value::Text(array.value(row)),
+            Self::Label(array) => Value::Text(array.value(row)),
             Self::Count(array) if array.is_valid(row) => Value::Count(array.value(row) as u64),
             Self::F64(array) if array.is_valid(row) => Value::Number(array.value(row)),
             Self::F32(array) if array.is_valid(row) => Value::Number(array.value(row).into()),
@@ -204,7 +262,7 @@ mod tests {
         ] {
             let missing =
                 if value == Value::Number(0.1) { Value::Number(f64::NAN) } else { Value::Missing };
-            let mut builder = ColumnBuilder::new(value_type);
+            let mut builder = ColumnBuilder::with_room(value_type, 0);
             builder.push(value);
             builder.push(missing);
             let array = builder.finish();

@@ -7,10 +7,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::AtomicFile;
-use crate::data::{ColumnBuilder, ScalarType, TextPool, Value, ValueType};
+use crate::data::{ColumnBuilder, LabelBuilder, ScalarType, TextPool, Value, ValueType};
 use crate::problem::{Failure, Result, message};
 
 /// A batch is held whole, and again while it is encoded, whatever the job's memory limit is.
@@ -30,6 +30,12 @@ pub(crate) type Heading = (String, ValueType);
 pub(crate) trait TableSink {
     /// Whether it wants rows soon, in small batches, rather than in large ones that store well.
     fn streams(&self) -> bool;
+
+    /// Whether it wants the first column, which must be `map`'s file names, as Arrow's string
+    /// views. Repeating a name in every row can take more memory than all of the values.
+    fn wants_label_views(&self) -> bool {
+        false
+    }
 
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()>;
 
@@ -56,21 +62,21 @@ pub(crate) struct TableBuilder<'a> {
 impl<'a> TableBuilder<'a> {
     pub fn new(headings: &[Heading], sink: Box<dyn TableSink + 'a>) -> Result<Self> {
         check_names(headings.iter().map(|(name, _)| name.as_str()))?;
-        let fields =
-            headings.iter().map(|(name, value_type)| Field::new(name, value_type.arrow(), true));
+        let fields = headings.iter().enumerate().map(|(index, (name, value_type))| {
+            let has_views = index == 0 && sink.wants_label_views();
+            Field::new(name, if has_views { DataType::Utf8View } else { value_type.arrow() }, true)
+        });
         let width = headings.len().max(1);
         let most_rows = match sink.streams() {
             true => STREAMED_CELLS.div_ceil(width),
             false => (STORED_CELLS / width).clamp(LEAST_STORED_ROWS, MOST_STORED_ROWS),
         };
         Ok(Self {
-            sink,
             headings: headings.to_vec(),
             schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
-            columns: headings
-                .iter()
-                .map(|&(_, value_type)| ColumnBuilder::new(value_type))
-                .collect(),
+            // They start with no room, since a table may have a million columns and one row.
+            columns: builders(headings, &*sink, 0),
+            sink,
             rows: 0,
             most_rows,
             text_bytes: 0,
@@ -115,13 +121,14 @@ impl<'a> TableBuilder<'a> {
             let text_room = (BATCH_TEXT_BYTES - self.text_bytes).div_ceil(label_bytes.max(1));
             let taken = (rows - done).min(self.most_rows - self.rows).min(text_room);
             if let Some(label) = label {
-                (0..taken).for_each(|_| self.columns[0].push(Value::Text(label)));
+                self.columns[0].push_repeated(label, taken);
             }
             let builders = &mut self.columns[usize::from(label.is_some())..];
             for ((builder, column), &scalar_type) in builders.iter_mut().zip(columns).zip(&types) {
                 let cells = &column[done..][..taken];
                 match scalar_type {
                     ScalarType::Number => builder.push_numbers(cells),
+                    ScalarType::Time(_) => builder.push_times(cells),
                     _ => {
                         cells.iter().for_each(|&cell| builder.push(texts.value(cell, scalar_type)))
                     }
@@ -138,6 +145,8 @@ impl<'a> TableBuilder<'a> {
         self.rows += rows;
         if self.rows == self.most_rows || self.text_bytes >= BATCH_TEXT_BYTES {
             self.write_batch()?;
+            // A table that has filled one batch will likely fill the next, which then need not grow.
+            self.columns = builders(&self.headings, &*self.sink, self.most_rows);
         }
         Ok(())
     }
@@ -166,6 +175,14 @@ impl<'a> TableBuilder<'a> {
         }
         self.sink.finish()
     }
+}
+
+fn builders(headings: &[Heading], sink: &dyn TableSink, rows: usize) -> Vec<ColumnBuilder> {
+    let builder = |(index, &(_, value_type)): (usize, &Heading)| match index {
+        0 if sink.wants_label_views() => ColumnBuilder::Label(LabelBuilder::with_room(rows)),
+        _ => ColumnBuilder::with_room(value_type, rows),
+    };
+    headings.iter().enumerate().map(builder).collect()
 }
 
 pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {

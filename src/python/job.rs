@@ -19,7 +19,7 @@ use crate::api::{CheckedJob, Delivery, Floats, Host, NumberArray, execute};
 use crate::output::AtomicFile;
 use crate::pipeline::{LONE_FILE_BYTES, Observer, Run};
 use crate::problem::{Failure, Result, Severity};
-use crate::spec::{FilePath, Spec};
+use crate::spec::{CommandOptions, FilePath, Spec};
 
 /// A command with its options. It can be run on any paths, any number of times.
 #[pyclass(frozen, name = "Job", module = "floatmill._native")]
@@ -47,7 +47,9 @@ impl NativeJob {
     }
 
     fn table(&self, paths: Vec<OsString>, tick: Tick) -> PyResult<(NativeTable, Ending)> {
-        self.on(paths).wait(Delivery::Returned, tick, |job, run, table: &mut NativeTable| {
+        let is_map = matches!(self.spec.command, CommandOptions::Map(_));
+        self.on(paths).wait(Delivery::Returned, tick, move |job, run, table: &mut NativeTable| {
+            table.wants_label_views = is_map;
             job.tables(run, Box::new(table))
         })
     }

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchIterator};
+use arrow_array::{RecordBatch, RecordBatchIterator, StringArray};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
@@ -31,11 +32,17 @@ const NOT_A_TIME: i64 = i64::MIN;
 pub(super) struct NativeTable {
     headings: Vec<Heading>,
     batches: Vec<RecordBatch>,
+    /// Whether the job is to give it the names of files as string views.
+    pub wants_label_views: bool,
 }
 
 impl TableSink for &mut NativeTable {
     fn streams(&self) -> bool {
         false
+    }
+
+    fn wants_label_views(&self) -> bool {
+        self.wants_label_views
     }
 
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()> {
@@ -60,7 +67,7 @@ impl NativeTable {
         let schema = reader.schema();
         let headings = schema.fields().iter().zip(keys).map(|(field, is_key)| {
             let value_type = match field.data_type() {
-                DataType::Utf8 => ValueType::Text,
+                DataType::Utf8 | DataType::Utf8View => ValueType::Text,
                 DataType::Int64 => ValueType::Count,
                 DataType::Timestamp(_, None) => ValueType::Time(TimeKind::Local),
                 DataType::Timestamp(..) => ValueType::Time(TimeKind::Instant),
@@ -71,7 +78,7 @@ impl NativeTable {
             (field.name().clone(), value_type)
         });
         let batches = reader.collect::<Result<_, _>>().map_err(arrow_error)?;
-        Ok(Self { headings: headings.collect(), batches })
+        Ok(Self { headings: headings.collect(), batches, ..Self::default() })
     }
 
     /// The table as an Arrow IPC stream, and which columns are numeric keys, which Arrow cannot tell.
@@ -100,10 +107,17 @@ impl NativeTable {
         self.headings.iter().map(|(name, value_type)| (&**name, kind(*value_type))).collect()
     }
 
-    /// A capsule of Arrow's C stream interface, which shares the table's buffers.
-    fn arrow_stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let batches = self.batches.clone().into_iter().map(Ok);
-        let reader = RecordBatchIterator::new(batches, self.schema());
+    /// A capsule of Arrow's C stream interface, which shares the table's buffers. Unless it
+    /// `keeps_views`, the names of files are written out, a batch at a time as they are asked for.
+    fn arrow_stream<'py>(
+        &self,
+        py: Python<'py>,
+        keeps_views: bool,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        let convert = move |batch| if keeps_views { batch } else { without_views(batch) };
+        let schema = convert(RecordBatch::new_empty(self.schema())).schema();
+        let batches = self.batches.clone().into_iter().map(convert).map(Ok);
+        let reader = RecordBatchIterator::new(batches, schema);
         let stream = FFI_ArrowArrayStream::new(Box::new(reader));
         PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
     }
@@ -161,7 +175,9 @@ impl NativeTable {
             let options = OutputOptions { output: Some(FilePath(path)), format };
             let (destination, format) = destination(&options, None)?;
             let mut file = Box::new(TableFile::create(&destination, format)?);
-            self.batches.iter().try_for_each(|batch| file.write(&self.headings, batch.clone()))?;
+            for batch in &self.batches {
+                file.write(&self.headings, without_views(batch.clone()))?;
+            }
             file.finish()?.map_or(Ok(()), AtomicFile::commit)
         };
         py.detach(write).err().as_ref().map(worded)
@@ -200,6 +216,19 @@ impl NativeTable {
         self.values(index, 0..usize::MAX).map(convert).for_each(|value| all.push(value));
         all.into_pyarray(py).into_any()
     }
+}
+
+/// The batch as the command would have built it, with plain strings.
+fn without_views(batch: RecordBatch) -> RecordBatch {
+    let Some(views) = batch.columns().first().and_then(|first| first.as_string_view_opt()) else {
+        return batch;
+    };
+    let names = StringArray::from_iter_values(views.iter().map(Option::unwrap_or_default));
+    let mut columns = batch.columns().to_vec();
+    columns[0] = Arc::new(names);
+    let fields = batch.schema_ref().fields().iter().zip(columns);
+    let named = fields.map(|(field, column)| (field.name(), column, true));
+    RecordBatch::try_from_iter_with_nullable(named).expect("the columns are of one length")
 }
 
 fn arrow_error(cause: ArrowError) -> PyErr {

@@ -153,6 +153,19 @@ def test_a_job_leaves_the_handlers_of_signals_alone(python, write):
     assert python(program) == "True\n[1.25] False\n"
 
 
+def test_the_process_keeps_its_huge_pages(python):
+    program = """
+        def setting():
+            return [line for line in open("/proc/self/status") if "THP" in line]
+
+        before = setting()
+        import floatmill
+        floatmill.stats("testdata/bearing")
+        print(setting() == before)
+    """
+    assert python(program) == "True\n"
+
+
 def test_a_panic_is_an_ordinary_exception():
     # The package never asks an inspection for a table, and the library holds that to be impossible.
     with pytest.raises(RuntimeError, match="bug in floatmill.*no table"):

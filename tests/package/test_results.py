@@ -56,6 +56,18 @@ def test_arrow_libraries_share_the_buffers_and_outlive_the_result():
     np.testing.assert_array_equal(shared, expected)
 
 
+def test_file_names_suit_each_library(write):
+    names = [write("a", "1\n2\n"), write("a name that is too long for a view to hold", "3\n")]
+    result = floatmill.read(names)
+    expected = [names[0], names[0], names[1]]
+    assert pa.table(result).sort_by("c1")["file"].to_pylist() == expected
+    assert result["file"].tolist() == pl.DataFrame(result)["file"].to_list() == expected
+    views = pa.RecordBatchReader._import_from_c_capsule(result._table.arrow_stream(True))
+    ours = views.read_all()["file"].chunk(0)
+    theirs = pl.DataFrame(result)["file"].to_arrow(compat_level=pl.CompatLevel.newest())
+    assert ours.buffers()[1].address == theirs.buffers()[1].address
+
+
 def test_a_table_of_several_batches_keeps_its_order(write):
     result = floatmill.read(write("a.txt", "".join(f"{row}\n" for row in range(300_000))))
     assert pa.table(result)["c1"].num_chunks > 1
