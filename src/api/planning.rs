@@ -63,7 +63,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
     let path_pattern =
         spec.compute.fields.as_deref().map(PathPattern::new).transpose().map_err(Failure::Usage)?;
     let plan = Plan {
-        selection: selection(spec)?,
+        selection: selection(spec, host)?,
         decoding: decoding(&spec.dialect, memory)?,
         read: ReadOptions {
             explains: matches!(&spec.command, CommandOptions::Inspect(options) if options.why),
@@ -109,7 +109,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
     Ok(plan)
 }
 
-fn selection(spec: &Spec) -> Result<Selection> {
+fn selection(spec: &Spec, host: &Host) -> Result<Selection> {
     let Spec { input, schedule, compute, .. } = spec;
     let is_standard_input = |path: &&FilePath| ***path == *Path::new("-");
     if input.paths.iter().chain(&input.files_from).filter(is_standard_input).count() > 1 {
@@ -119,8 +119,10 @@ fn selection(spec: &Spec) -> Result<Selection> {
         return refuse(message!("{} needs I from 0 to N - 1", OptionName::Shard.with("I/N")));
     }
     let mut own: Vec<PathBuf> = outputs(spec).into_iter().map(Path::to_owned).collect();
-    // The shell may have pointed these into a directory that is being read.
-    own.extend(["/dev/stdout", "/dev/stderr"].map(PathBuf::from));
+    if host.skips_own_streams {
+        // The shell may have pointed these into a directory that is being read.
+        own.extend(["/dev/stdout", "/dev/stderr"].map(PathBuf::from));
+    }
     own.extend(schedule.not_input.iter().map(|path| path.0.clone()));
     own.extend(compute.params_from.iter().map(|path| path.0.clone()));
     if let Some(KernelInput::File(path)) = &compute.kernel {

@@ -19,7 +19,7 @@ use crate::api::{CheckedJob, Delivery, Floats, Host, NumberArray, execute};
 use crate::output::AtomicFile;
 use crate::pipeline::{LONE_FILE_BYTES, Observer, Run};
 use crate::problem::{Failure, Result, Severity};
-use crate::spec::{CommandOptions, FilePath, Spec};
+use crate::spec::{CommandOptions, Engine, EngineOptions, FilePath, Spec};
 
 /// A command with its options. It can be run on any paths, any number of times.
 #[pyclass(frozen, name = "Job", module = "floatmill._native")]
@@ -88,8 +88,13 @@ impl NativeJob {
             return job.wait(Delivery::Arrays, tick, only_array);
         }
         // This is over before anyone could interrupt it, and a thread would double its time.
+        // So would the system calls that count cores, look for a GPU and find the standard streams.
         job.spec.resources.threads.get_or_insert(1);
-        let run = || job.run(Delivery::Arrays, Arc::default(), None, only_array);
+        if job.spec.engine == EngineOptions::default() && job.spec.compute.kernel.is_none() {
+            job.spec.engine.engine = Engine::Cpu;
+        }
+        let host = Host { skips_own_streams: false, ..job.host(Arc::default()) };
+        let run = || job.run(Delivery::Arrays, &host, None, only_array);
         tick.py().detach(|| catch_unwind(AssertUnwindSafe(run))).map_err(panic_error)
     }
 
@@ -97,7 +102,7 @@ impl NativeJob {
     fn arrays(&self, paths: Vec<OsString>) -> PyResult<ArrayStream> {
         let job = self.on(paths);
         let work = move |mut mailbox: &Mailbox<FileArray>| {
-            let (cancelled, outlet) = (mailbox.cancelled.clone(), mailbox);
+            let (host, outlet) = (job.host(mailbox.cancelled.clone()), mailbox);
             let send_all = |job: &CheckedJob, run: &mut Run, _: &mut ()| {
                 job.arrays(run, &mut |result, array| {
                     let (path, bytes) = (&result.source.path, array.values.bytes());
@@ -107,7 +112,7 @@ impl NativeJob {
                 })?;
                 Ok(Vec::new())
             };
-            job.run(Delivery::Arrays, cancelled, Some(&mut mailbox), send_all).1
+            job.run(Delivery::Arrays, &host, Some(&mut mailbox), send_all).1
         };
         Background::start(work).map(ArrayStream)
     }
@@ -120,18 +125,20 @@ impl NativeJob {
         Self { spec, ..*self }
     }
 
+    fn host(&self, cancelled: Arc<AtomicBool>) -> Host {
+        Host { cancelled, wants_profile: self.wants_profile, ..Host::library(as_keyword) }
+    }
+
     /// Runs `command` on this thread. It fills in the result.
     fn run<T: Default>(
         &self,
         delivery: Delivery,
-        cancelled: Arc<AtomicBool>,
+        host: &Host,
         observer: Option<&mut dyn Observer>,
         command: impl FnOnce(&CheckedJob, &mut Run, &mut T) -> Files,
     ) -> (T, Ending) {
-        let host =
-            Host { cancelled, wants_profile: self.wants_profile, ..Host::library(as_keyword) };
         let mut result = T::default();
-        let execution = execute(&self.spec, &host, delivery, observer, |job, run| {
+        let execution = execute(&self.spec, host, delivery, observer, |job, run| {
             command(job, run, &mut result)
         });
         (result, Ending::new(execution, self.wants_profile))
@@ -145,7 +152,7 @@ impl NativeJob {
         command: impl FnOnce(&CheckedJob, &mut Run, &mut T) -> Files + Send + 'static,
     ) -> PyResult<(T, Ending)> {
         let mut background = Background::start(move |mut mailbox: &Mailbox<()>| {
-            self.run(delivery, mailbox.cancelled.clone(), Some(&mut mailbox), command)
+            self.run(delivery, &self.host(mailbox.cancelled.clone()), Some(&mut mailbox), command)
         })?;
         let waited = background.receive(tick);
         let ended = tick.py().detach(|| background.stop());
