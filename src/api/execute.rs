@@ -25,8 +25,8 @@ pub(crate) struct Host {
     pub wants_profile: bool,
     /// Whether the process ends with the job, which then need not wait for a device's driver.
     pub exits_after_job: bool,
-    /// Whether files that the process's standard output and error go to are left out of the inputs.
-    pub skips_own_streams: bool,
+    /// Whether the job's only path is known to be a small file, and only its rows are wanted.
+    pub has_lone_file: bool,
 }
 
 impl Host {
@@ -39,7 +39,7 @@ impl Host {
             has_terminal: false,
             wants_profile: false,
             exits_after_job: false,
-            skips_own_streams: true,
+            has_lone_file: false,
         }
     }
 }

@@ -81,6 +81,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
         grid: grid(&spec.compute)?,
         segments: segments(&spec.compute)?,
         transform: transform(spec, host, run)?,
+        may_skip_threads: host.has_lone_file,
         on_error: spec.dialect.on_error,
         engine: engine_settings(spec, host)?,
         budget: Budget { total: memory.unwrap_or(default.budget.total), ..default.budget },
@@ -119,7 +120,7 @@ fn selection(spec: &Spec, host: &Host) -> Result<Selection> {
         return refuse(message!("{} needs I from 0 to N - 1", OptionName::Shard.with("I/N")));
     }
     let mut own: Vec<PathBuf> = outputs(spec).into_iter().map(Path::to_owned).collect();
-    if host.skips_own_streams {
+    if !host.has_lone_file {
         // The shell may have pointed these into a directory that is being read.
         own.extend(["/dev/stdout", "/dev/stderr"].map(PathBuf::from));
     }

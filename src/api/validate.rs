@@ -53,7 +53,6 @@ impl<'a> CheckedJob<'a> {
             ));
         }
         let mut plan = plan(spec, host, run)?;
-        plan.may_skip_threads = delivery == Delivery::Arrays;
         let (mut task, shards) = match &spec.command {
             CommandOptions::Merge(options) => {
                 let (task, shards) = Feed::shards(spec, options, run)?;

@@ -48,7 +48,7 @@ fn run(
         has_terminal: std::io::stdout().is_terminal(),
         wants_profile,
         exits_after_job: true,
-        skips_own_streams: true,
+        has_lone_file: false,
     };
     let mut bar = ProgressBar::new(quiet);
     let Execution { outcome, report, profile } =

@@ -4,7 +4,6 @@
 //! program reads file after file in a loop. Here the same worker runs to its end before the same
 //! merge begins. All of the file's rows wait in the queue meanwhile, so they must be few.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::pass::{MergeEnd, Pass};
@@ -12,7 +11,7 @@ use super::planner::{Assignment, Item};
 use super::reorder::ReorderQueue;
 use super::{Consumer, Inputs, Run, worker};
 use crate::problem::{Failure, Result};
-use crate::source::{SPAN, Source, walk};
+use crate::source::{SPAN, Source};
 use crate::spec::Engine;
 
 /// The planner would give a file up to this size to a single worker anyway.
@@ -21,25 +20,16 @@ pub(crate) const LONE_FILE_BYTES: u64 = 2 * SPAN as u64;
 /// The job's only file, if it is small and its rows cannot be many more than its lines.
 pub(super) fn find(Pass { plan, cancel, .. }: &Pass, inputs: &Inputs) -> Option<Source> {
     let Inputs::Walk { selector, recall: None, .. } = inputs else { return None };
-    let [path] = &plan.selection.paths[..] else { return None };
     let is_plain_job = plan.may_skip_threads
-        && plan.selection.listed.is_empty()
         && plan.grid.is_none()
         && plan.segments.is_none()
         && plan.settled_engine() != Engine::OpenCl
         && !plan.has_kernel();
-    if !is_plain_job || !path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONE_FILE_BYTES)
-    {
-        return None;
-    }
-    let mut first = None;
-    walk(selector, cancel, None, &mut |source| {
-        first = Some(source);
-        ControlFlow::Break(())
-    });
-    // A member of an archive has another path, and a compressed file cannot be split.
-    let source = selector.examine(first.filter(|source| source.path == *path)?)?;
-    (source.size() > 0 && source.can_split(&plan.decoding, cancel)).then_some(source)
+    let source = selector.only_file().filter(|_| is_plain_job)?;
+    let source = selector.examine(source)?;
+    // Neither a compressed file nor an archive can be split.
+    let is_small = (1..=LONE_FILE_BYTES).contains(&source.size());
+    (is_small && source.can_split(&plan.decoding, cancel)).then_some(source)
 }
 
 pub(super) fn read(

@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicBool;
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::prelude::*;
 
+use super::allocator;
 use super::background::{Background, Mailbox};
 use super::ending::{Ending, GroupFields, ProblemFields, panic_error};
 use super::keywords::{self, KeywordValue, as_keyword};
@@ -93,7 +94,7 @@ impl NativeJob {
         if job.spec.engine == EngineOptions::default() && job.spec.compute.kernel.is_none() {
             job.spec.engine.engine = Engine::Cpu;
         }
-        let host = Host { skips_own_streams: false, ..job.host(Arc::default()) };
+        let host = Host { has_lone_file: true, ..job.host(Arc::default()) };
         let run = || job.run(Delivery::Arrays, &host, None, only_array);
         tick.py().detach(|| catch_unwind(AssertUnwindSafe(run))).map_err(panic_error)
     }
@@ -137,10 +138,12 @@ impl NativeJob {
         observer: Option<&mut dyn Observer>,
         command: impl FnOnce(&CheckedJob, &mut Run, &mut T) -> Files,
     ) -> (T, Ending) {
+        allocator::before_job();
         let mut result = T::default();
         let execution = execute(&self.spec, host, delivery, observer, |job, run| {
             command(job, run, &mut result)
         });
+        allocator::after_job(execution.report.bytes);
         (result, Ending::new(execution, self.wants_profile))
     }
 

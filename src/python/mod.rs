@@ -4,6 +4,7 @@
 //! Python's thread stays free to notice Ctrl-C, and ends with an `ending`. Results reach Python as
 //! a `table` or as NumPy arrays. The threads of a job never touch the interpreter.
 
+mod allocator;
 mod background;
 mod ending;
 mod job;
@@ -15,21 +16,16 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-/// The command's allocator, for the reason that `main.rs` gives. It serves only this module.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[pymodule]
-mod _native {
-    #[pymodule_export]
-    use super::{
-        job::{ArrayStream, NativeJob},
-        run_command, sort_key,
-        table::{NativeTable, devices},
-    };
-
-    #[pymodule_export]
-    const VERSION: &str = env!("CARGO_PKG_VERSION");
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    allocator::set_up();
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<job::NativeJob>()?;
+    module.add_class::<job::ArrayStream>()?;
+    module.add_class::<table::NativeTable>()?;
+    module.add_function(wrap_pyfunction!(table::devices, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
+    module.add_function(wrap_pyfunction!(sort_key, module)?)
 }
 
 /// Is the `floatmill` command, and ends the process. The line starts with the script's own path.

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use globset::{GlobBuilder, GlobSet};
 use sha2::{Digest, Sha256};
 
+use super::store::has_archive_name;
 use super::{Condition, Source, Stamp, WindowLimit, below, nanos_since_1970};
 use crate::escape::path_text;
 use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
@@ -105,6 +106,17 @@ impl Selector {
         }
         let cause = message!("left for next time: modified within {}", OptionName::Settle);
         Condition::Refused(Box::new(Problem::note(ProblemKind::Unsettled, cause)))
+    }
+
+    /// The only path as a walk would list it if it is a file, unless a walk has more to decide.
+    pub fn only_file(&self) -> Option<Source> {
+        let Selection { paths, listed, .. } = &self.selection;
+        let ([path], []) = (&paths[..], &listed[..]) else { return None };
+        let parent_depth = path.components().count().saturating_sub(1) as u32;
+        let source = Source::new(path.clone(), 0, parent_depth, true);
+        let is_chosen =
+            self.includes(&source) && !self.excludes(&source) && self.is_in_shard(&source);
+        (is_chosen && path != Path::new("-") && !has_archive_name(path)).then_some(source)
     }
 
     /// Looks a listed source up. `None` if it turns out to be the job's own output.

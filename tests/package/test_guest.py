@@ -166,6 +166,22 @@ def test_the_process_keeps_its_huge_pages(python):
     assert python(program) == "True\n"
 
 
+def test_a_large_result_gives_its_memory_back(python, write):
+    write("a.txt", "1234567\n" * 100_000)
+    program = """
+        import os, floatmill
+
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        result = floatmill.read(["a.txt"] * 25)
+        before, size = resident(), 24 * len(result)
+        del result
+        print(before - resident() > size / 2)
+    """
+    assert python(program) == "True\n"
+
+
 def test_a_panic_is_an_ordinary_exception():
     # The package never asks an inspection for a table, and the library holds that to be impossible.
     with pytest.raises(RuntimeError, match="bug in floatmill.*no table"):

@@ -16,6 +16,7 @@ use std::sync::{Arc, LazyLock};
 
 use self::archive::PackedMember;
 pub(crate) use self::archive::ReadAhead;
+pub(super) use self::archive::has_archive_name;
 use self::folder::Folder;
 use self::listing::Listing;
 pub(crate) use self::listing::{SourceSink, walk};

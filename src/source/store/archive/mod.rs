@@ -52,7 +52,7 @@ enum ArchiveKind {
     Tar(Option<&'static dyn Codec>),
 }
 
-pub(super) fn has_archive_name(path: &Path) -> bool {
+pub(crate) fn has_archive_name(path: &Path) -> bool {
     has_ending(path, ".zip") || has_tar_name(path)
 }
 
