@@ -2,7 +2,7 @@
 
 use std::ffi::c_long;
 
-use mimalloc::sys::{mi_option_allow_thp, mi_option_purge_delay};
+use mimalloc::sys::mi_option_purge_delay;
 use mimalloc::{MiMalloc, option_set};
 
 /// How long freed pages are kept for reuse, in milliseconds.
@@ -13,12 +13,6 @@ const LARGE_JOB_BYTES: u64 = 16 << 20;
 /// It serves only this module, and not Python or NumPy.
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
-
-/// Keeps the allocator from asking for huge pages, as in the command. Set this late, the option
-/// leaves the rest of the process alone.
-pub(super) fn set_up() {
-    option_set(mi_option_allow_thp, 0);
-}
 
 pub(super) fn before_job() {
     option_set(mi_option_purge_delay, PURGE_DELAY);

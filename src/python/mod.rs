@@ -18,7 +18,6 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
-    allocator::set_up();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<job::NativeJob>()?;
     module.add_class::<job::ArrayStream>()?;
