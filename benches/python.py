@@ -18,10 +18,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import BenchmarkError, shapes, workloads
+from harness import BenchmarkError, workloads
 from harness.bench import Bench, main, megabytes, parser, print_table
+from harness.shapes import SHAPES, ensure
 
 LOGGER_BYTES = 500_000_000
+# A row of the result has a view of its file's name, a time and four numbers.
+LOGGER_ROW_BYTES = 16 + 5 * 8
 FILES_IN_A_LOOP = 2000
 
 # It times `job`, and then takes `answer` from its result.
@@ -117,7 +120,7 @@ def arrays(bench: Bench) -> list[Row]:
 
 def read(bench: Bench) -> list[Row]:
     size = round(LOGGER_BYTES * bench.scale)
-    directory = shapes.ensure(bench.data, "logger", shapes.SHAPES["logger"], size)
+    directory = ensure(bench.data, "logger", SHAPES["logger"], size)
     answer = 'str(result.select("time", "a", "b", "c", "d").gather_every(9973).rows())'
     ours = Contender("import floatmill, polars", "floatmill.read(directory).to_polars()", answer)
     schema = '{"time": polars.Datetime("ns")} | dict.fromkeys("abcd", polars.Float64)'
@@ -125,11 +128,10 @@ def read(bench: Bench) -> list[Row]:
     theirs = Contender("import polars", job, answer)
     speed = faster("read, against Polars", race(bench, directory, ours, theirs))
 
-    setup = "import floatmill, pyarrow"
+    setup = "import floatmill"
     idle = measure(bench, directory, Contender(setup, "0"))
-    job, answer = "floatmill.read(directory)", "pyarrow.table(result).get_total_buffer_size()"
-    busy = measure(bench, directory, Contender(setup, job, answer))
-    peak, held = busy.peak_bytes - idle.peak_bytes, busy.answer
+    busy = measure(bench, directory, Contender(setup, "floatmill.read(directory)", "len(result)"))
+    peak, held = busy.peak_bytes - idle.peak_bytes, busy.answer * LOGGER_ROW_BYTES
     ratio = f"{peak / held:.2f} times as much"
     return [speed, ("read's peak, against its result", megabytes(peak), megabytes(held), ratio)]
 
