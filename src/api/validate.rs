@@ -23,10 +23,8 @@ pub(crate) enum Delivery {
     /// In its own hands.
     Returned,
     /// In its own hands, as an array of numbers for each file.
-    #[cfg_attr(not(feature = "python"), expect(dead_code))]
     Arrays,
     /// In its own hands, as one array of all files or segments, with the keys of each.
-    #[cfg_attr(not(feature = "python"), expect(dead_code))]
     Stack,
 }
 
