@@ -68,7 +68,7 @@ impl GroupFields {
 /// The report's counts, devices and problems, then the kind and the text of any failure, and the
 /// profile if it was asked for.
 #[derive(IntoPyObject)]
-pub(super) struct Ending(
+pub(super) struct JobEnding(
     [u64; 7],
     Vec<String>,
     Vec<ProblemFields>,
@@ -76,7 +76,7 @@ pub(super) struct Ending(
     Option<String>,
 );
 
-impl Ending {
+impl JobEnding {
     pub fn new(Execution { outcome, report, profile }: Execution, wants_profile: bool) -> Self {
         let counts = [
             report.files_ok,

@@ -1,6 +1,6 @@
 //! A job's options, and the ways in which Python takes its results.
 //!
-//! Each way returns its result with an [`Ending`], and leaves it to Python to raise or to warn.
+//! Each way returns its result with an [`JobEnding`], and leaves it to Python to raise or to warn.
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 
 use super::allocator;
 use super::background::{Background, Mailbox};
-use super::ending::{Ending, GroupFields, ProblemFields, panic_error};
+use super::ending::{GroupFields, JobEnding, ProblemFields, panic_error};
 use super::keywords::{self, KeywordValue, as_keyword};
 use super::table::NativeTable;
 use crate::api::{CheckedJob, Delivery, Floats, Host, NumberArray, execute};
@@ -42,12 +42,12 @@ impl NativeJob {
     }
 
     /// Writes the result where the options say.
-    fn write(&self, paths: Vec<OsString>, tick: Tick) -> PyResult<Ending> {
+    fn write(&self, paths: Vec<OsString>, tick: Tick) -> PyResult<JobEnding> {
         let ended = self.on(paths).wait(Delivery::Written, tick, |job, run, ()| job.write(run));
         ended.map(|((), ending)| ending)
     }
 
-    fn table(&self, paths: Vec<OsString>, tick: Tick) -> PyResult<(NativeTable, Ending)> {
+    fn table(&self, paths: Vec<OsString>, tick: Tick) -> PyResult<(NativeTable, JobEnding)> {
         let is_map = matches!(self.spec.command, CommandOptions::Map(_));
         self.on(paths).wait(Delivery::Returned, tick, move |job, run, table: &mut NativeTable| {
             table.wants_label_views = is_map;
@@ -60,7 +60,7 @@ impl NativeJob {
         &self,
         paths: Vec<OsString>,
         tick: Tick,
-    ) -> PyResult<((String, Vec<GroupFields>), Ending)> {
+    ) -> PyResult<((String, Vec<GroupFields>), JobEnding)> {
         self.on(paths).wait(Delivery::Returned, tick, |job, run, found| {
             let inspection = job.inspect(run)?;
             let groups = inspection.groups.iter().map(GroupFields::new).collect();
@@ -73,7 +73,7 @@ impl NativeJob {
         &self,
         paths: Vec<OsString>,
         tick: Tick,
-    ) -> PyResult<((Option<NumberArray>, NativeTable), Ending)> {
+    ) -> PyResult<((Option<NumberArray>, NativeTable), JobEnding)> {
         self.on(paths).wait(Delivery::Stack, tick, |job, run, (array, index): &mut (_, _)| {
             *array = Some(job.stack(run, Box::new(index))?);
             Ok(Vec::new())
@@ -81,7 +81,7 @@ impl NativeJob {
     }
 
     /// The array of a path that must hold one file.
-    fn array(&self, path: OsString, tick: Tick) -> PyResult<(Option<NumberArray>, Ending)> {
+    fn array(&self, path: OsString, tick: Tick) -> PyResult<(Option<NumberArray>, JobEnding)> {
         let found = PathBuf::from(&path).metadata();
         let mut job = self.on(vec![path]);
         let adds_rows = job.spec.compute.grid.is_some() || job.spec.compute.segment.is_some();
@@ -137,14 +137,14 @@ impl NativeJob {
         host: &Host,
         observer: Option<&mut dyn Observer>,
         command: impl FnOnce(&CheckedJob, &mut Run, &mut T) -> Files,
-    ) -> (T, Ending) {
+    ) -> (T, JobEnding) {
         allocator::before_job();
         let mut result = T::default();
         let execution = execute(&self.spec, host, delivery, observer, |job, run| {
             command(job, run, &mut result)
         });
         allocator::after_job(execution.report.bytes);
-        (result, Ending::new(execution, self.wants_profile))
+        (result, JobEnding::new(execution, self.wants_profile))
     }
 
     /// Runs `command` in the background. Its threads are joined even if the wait is interrupted.
@@ -153,7 +153,7 @@ impl NativeJob {
         delivery: Delivery,
         tick: Tick,
         command: impl FnOnce(&CheckedJob, &mut Run, &mut T) -> Files + Send + 'static,
-    ) -> PyResult<(T, Ending)> {
+    ) -> PyResult<(T, JobEnding)> {
         let mut background = Background::start(move |mut mailbox: &Mailbox<()>| {
             self.run(delivery, &self.host(mailbox.cancelled.clone()), Some(&mut mailbox), command)
         })?;
@@ -179,7 +179,7 @@ type FileArray = (OsString, NumberArray, Vec<ProblemFields>);
 
 /// A running job that sends an array for each file.
 #[pyclass(module = "floatmill._native")]
-pub(super) struct ArrayStream(Background<FileArray, Ending>);
+pub(super) struct ArrayStream(Background<FileArray, JobEnding>);
 
 #[pymethods]
 impl ArrayStream {
@@ -189,7 +189,7 @@ impl ArrayStream {
     }
 
     /// Ends the job and joins its threads. Only the first call gives its ending.
-    fn stop(&mut self, py: Python) -> PyResult<Option<Ending>> {
+    fn stop(&mut self, py: Python) -> PyResult<Option<JobEnding>> {
         py.detach(|| self.0.stop()).transpose().map_err(panic_error)
     }
 }
