@@ -120,7 +120,10 @@ def summarise(path: Path, options: dict[str, Any], brackets: bool) -> list[float
 def numpy(shape: Shape, directory: Path) -> Job:
     pool = multiprocessing.get_context("fork").Pool(native.cores())
     pool.map(abs, range(native.cores()))
-    options = {"delimiter": shape.separator.strip(" ") or None, "skiprows": shape.head.count("\n")}
+    options: dict[str, Any] = {
+        "delimiter": shape.separator.strip(" ") or None,
+        "skiprows": shape.head.count("\n"),
+    }
     if shape.texts:
         options["usecols"] = [int(name[1:]) for name in fields(shape)[1]]
     work = load if POOLED in shape.flags else summarise
