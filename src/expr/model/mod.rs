@@ -52,8 +52,8 @@ pub(crate) struct Model {
     /// How many of the first columns the residual reads. The others are for the starts and the plot.
     pub columns_read: usize,
     pub sigma_column: Option<usize>,
-    /// The column that a plot has on its horizontal axis, and whether the curve reads no other.
-    pub abscissa: Option<(usize, bool)>,
+    /// The column that a plot has on its horizontal axis.
+    pub abscissa: Option<usize>,
     pub parameters: usize,
     starts: Starts,
     /// Its givens are the parameters, and its input slots are the columns.

@@ -191,16 +191,16 @@ impl<'a> Splitter<'a> {
         Ok(parts)
     }
 
-    /// The column that the curve is a function of, if there is one, and whether it reads no other.
+    /// The column that the curve is a function of, if there is one.
     /// In `exp(-t / tau)` the model reads `-t`, so `t` is added if the curve `is_drawn`.
-    pub fn abscissa(&mut self, is_drawn: bool) -> Option<(usize, bool)> {
+    pub fn abscissa(&mut self, is_drawn: bool) -> Option<usize> {
         let only = self.curve_columns.first().copied().filter(|_| self.curve_columns.len() == 1);
         let name = self.curve_names.first().filter(|_| self.curve_names.len() == 1);
         let named = name.and_then(|name| match is_drawn && !self.may_convert {
             true => Some(self.columns.insert_full(name.clone()).0),
             false => self.columns.get_index_of(name),
         });
-        named.or(only).map(|column| (column, Some(column) == only))
+        named.or(only)
     }
 }
 

@@ -63,7 +63,7 @@ impl HeatMap {
             self.xs.unwrap_or_default(),
             Some(self.x_step).filter(|it| it.is_finite()).unwrap_or(1.0),
         );
-        let x = Axis::covering([first, last + step].into_iter(), Scale::Whole, 0.0);
+        let x = Axis::covering([first, last + step].into_iter(), Scale::Linear, 0.0);
         let columns = (((last - first) / step).round() as usize + 1).min(MOST_COLUMNS);
         (x, Axis::covering(self.ys.into_iter(), self.y_scale, 0.0).detailed(true), columns)
     }

@@ -116,7 +116,7 @@ fn draw(
     let (step, values) = sample(model, all, MOST_POINTS);
     let group = GroupRows { values: &values, rows: all.rows.div_ceil(step) };
     let (observed, fitted) = (group.column(0), evaluator.curve(model, &fit.values, group));
-    let x = model.abscissa.map_or(&fitted[..], |(column, _)| group.column(column));
+    let x = model.abscissa.map_or(&fitted[..], |column| group.column(column));
     let line = line(model, &fit.values, all, log_x, &mut evaluator);
     let ends: Vec<f64> = line.first().into_iter().chain(line.last()).map(|end| end.0).collect();
 
@@ -125,7 +125,7 @@ fn draw(
     let residuals = (0..group.rows).map(|row| (observed[row] - fitted[row]) / sigma(row));
     let (line_x, line_y) = line.into_iter().unzip();
     let frame = Panel {
-        x_label: model.abscissa.map_or("fitted", |(column, _)| model.column_name(column)).into(),
+        x_label: model.abscissa.map_or("fitted", |column| model.column_name(column)).into(),
         log_x,
         is_detailed: true,
         ..Panel::default()
@@ -177,15 +177,23 @@ fn line(
     let (step, values) = sample(model, all, most);
     let group = GroupRows { values: &values, rows: all.rows.div_ceil(step) };
     let fitted = evaluator.curve(model, parameters, group);
-    let x = model.abscissa.map_or(&fitted[..], |(column, _)| group.column(column));
-    let mut line: Vec<_> = x.iter().copied().zip(fitted.iter().copied()).collect();
-    line.retain(|(x, _)| x.is_finite() && (!log_x || *x > 0.0));
-    line.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (Some((_, true)), &[(low, _), .., (high, _)]) = (model.abscissa, &line[..]) else {
-        return line;
+    let x = model.abscissa.map_or(&fitted[..], |column| group.column(column));
+    let is_shown = |&row: &usize| x[row].is_finite() && (!log_x || x[row] > 0.0);
+    let mut rows: Vec<_> = (0..group.rows).filter(is_shown).collect();
+    rows.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
+    rows.dedup_by_key(|row| x[*row]);
+    let (Some(_), &[first, .., last]) = (model.abscissa, &rows[..]) else {
+        return rows.into_iter().map(|row| (x[row], fitted[row])).collect();
     };
-    let grid = grid(low, high, group.rows.max(fewest), log_x);
-    let values = grid.repeat(model.columns_read);
+    // The model may read `-x` or `x * x` in place of x, so its columns are interpolated.
+    let grid = grid(x[first], x[last], group.rows.max(fewest), log_x);
+    let between = |column: &[f64], at: f64| {
+        let after = rows.partition_point(|&row| x[row] < at).clamp(1, rows.len() - 1);
+        let (a, b) = (rows[after - 1], rows[after]);
+        column[a] + (column[b] - column[a]) * ((at - x[a]) / (x[b] - x[a]))
+    };
+    let on_grid = |column| grid.iter().map(move |&at| between(group.column(column), at));
+    let values: Vec<_> = (0..model.columns_read).flat_map(on_grid).collect();
     let curve = evaluator.curve(model, parameters, GroupRows { values: &values, rows: grid.len() });
     grid.into_iter().zip(curve).collect()
 }
