@@ -6,13 +6,15 @@ use std::thread::{Builder, JoinHandle};
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
+/// A table is not worth a thread until it has had this many cells.
+const FEW_CELLS: usize = 1 << 17;
+
 type Work = Box<dyn FnOnce() + Send>;
 
 /// Dropping it joins its threads.
 pub(super) struct Encoders<T> {
     most_threads: usize,
-    /// A table of one batch is not worth a thread.
-    is_first: bool,
+    cells: usize,
     work: Option<(Sender<Work>, Receiver<Work>)>,
     threads: Vec<JoinHandle<()>>,
     results: VecDeque<Receiver<io::Result<T>>>,
@@ -22,15 +24,17 @@ impl<T: Send + 'static> Encoders<T> {
     /// With no threads, the caller encodes each batch at once.
     pub fn new(most_threads: usize) -> Self {
         let (threads, results) = Default::default();
-        Self { most_threads, is_first: true, work: Some(unbounded()), threads, results }
+        Self { most_threads, cells: 0, work: Some(unbounded()), threads, results }
     }
 
     /// Starts on a batch. Once too many are under way, it waits for the earliest and returns that.
     pub fn submit(
         &mut self,
+        cells: usize,
         encode: impl FnOnce() -> io::Result<T> + Send + 'static,
     ) -> io::Result<Option<T>> {
-        if std::mem::take(&mut self.is_first) || self.most_threads == 0 {
+        self.cells += cells;
+        if self.cells - cells < FEW_CELLS || self.most_threads == 0 {
             return encode().map(Some);
         }
         let (queue, work) = self.work.as_ref().expect("it is there until the drop");
@@ -71,12 +75,12 @@ mod tests {
                     std::thread::sleep(std::time::Duration::from_micros(number * 37 % 100));
                     Ok(number)
                 };
-                found.extend(encoders.submit(encode).unwrap());
+                found.extend(encoders.submit(FEW_CELLS / 9, encode).unwrap());
             }
             found.extend(std::iter::from_fn(|| encoders.earliest().unwrap()));
             assert!(found.into_iter().eq(0..200));
             if threads > 0 {
-                assert_eq!(encoders.submit(|| panic!("planted")).unwrap(), None);
+                assert_eq!(encoders.submit(1, || panic!("planted")).unwrap(), None);
                 assert!(encoders.earliest().is_err());
             }
         }

@@ -210,7 +210,8 @@ impl LineWriter {
 impl FormatWriter for LineWriter {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
         let (rows, batch) = (self.rows.clone(), batch.clone());
-        let earlier = self.encoders.submit(move || Ok(rows.lines(&batch)))?;
+        let cells = batch.num_rows() * batch.num_columns();
+        let earlier = self.encoders.submit(cells, move || Ok(rows.lines(&batch)))?;
         earlier.map_or(Ok(()), |lines| self.lines(&lines))
     }
 

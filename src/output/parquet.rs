@@ -58,8 +58,9 @@ impl FormatWriter for ParquetFile {
     fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
         let writers = self.factory.create_column_writers(self.row_groups).map_err(io_error)?;
         self.row_groups += 1;
-        let batch = batch.clone();
-        let earlier = self.encoders.submit(move || encode(&batch, writers).map_err(io_error))?;
+        let (cells, batch) = (batch.num_rows() * batch.num_columns(), batch.clone());
+        let earlier =
+            self.encoders.submit(cells, move || encode(&batch, writers).map_err(io_error))?;
         earlier.map_or(Ok(()), |chunks| self.append(chunks).map_err(io_error))
     }
 

@@ -3,6 +3,7 @@
 //!
 //! Whatever is in doubt stays. Its token then fails, and the plain reader gets the original line.
 
+use super::grid::has_quotes;
 use super::scan::for_each_chunk;
 use super::vector::ByteChunk;
 use crate::data::FieldKind;
@@ -30,7 +31,7 @@ impl Blanking {
             && (!syntax.separator.is_blank()
                 || dialect.fields.iter().any(|field| field.kind == FieldKind::Text)
                 || projection.has(|it| *it != Conversion::Number)
-                || memchr::memchr(b'"', text).is_some())
+                || has_quotes(text))
         {
             return None;
         }

@@ -100,22 +100,32 @@ unsafe fn convert_until_declined<V: Words>(
     order: [u8; 16],
     convert: impl Fn([V; 2], V) -> (V, V),
 ) -> usize {
-    while next < tokens.rows() {
-        let row = next.min(tokens.rows() - V::LANES);
-        // SAFETY: the caller's promise.
-        let (values, bad) = unsafe { convert(tokens.words(row, 0, order), tokens.lengths(row)) };
-        let lanes = bad.nonzero_lanes();
-        if lanes != 0 && !decline_words(tokens, row, lanes, declined) {
-            break;
+    loop {
+        // A call within this inner loop would drive its constants out of their registers.
+        let (row, lanes) = loop {
+            if next >= tokens.rows() {
+                return next;
+            }
+            let row = next.min(tokens.rows() - V::LANES);
+            // SAFETY: the caller's promise.
+            let (values, bad) =
+                unsafe { convert(tokens.words(row, 0, order), tokens.lengths(row)) };
+            values.store(&mut out[row..]);
+            match bad.nonzero_lanes() {
+                0 => next = row + V::LANES,
+                lanes => break (row, lanes),
+            }
+        };
+        if !decline_words(tokens, row, lanes, declined) {
+            return row;
         }
-        values.store(&mut out[row..]);
         next = row + V::LANES;
     }
-    next
 }
 
 /// Lists these lanes of the rows from `row` on, unless one of them may be a number.
-#[inline(always)]
+#[cold]
+#[inline(never)]
 fn decline_words(tokens: Tokens, row: usize, mut lanes: u32, declined: &mut Vec<u32>) -> bool {
     let before = declined.len();
     while lanes != 0 {

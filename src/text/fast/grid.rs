@@ -16,8 +16,7 @@ pub(super) struct Grid {
     layout: EdgeLayout,
     lines: usize,
     fields: usize,
-    /// Whether no quote can make the plain reader cut a line elsewhere.
-    pub is_sure: bool,
+    has_orderly_quotes: bool,
     /// Where lines are not rows, how many of them have tokens.
     pub filled_lines: usize,
     line_ends: Vec<u32>,
@@ -69,6 +68,11 @@ impl Grid {
         is_whole.then(|| Tokens::new(text, &self.edges, step, count, [lead, 0]))
     }
 
+    /// Whether no quote can make the plain reader cut a line elsewhere.
+    pub fn is_sure(&self, text: &[u8]) -> bool {
+        self.has_orderly_quotes || !has_quotes(text)
+    }
+
     /// Whether no field of a blank-separated block holds a blank.
     pub fn has_whole_words(&self, text: &[u8]) -> bool {
         const NO_BREAK_LEAD: u8 = 0xC2;
@@ -88,12 +92,14 @@ impl Grid {
         let blank = dialect.syntax.separator.is_blank();
         let first_line = &text[..memchr::memchr(line_end, text).unwrap_or(text.len())];
         let crlf = line_end == b'\n' && first_line.ends_with(b"\r");
-        let has_quotes = memchr::memchr(b'"', text).is_some();
+        // Among numbers, a quote that is not looked for only sends its line to the plain reader.
+        let has_text = dialect.width() < dialect.fields.len();
+        let may_quote = if has_text { text } else { first_line };
         self.fields = dialect.fields.len();
-        self.is_sure = !has_quotes;
+        self.has_orderly_quotes = false;
         let delimiter = match &dialect.syntax.separator {
             Separator::Widths(widths) => {
-                return !has_quotes && !is_flat && self.cut_at_widths(text, widths, line_end);
+                return !has_quotes(text) && !is_flat && self.cut_at_widths(text, widths, line_end);
             }
             Separator::Byte(delimiter) => Some(*delimiter),
             _ => lone_blank(first_line, self.fields).filter(|_| !is_flat),
@@ -101,9 +107,9 @@ impl Grid {
         if let Some(delimiter) = delimiter {
             let marks = CutMarks { delimiter, line_end, crlf, any_space_pads: blank };
             let mut is_padded = None;
-            if has_quotes && !blank {
+            if !blank && has_quotes(may_quote) {
                 is_padded = self.find_cuts::<C, true>(text, marks);
-                self.is_sure = is_padded.is_some();
+                self.has_orderly_quotes = is_padded.is_some();
             }
             if is_padded.is_none() {
                 is_padded = self.find_cuts::<C, false>(text, marks);
@@ -148,15 +154,17 @@ impl Grid {
                 if QUOTED {
                     cuts = quotes.outside(chunk.equal(b'"'), cuts, ends);
                 }
-                let mut beside_cuts = anywhere | cuts << 1 | cuts >> 1;
+                let mut returns = 0;
                 if crlf {
-                    let returns = chunk.equal(b'\r');
+                    returns = chunk.equal(b'\r');
                     padding |= (returns << 1 | carried_return) ^ ends;
                     carried_return = returns >> 63;
-                    beside_cuts |= returns >> 1;
                 }
                 // Other padding makes a token fail, which is slower but comes out the same.
-                padding |= chunk.equal(b' ') & !cuts & beside_cuts;
+                let spaces = chunk.equal(b' ') & !cuts;
+                if spaces != 0 {
+                    padding |= spaces & (anywhere | cuts << 1 | (cuts | returns) >> 1);
+                }
                 lines += ends.count_ones() as usize;
                 edges.extend::<C, 8>(cuts, base);
             },
@@ -303,6 +311,10 @@ impl Grid {
         std::mem::swap(&mut self.edges, &mut self.spare);
         true
     }
+}
+
+pub(super) fn has_quotes(text: &[u8]) -> bool {
+    memchr::memchr(b'"', text).is_some()
 }
 
 /// The blank to cut at, if the line suggests that fields have just one between them.

@@ -31,7 +31,7 @@ use std::mem::take;
 
 use self::blanking::Blanking;
 use self::column::ColumnConverter;
-use self::grid::Grid;
+use self::grid::{Grid, has_quotes};
 use self::tokens::Tokens;
 use self::twice::Twice;
 use self::vector::ByteChunk;
@@ -159,7 +159,7 @@ impl Reader {
         else {
             return None;
         };
-        let tokens = grid.all_tokens(text).filter(|_| memchr::memchr(b'"', text).is_none())?;
+        let tokens = grid.all_tokens(text).filter(|_| !has_quotes(text))?;
         out.reshape(1, tokens.rows());
         converter.start(dialect, None);
         converter.numbers(dialect, 0, &tokens, false, out.column_mut(0));
@@ -183,7 +183,7 @@ impl Reader {
         converter.start(dialect, grid.all_tokens(text).filter(|_| is_wide));
         let blank = dialect.syntax.separator.is_blank();
         let is_sure = LazyCell::new(|| {
-            grid.is_sure && !blanking.vectors && (!blank || grid.has_whole_words(text))
+            grid.is_sure(text) && !blanking.vectors && (!blank || grid.has_whole_words(text))
         });
         let (mut done, mut needs_number_first, mut may_hide_header) = (0, false, false);
         for ((index, field), columns) in
