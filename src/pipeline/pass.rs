@@ -1,6 +1,7 @@
 //! One pass over a job's files: starts its threads, merges what they send, and joins them.
 
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, Scope, ScopedJoinHandle};
@@ -138,19 +139,17 @@ impl<'a> Pass<'a> {
         let workers = workers.collect::<Result<Vec<_>>>()?;
         drop(assignments_out);
 
-        let merged = self.merge(run, consumer);
-        // A device that is required must be seen to start, even if no file came to it.
-        let merged = merged.and_then(|end| {
-            self.offload
-                .as_ref()
-                .map_or(Ok(()), |offload| offload.await_required(run))
-                .map(|()| end)
-        });
+        // A scope that unwinds waits for its threads' work, but not for the threads to end.
+        let merged = catch_unwind(AssertUnwindSafe(|| {
+            let end = self.merge(run, consumer)?;
+            // A device that is required must be seen to start, even if no file came to it.
+            self.offload.as_ref().map_or(Ok(()), |it| it.await_required(run)).map(|()| end)
+        }));
         drop(stop);
         let workers: Vec<_> = workers.into_iter().map(ScopedJoinHandle::join).collect();
         let (listed, planned) = (lister.join(), planner.join());
 
-        let end = merged?;
+        let end = merged.unwrap_or_else(|panic| resume_unwind(panic))?;
         run.cancel.check()?;
         let has_panicked =
             listed.is_err() || planned.is_err() || workers.iter().any(Result::is_err);
