@@ -84,26 +84,26 @@ awkward_names_survive() {
 
 keys_survive() {
     work=keyed
-    local job=(stats "./$data" --fields 'r{n}.csv' --by 'odd = n % 2,floor(t, 100)'
-        -e "$expression" -s mean,median --across mean,sem)
-    "$floatmill" "${job[@]}" >whole.csv
-    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "${job[@]}" -o keyed.csv
+    set -- stats "./$data" --fields 'r{n}.csv' --by 'odd = n % 2,floor(t, 100)' \
+        -e "$expression" -s mean,median --across mean,sem
+    "$floatmill" "$@" >whole.csv
+    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "$@" -o keyed.csv
     cmp keyed.csv whole.csv || fail "the merged groups differ from the unsharded ones"
 }
 
 spectra_survive() {
     work=spectra
-    local job=(spectrum "./$data" -c 2 --segment 32 --step 8 --by all)
-    "$floatmill" "${job[@]}" >whole.csv
-    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "${job[@]}" -o spectra.csv
+    set -- spectrum "./$data" -c 2 --segment 32 --step 8 --by all
+    "$floatmill" "$@" >whole.csv
+    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "$@" -o spectra.csv
     cmp spectra.csv whole.csv || fail "the merged spectrum differs from the unsharded one"
 }
 
 fits_survive() {
     work=fitted
-    local job=(fit "./$data" -m 'c2 ~ a * t + b' --start a=-1 --start 'b = mean(c2)' --bound a=-9: -q)
-    "$floatmill" "${job[@]}" >whole.csv
-    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "${job[@]}" -o fitted.csv
+    set -- fit "./$data" -m 'c2 ~ a * t + b' --start a=-1 --start 'b = mean(c2)' --bound a=-9: -q
+    "$floatmill" "$@" >whole.csv
+    exits 0 "$floatmill" submit --shards 3 --work-dir="$work" --wait -- "$@" -o fitted.csv
     cmp fitted.csv whole.csv || fail "the merged fits differ from the unsharded ones"
 }
 
