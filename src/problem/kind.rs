@@ -49,6 +49,8 @@ pub(crate) enum ProblemKind {
     DecimalCommaOrDelimiter,
     #[strum(serialize = "decimal comma or thousands")]
     DecimalCommaOrThousands,
+    #[strum(serialize = "blanks or thousands")]
+    BlanksOrThousands,
     #[strum(serialize = "declared missing")]
     DeclaredMissing,
     #[strum(serialize = "empty rows")]

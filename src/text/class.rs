@@ -57,6 +57,11 @@ impl Class {
         }
     }
 
+    /// The class of a number such as `1 200,50`, whose thousands are parted by spaces.
+    pub fn of_spaced(text: &[u8]) -> Option<Self> {
+        plain_class(&number::ungroup(text, b' ')?)
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self, Self::Whole | Self::Fraction(_) | Self::Either(_) | Self::Grouped(_))
     }

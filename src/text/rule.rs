@@ -74,6 +74,11 @@ pub(super) fn first_answer<F, T>(
     rules.iter().find_map(|rule| Some((rule, ask(&rule.apply)?)))
 }
 
+/// The rule of a list that has this name.
+pub(super) fn named<'r, F>(rules: &'r [Rule<F>], name: &str) -> &'r Rule<F> {
+    rules.iter().find(|rule| rule.name == name).expect("the list has a rule of that name")
+}
+
 /// The rules without their functions, so that those of all lists have one type.
 #[cfg(test)]
 pub(super) fn described<F>(rules: &[Rule<F>]) -> Vec<Rule<()>> {

@@ -35,10 +35,17 @@ pub(super) struct ClassedCell<'a> {
     pub text: &'a [u8],
     pub quoted: bool,
     pub class: Class,
+    /// Whether it is a number with spaces between its thousands, such as `1 200,50`.
+    pub spaced: bool,
 }
 
 impl ClassedCell<'_> {
-    pub const EMPTY: Self = Self { text: b"", quoted: false, class: Class::Empty };
+    pub const EMPTY: Self = Self { text: b"", quoted: false, class: Class::Empty, spaced: false };
+
+    /// Whether its spaces could also be blanks between fields.
+    pub fn may_be_several(&self) -> bool {
+        self.spaced && !self.quoted
+    }
 
     /// Reclassifies a number that has the other decimal mark as damaged.
     pub fn with_decimal(self, decimal: Option<u8>) -> Self {
@@ -58,10 +65,13 @@ pub(super) fn entries<'a>(
     marks: &Marks,
 ) -> impl Iterator<Item = ClassedCell<'a>> {
     let cells = LineCells::new(before_comment(line, separator, marks), separator, true);
-    cells.map(|cell| ClassedCell {
-        text: cell.text,
-        quoted: cell.is_quoted(),
-        class: Class::of(cell.text, marks),
+    // A space inside a fixed width is more likely to show that the widths are wrong.
+    let may_be_spaced = !matches!(separator, Separator::Widths(_));
+    cells.map(move |cell| {
+        let (text, class) = (cell.text, Class::of(cell.text, marks));
+        let spaced = (class == Class::Damaged && may_be_spaced).then(|| Class::of_spaced(text));
+        let (class, spaced) = spaced.flatten().map_or((class, false), |class| (class, true));
+        ClassedCell { text, quoted: cell.is_quoted(), class, spaced }
     })
 }
 
@@ -109,6 +119,10 @@ pub(super) struct LineShape {
     pub values: usize,
     pub numbers: usize,
     pub fractions: usize,
+    /// The numbers such as `1 200`, which blanks would split into several.
+    pub spaced: usize,
+    /// Some such number is unlikely to be several, like `1 200,5` and `1 050.5`.
+    pub is_surely_spaced: bool,
     pub stamps: usize,
     pub words: usize,
     pub placeholders: usize,
@@ -125,13 +139,17 @@ pub(super) struct LineShape {
 impl LineShape {
     pub fn of<'a>(entries: impl Iterator<Item = ClassedCell<'a>>, separator: &Separator) -> Self {
         let mut shape = Self::default();
-        for ClassedCell { text, quoted, class } in entries {
+        for cell in entries {
+            let ClassedCell { text, quoted, class, .. } = cell;
             shape.fields += 1;
             if class == Class::Empty {
                 continue;
             }
             shape.word_first |= shape.filled == 0 && class == Class::Word;
             shape.filled = shape.fields;
+            if cell.may_be_several() {
+                shape.add_spaced(cell, separator);
+            }
             match class {
                 Class::Damaged => {
                     shape.is_impure = true;
@@ -155,6 +173,20 @@ impl LineShape {
             }
         }
         shape
+    }
+
+    fn add_spaced(&mut self, cell: ClassedCell, separator: &Separator) {
+        self.spaced += 1;
+        match cell.class {
+            Class::Fraction(mark) => {
+                self.is_surely_spaced |= mark == b',' || cell.text.windows(2).any(|it| it == b" 0");
+            }
+            // Commas cut `0,5 200,5` into such a cell.
+            _ if *separator == Separator::Byte(b',') => {
+                (self.is_impure, self.straddles) = (true, true);
+            }
+            _ => {}
+        }
     }
 
     /// Whether two lines can be rows of one table. Delimited rows may differ in what trails.

@@ -62,14 +62,25 @@ pub(super) fn announced_delimiter(line: &[u8]) -> Option<u8> {
 /// A field without the brackets that open or close a vector at it. A lone number in parentheses
 /// keeps them, because in accounts it is negative.
 pub(super) fn unbracket(text: &[u8]) -> &[u8] {
-    if matches!(text, [b'(', .., b')']) {
+    if matches!(text, [b'(', .., b')']) && !ends_in_nan(text) {
         return text;
     }
     let mut text = text;
-    while let [b'(' | b'[' | b'{', rest @ ..] | [rest @ .., b')' | b']' | b'}'] = text {
-        text = rest.trim_ascii();
+    loop {
+        text = match text {
+            [b'(' | b'[' | b'{', rest @ ..] => rest.trim_ascii(),
+            [rest @ .., b')' | b']' | b'}'] if !ends_in_nan(text) => rest.trim_ascii(),
+            _ => return text,
+        };
     }
-    text
+}
+
+/// Whether `text` ends like `nan(ind)`, whose last bracket closes no vector.
+pub(super) fn ends_in_nan(text: &[u8]) -> bool {
+    let Some(open) = text.strip_suffix(b")") else { return false };
+    let payload = open.iter().rev().take_while(|&&it| it.is_ascii_alphanumeric() || it == b'_');
+    let before = &open[..open.len() - payload.count()];
+    before.last_chunk::<4>().is_some_and(|word| word.eq_ignore_ascii_case(b"nan("))
 }
 
 pub(super) fn is_bracket(byte: &u8) -> bool {

@@ -190,8 +190,8 @@ fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions
     let is_between_commas = separator == Separator::Byte(b',');
     let mut votes = MarkVotes { is_between_commas, ..MarkVotes::default() };
     let (mut is_grouped, mut has_brackets) = ([false; 2], false);
-    let has_spaced_groups = sample.join_spaced_groups();
-    for ClassedCell { text, class, quoted } in sample.entries() {
+    sample.find_spaced_labels();
+    for ClassedCell { text, class, quoted, .. } in sample.entries() {
         match class {
             Class::Fraction(mark) => votes.sure[usize::from(mark == b',')] += 1,
             // It has both marks, so it is no stray.
@@ -210,15 +210,15 @@ fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions
     sample.set_decimal(decimal);
 
     let has_lone_bracket = |row: &SampledRow| {
-        let cells = LineCells::new(row.line.text, &separator, false).take(row.entries.len());
-        separator.is_blank() && memchr::memchr3(b'(', b'[', b'{', row.line.text).is_some() && {
-            cells
-        }
-        .any(|cell| cell.text.iter().all(is_bracket))
+        let mut cells = LineCells::new(row.line.text, &separator, false).take(row.entries.len());
+        separator.is_blank()
+            && memchr::memchr3(b'(', b'[', b'{', row.line.text).is_some()
+            && cells.any(|cell| cell.text.iter().all(is_bracket))
     };
     let brackets = has_brackets || sample.rows.iter().any(has_lone_bracket);
     let mut syntax = LineSyntax::new(options, separator, decimal);
-    syntax.thousands |= has_spaced_groups || is_grouped[usize::from(decimal == b',')];
+    syntax.thousands |=
+        is_grouped[usize::from(decimal == b',')] || sample.entries().any(|entry| entry.spaced);
     syntax.brackets = brackets;
     syntax
 }
@@ -274,7 +274,9 @@ impl SampledColumn<'_> {
                 .filter(|_| 2 * quantities >= counts.texts() - counts.placeholders)?;
             let text = row.entry(index).text;
             let remedy = Some(syntax.remedy(text, row.line.text)).filter(|remedy| {
-                let has_mark = text.contains(&other_mark(syntax.decimal)) || text.contains(&b' ');
+                // A text such as `12 345` is here only because the rest of its column is labels.
+                let has_blank = text.contains(&b' ') && Class::of_spaced(text).is_none();
+                let has_mark = has_blank || text.contains(&other_mark(syntax.decimal));
                 // A column of missing values would be of no use.
                 has_mark
                     && remedy.hints().next().is_some()

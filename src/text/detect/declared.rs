@@ -8,12 +8,12 @@ use super::lines::Lines;
 use super::survey::LineRun;
 use crate::data::Setting;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
-use crate::text::class::Class;
+use crate::text::class::{Class, starts_with_number};
 use crate::text::dialect::{Dialect, excerpt};
 use crate::text::limits::{COLUMNS, PREAMBLE_BYTES};
 use crate::text::marks::Marks;
 use crate::text::names::log_curves;
-use crate::text::number::plain_form;
+use crate::text::number::{Form, plain_form};
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::rule::{Rule, RuleSubject, Why};
 use crate::text::settings::settings_where;
@@ -24,6 +24,8 @@ use crate::text::syntax::Separator;
 /// A table as the survey found it.
 pub(in crate::text) struct Surveyed<'a> {
     above: &'a [SourceLine<'a>],
+    /// All the lines that the survey saw.
+    seen: &'a [SourceLine<'a>],
     table: &'a LineRun,
     last_row: &'a [u8],
     marks: &'a Marks,
@@ -115,6 +117,32 @@ pub(super) const OTHER_OPTIONS: &[OptionsRule] = &[
                 .then(|| ReadOptions { separator: Some(Separator::Mixed), ..(*options).clone() })
         },
     },
+    Rule {
+        name: "spaced-column",
+        says: "lines like 1 200,5 among lines like 950,5 are one number each",
+        example: ("v\n950,5\n1 200,5\n875,25\n", "v: 950.5 1200.5 875.25"),
+        apply: |Surveyed { seen, options, .. }| {
+            if options.separator.is_some() || options.decimal == Some(b'.') {
+                return None;
+            }
+            let (mut above, mut spaced, mut plain) = (0, 0, 0);
+            let texts = seen.iter().map(|line| line.text.trim_ascii());
+            for text in texts.filter(|text| starts_with_number(text)) {
+                match (Class::of_spaced(text), plain_form(text)) {
+                    (Some(Class::Fraction(b',')), _) => spaced += 1,
+                    (_, Some(Form::Marked(b','))) if spaced > 0 => plain += 1,
+                    // One number above the others may be a step, and an integer a line cut short.
+                    (_, Some(Form::Marked(b','))) => above += 1,
+                    (Some(Class::Whole), _) | (_, Some(Form::Whole)) => {}
+                    _ => return None,
+                }
+            }
+            // No line has a tab, so each is one field.
+            let separator = Some(Separator::Byte(b'\t'));
+            (spaced > 0 && (plain > 0 || above > 1))
+                .then(|| ReadOptions { separator, ..(*options).clone() })
+        },
+    },
 ];
 
 /// The options with which detection should start again, if the file calls for others.
@@ -125,7 +153,8 @@ pub(super) fn other_options(
     why: &mut Why,
 ) -> Option<ReadOptions> {
     let (above, last_row) = (&lines.seen()[..table.first], lines.seen()[table.last].text);
-    let surveyed = Surveyed { above, table, last_row, marks: lines.marks, options };
+    let surveyed =
+        Surveyed { above, seen: lines.seen(), table, last_row, marks: lines.marks, options };
     why.decide(OTHER_OPTIONS, RuleSubject::File, |rule| rule(&surveyed))
 }
 

@@ -15,7 +15,7 @@ use crate::text::dialect::{Dialect, excerpt, is_summary_label, missing_hint};
 use crate::text::likeness::Likeness;
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::rule::{Rule, RuleSubject};
-use crate::text::shape::{ClassedCell, SourceLine};
+use crate::text::shape::{ClassedCell, LineShape, SourceLine, entries};
 use crate::text::syntax::Separator;
 
 /// A table as it will be read.
@@ -65,6 +65,20 @@ pub(super) const DOUBTS: &[DoubtRule] = &[
         },
     },
     Rule {
+        name: "blanks-or-thousands",
+        says: "numbers like 1 200 between tabs may be one or two, unless the names fit only one reading",
+        example: ("1 200\t5\n2 300\t6\n", "c1: 1 2 | c2: 200 300 | c3: 5 6; warns delimiter tab"),
+        apply: |table| {
+            let message = match table.dialect.syntax.separator {
+                _ if table.options.separator.is_some() => None,
+                Separator::Blank => table.blanks_may_part_thousands(),
+                Separator::Byte(b'\t') => table.thousands_may_be_fields(),
+                _ => None,
+            };
+            Some(table.warning(ProblemKind::BlanksOrThousands, message?))
+        },
+    },
+    Rule {
         name: "indented-lines",
         says: "unnamed lines that start with a tab, among rows that do not, may continue those rows",
         example: ("1\t2\n\t3\n4\t5\n\t6\n", "c1: 1 NaN 4 NaN | c2: 2 3 5 6; warns row_length 3"),
@@ -110,16 +124,16 @@ pub(super) fn warn(
     Ok(())
 }
 
-impl SampledTable<'_, '_> {
+impl<'a> SampledTable<'_, 'a> {
     pub(super) fn warning(&self, kind: ProblemKind, message: Message) -> Problem {
         Problem::warning(kind, message).at(self.rows[0].line.number + 1)
     }
 
     /// The entries of a row in the numeric columns.
-    pub(super) fn numbers<'a>(
+    pub(super) fn numbers<'r>(
         &self,
-        row: &SampledRow<'a>,
-    ) -> impl Iterator<Item = ClassedCell<'a>> {
+        row: &SampledRow<'r>,
+    ) -> impl Iterator<Item = ClassedCell<'r>> {
         let Dialect { fields, arrangement, .. } = self.dialect;
         let is_numeric = move |column: usize| {
             arrangement.ignores_lines()
@@ -244,6 +258,65 @@ impl SampledTable<'_, '_> {
                 OptionName::DecimalPoint
             )),
         }
+    }
+
+    fn shape(&self, line: &[u8], separator: &Separator) -> LineShape {
+        LineShape::of(entries(line, separator, &self.dialect.syntax.marks), separator)
+    }
+
+    /// Whether `separator` gives the line above the rows a name for each field of the first.
+    fn is_named_under(&self, separator: &Separator) -> bool {
+        let fields = |line| self.shape(line, separator).filled;
+        self.above.last().is_some_and(|it| fields(it.content()) == fields(self.rows[0].line.text))
+    }
+
+    /// Doubts a table between blanks whose rows a delimiter would cut into numbers like `1 200`.
+    fn blanks_may_part_thousands(&self) -> Option<Message> {
+        let Self { rows, dialect, .. } = *self;
+        let first = rows[0].line.text;
+        let (delimiter, name) = match memchr::memchr(b'\t', first) {
+            Some(_) => (b'\t', "tab"),
+            None if !first.contains(&b',') => return None,
+            None if self.above.last().is_some_and(|line| line.text.contains(&b',')) => (b',', ","),
+            // A single column of decimal commas has no tab either.
+            None => (b'\t', "tab"),
+        };
+        let (separator, marks) = (Separator::Byte(delimiter), &dialect.syntax.marks);
+        let cells = |row: &SampledRow<'a>| entries(row.line.text, &separator, marks);
+        let example = cells(&rows[0]).find(ClassedCell::may_be_several)?;
+        let fields = cells(&rows[0]).count();
+        let fits = |row: &SampledRow<'a>| {
+            cells(row).count() == fields && cells(row).all(|cell| cell.class != Class::Damaged)
+        };
+        let is_named = fields > 1 && self.is_named_under(&separator);
+        let is_open = is_named || (delimiter == b'\t' && !dialect.is_named());
+        (is_open && rows.iter().all(fits)).then(|| {
+            message!(
+                "{} is read as several numbers but may be one; {} reads it as one, {} confirms several",
+                excerpt(example.text),
+                OptionName::Delimiter.with(name),
+                OptionName::Delimiter.with("blank")
+            )
+        })
+    }
+
+    /// Doubts numbers like `1 200` between tabs, where blanks split all rows alike too. Decimal
+    /// commas leave no doubt, since they go with such thousands.
+    fn thousands_may_be_fields(&self) -> Option<Message> {
+        let Self { rows, dialect, .. } = *self;
+        let example = self.numbers(&rows[0]).find(ClassedCell::may_be_several)?;
+        let fields = |row: &SampledRow| self.shape(row.line.text, &Separator::Blank).fields;
+        let first = fields(&rows[0]);
+        let is_open = dialect.syntax.decimal == b'.'
+            && (!dialect.is_named() || self.is_named_under(&Separator::Blank));
+        (is_open && rows.iter().all(|row| fields(row) == first)).then(|| {
+            message!(
+                "{} is read as one number but may be several; {} confirms one, {} reads several",
+                excerpt(example.text),
+                OptionName::Delimiter.with("tab"),
+                OptionName::Delimiter.with("blank")
+            )
+        })
     }
 
     fn rows_are_wrapped(&self) -> Option<Message> {

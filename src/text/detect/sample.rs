@@ -7,8 +7,7 @@ use super::DetectResult;
 use super::lines::{Lines, WINDOW};
 use super::survey::LineRun;
 use crate::text::class::Class;
-use crate::text::marks::Marks;
-use crate::text::number::{is_grouped, non_finite, ungroup};
+use crate::text::number::non_finite;
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::shape::{ClassedCell, LineShape, SourceLine, entries};
 use crate::text::split::{LineCells, trim_line};
@@ -163,30 +162,24 @@ impl<'t, 'a> TableSample<'t, 'a> {
         fields.unwrap_or(0)
     }
 
-    /// Counts cells such as `1 200,50` as numbers, and says whether there are any. That had to wait
-    /// until a delimiter was chosen, because the blank could have separated two fields.
-    pub fn join_spaced_groups(&mut self) -> bool {
+    /// Counts cells such as `12 345` as text where their column has others such as `6 78`.
+    pub fn find_spaced_labels(&mut self) {
+        let is_label = |ClassedCell { text, class, .. }| {
+            class == Class::Damaged && text.iter().all(|&it| it == b' ' || it.is_ascii_digit())
+        };
         let mut has_changed = false;
         for (column, counts) in self.counts.iter().enumerate() {
-            // Labels such as `12 345` among `6 78` stay labels.
-            let is_sound =
-                |entry: ClassedCell| entry.class != Class::Damaged || is_grouped(entry.text, b' ');
-            if counts.damaged == 0
-                || !matches!(self.table.separator, Separator::Byte(_))
-                || !self.column(column).all(is_sound)
-            {
+            if counts.damaged == 0 || !self.column(column).any(is_label) {
                 continue;
             }
-            for entry in self.rows.iter_mut().filter_map(|row| row.entries.get_mut(column)) {
-                if let Some(digits) = ungroup(entry.text, b' ') {
-                    (entry.class, has_changed) = (Class::of(&digits, &Marks::default()), true);
-                }
+            let entries = self.rows.iter_mut().filter_map(|row| row.entries.get_mut(column));
+            for entry in entries.filter(|entry| entry.spaced) {
+                (entry.class, entry.spaced, has_changed) = (Class::Damaged, false, true);
             }
         }
         if has_changed {
             self.count();
         }
-        has_changed
     }
 
     /// Counts the numbers that have the other decimal mark as damaged.
@@ -284,6 +277,10 @@ impl<'t, 'a> TableSample<'t, 'a> {
 
     /// Whether a larger sample would give the same dialect, unless its rows contradict these.
     fn is_conclusive(&self, lines: &Lines, start: usize) -> DetectResult<bool> {
+        // Later rows may show that cells such as `12 345` are labels.
+        if self.entries().any(|entry| entry.spaced) {
+            return Ok(false);
+        }
         for column in 0..self.counts.len() {
             if !self.is_clear(column, lines, start)? {
                 return Ok(false);

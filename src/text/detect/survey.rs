@@ -12,7 +12,7 @@ use crate::text::class::starts_with_number;
 use crate::text::limits::{COLUMNS, too_many_columns};
 use crate::text::names::are_format_codes;
 use crate::text::options::{Arrangement, ReadOptions};
-use crate::text::rule::{Rule, RuleSubject, Why, first_answer};
+use crate::text::rule::{Rule, RuleSubject, Why, first_answer, named};
 use crate::text::shape::{LineShape, SourceLine, entries};
 use crate::text::split::{DELIMITERS, LineCells};
 use crate::text::syntax::Separator;
@@ -54,12 +54,32 @@ pub(super) struct LineRun {
     word_first: bool,
     /// Whether some cell is the end of one number and the start of the next.
     straddles: bool,
+    /// What the spaces inside its numbers are.
+    spaces: InnerSpaces,
     /// Whether it starts the file with plain numbers, a decimal point among the first.
     opens_file: bool,
     /// Whether it is long enough to be the table, whatever follows.
     settled: bool,
     /// The rule by which it last won against a run of other lines.
     won_by: Option<&'static TableRule>,
+}
+
+/// What the spaces in cells such as `1 200` are taken for. A later variant outweighs an earlier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum InnerSpaces {
+    Absent,
+    ThousandsOrBlanks,
+    Thousands,
+}
+
+impl InnerSpaces {
+    fn of(shape: &LineShape) -> Self {
+        match shape {
+            LineShape { spaced: 0, .. } => Self::Absent,
+            LineShape { is_surely_spaced: false, .. } => Self::ThousandsOrBlanks,
+            _ => Self::Thousands,
+        }
+    }
 }
 
 /// Two runs of different lines.
@@ -119,15 +139,30 @@ pub(super) const TABLE: &[TableRule] = &[
     },
 ];
 
-type SeparatorRule = Rule<fn(&LineRun) -> usize>;
+type SeparatorRule = Rule<fn(&LineRun, &LineRun) -> usize>;
 
-/// Each gives a score, and the first on which two separators differ decides between them.
+/// Each scores a run against its rival, and the first on which the two differ decides between them.
 pub(super) const SEPARATOR: &[SeparatorRule] = &[
+    Rule {
+        name: "even-blanks",
+        says: "numbers like 1 200 are two, if blanks fit every row and neither names nor fractions disagree",
+        example: ("a b c\n1 200\t5\n2 300\t6\n", "a: 1 2 | b: 200 300 | c: 5 6"),
+        apply: |run, rival| {
+            let has_only_spaced = rival.shape.spaced == rival.shape.values;
+            let outweighs_names = has_only_spaced && (run.is_headed() || run.fit > rival.fit);
+            usize::from(
+                run.separator == Separator::Blank
+                    && rival.spaces == InnerSpaces::ThousandsOrBlanks
+                    && run.fit >= rival.fit
+                    && (!rival.is_headed() || outweighs_names),
+            )
+        },
+    },
     Rule {
         name: "names-agree",
         says: "the delimiter is one that gives the line above a name for each field",
         example: ("a,b\n1,2\n3,4\n", "a: 1 3 | b: 2 4"),
-        apply: |run| {
+        apply: |run, _| {
             let is_named = run.heading > 1 && run.is_headed();
             match run.separator {
                 Separator::Byte(b',') => usize::from(is_named && !run.straddles),
@@ -140,13 +175,13 @@ pub(super) const SEPARATOR: &[SeparatorRule] = &[
         name: "best-fit",
         says: "the separator is the one that gives the most rows of clean fields",
         example: ("0,5;2,5\n1,5;3\n", "c1: 0.5 1.5 | c2: 2.5 3"),
-        apply: |run| run.fit,
+        apply: |run, _| run.fit,
     },
     Rule {
         name: "comma-last",
         says: "where separators fit alike, a comma gives way to other delimiters and to named blanks",
         example: ("Wert\n1,5\n2,05\n", "Wert: 1.5 2.05"),
-        apply: |run| match run.separator {
+        apply: |run, _| match run.separator {
             Separator::Byte(delimiter) => usize::from(delimiter != b','),
             _ => usize::from(run.is_headed()),
         },
@@ -283,6 +318,7 @@ impl SeparatorRuns {
             steady: true,
             word_first: true,
             straddles: false,
+            spaces: InnerSpaces::Absent,
             opens_file: shape.has_point && rows != Arrangement::Padded,
             settled: false,
             won_by: None,
@@ -296,6 +332,7 @@ impl SeparatorRuns {
         run.steady &= (shape.values, shape.extent) == (run.shape.values, run.shape.extent);
         run.word_first &= shape.word_first;
         run.straddles |= shape.straddles;
+        run.spaces = run.spaces.max(InnerSpaces::of(&shape));
         run.fit += 2 - usize::from(shape.is_impure);
         run.weight += weight(&shape, &self.separator);
         run.rows += 1;
@@ -307,6 +344,17 @@ impl SeparatorRuns {
             run.shape.fields = run.shape.fields.max(run.heading);
         }
         self.bare_lines += usize::from(shape.is_bare());
+    }
+
+    /// Whether a later row may yet show that blanks do not split the lines of this run alike.
+    fn awaits_uneven_row(&self, index: usize) -> bool {
+        self.current.as_ref().is_some_and(|run| {
+            run.spaces == InnerSpaces::ThousandsOrBlanks
+                && run.last == index
+                && run.rows < ENOUGH_BARE_LINES
+                && run.fit == 2 * run.rows
+                && self.separator == Separator::Byte(b'\t')
+        })
     }
 
     /// Whether looking further could find nothing better.
@@ -387,16 +435,17 @@ pub(super) fn find_table(
             candidate.add_line(index, &line, shape, options.arrangement);
             settled |= candidate.has_settled(lines, index)?;
         }
+        settled &= stated.is_some() || !candidates.iter().any(|it| it.awaits_uneven_row(index));
         index += 1;
     }
     candidates.iter_mut().for_each(SeparatorRuns::close);
     let mut runs = candidates.into_iter().filter_map(|candidate| candidate.best);
     let Some(mut table) = runs.next() else { return Ok(None) };
-    let mut split_by = &SEPARATOR[1];
+    let mut split_by = named(SEPARATOR, "best-fit");
     for run in runs {
         if table.overlaps(&run) {
-            let differs = |score: &fn(&LineRun) -> usize| {
-                Some(score(&run).cmp(&score(&table))).filter(|order| order.is_ne())
+            let differs = |score: &fn(&LineRun, &LineRun) -> usize| {
+                Some(score(&run, &table).cmp(&score(&table, &run))).filter(|order| order.is_ne())
             };
             if let Some((rule, order)) = first_answer(SEPARATOR, differs) {
                 split_by = rule;
@@ -412,7 +461,7 @@ pub(super) fn find_table(
     if !is_expected && table.is_incidental(lines.seen()) {
         return Ok(None);
     }
-    let unopposed = &TABLE[if table.settled { 1 } else { TABLE.len() - 1 }];
+    let unopposed = named(TABLE, if table.settled { "long-run" } else { "most-like-data" });
     let subject = RuleSubject::Line(lines.seen()[table.first].number);
     why.record(table.won_by.unwrap_or(unopposed), subject);
     if stated.is_none() {

@@ -62,8 +62,11 @@ fn a_comment_after_a_tab_is_no_row() {
 
 #[test]
 fn a_bracket_that_ends_a_word_reads_as_the_plain_reader_reads_it() {
-    let text = "0.5 (1 2)\n".repeat(9) + "-nan(ind) (1 2)\n";
-    assert_same_as_plain(text.as_bytes(), &ReadOptions::default(), usize::MAX / 2);
+    let rows = ["N (1 2)", "1 (N 2)", "1 (1 N)", "1 [N N]", "1 (N) 2", "1 ((1 N))", "N) 1 2"];
+    for row in rows {
+        let text = "0.5 (1 2)\n".repeat(9) + &row.replace('N', "-nan(ind)") + "\n0.5 (1 2)\n";
+        assert_same_as_plain(text.as_bytes(), &ReadOptions::default(), usize::MAX / 2);
+    }
 }
 
 /// Some of a file's fields, each converted in one or two ways that suit it.

@@ -1,6 +1,7 @@
 //! What can be told of one token without the rest of its line.
 
 use crate::data::FieldKind;
+use crate::text::split::ends_in_nan;
 use crate::text::{Dialect, Separator, number};
 
 /// A longer token goes to the plain reader, which enforces the limit on its length.
@@ -12,8 +13,8 @@ pub(super) fn read(dialect: &Dialect, token: &[u8]) -> Option<f64> {
     let syntax = &dialect.syntax;
     let value = match token {
         b"" => return (!syntax.separator.is_blank()).then_some(f64::NAN),
-        // The plain reader takes this bracket for padding, even in `nan(ind)`.
-        [.., b')'] if syntax.brackets => return None,
+        // The plain reader takes this bracket for padding.
+        [.., b')'] if syntax.brackets && !ends_in_nan(token) => return None,
         [.., last] if token.len() > LONGEST_TOKEN || last.is_ascii_alphabetic() => None,
         _ if syntax.decimal == b'.' => fast_float2::parse(token).ok(),
         _ if token.contains(&b'.') => None,

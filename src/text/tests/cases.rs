@@ -43,6 +43,8 @@ reads! {
     stated_delimiter: "1:2\n3:4\n", with "--delimiter=:", => "c1: 1 3 | c2: 2 4";
     all_quoted: "\"a\",\"b\"\n\"1.5\",\"2\"\n", => "a: 1.5 | b: 2";
     vectors: "0 ((1 2) (3 4))\n1 ((5 6) (7 8))\n", => "c1: 0 1 | c2: 1 5 | c3: 2 6 | c4: 3 7 | c5: 4 8";
+    nan_in_vectors: "-nan(ind) (1 2)\n1 (-nan(ind) 4)\n2 (5 nan(snan))\n", => "c1: NaN 1 2 | c2: 1 NaN 5 | c3: 2 4 NaN";
+    nan_in_vectors_between_commas: "0,[1.5,-nan(ind)]\n1,[-nan(ind),4]\n", => "c1: 0 1 | c2: 1.5 NaN | c3: NaN 4";
     printed_array: "[[ 1. 2.]\n [ 3. 4.]]\n", => "c1: 1 3 | c2: 2 4";
     stated_widths: " 1.0E+00-2.0E+00\n 3.0E+00 4.0E+00\n", with "--widths=8,8", => "c1: 1 3 | c2: -2 4";
     flat: "Polygon\n1.5,2,3\n4\n5,6,\n", with "--flat", => "c1: 1.5 2 3 4 5 6";

@@ -8,6 +8,7 @@ mod properties;
 mod refusals;
 mod rules;
 mod settings;
+mod spaced;
 mod tables;
 
 use super::whole::WholeTable;
@@ -25,6 +26,7 @@ fn options(flags: &str) -> ReadOptions {
             "--decimal-comma" => options.decimal = Some(b','),
             "--decimal-point" => options.decimal = Some(b'.'),
             "--delimiter" if value == "tab" => options.separator = Some(Separator::Byte(b'\t')),
+            "--delimiter" if value == "blank" => options.separator = Some(Separator::Blank),
             "--delimiter" => options.separator = Some(Separator::Byte(value.as_bytes()[0])),
             "--flat" => options.arrangement = Arrangement::Flat,
             "--no-auto-missing" => options.ignores_declared_marks = true,
