@@ -82,3 +82,12 @@ def open_bytes(pid: int, directory: Path) -> int:
 
 def has_mapped(pid: int, path: Path) -> bool:
     return str(path) in Path(f"/proc/{pid}/maps").read_text()
+
+
+def running_threads(pid: int) -> int:
+    count = 0
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            status = Path(f"/proc/{pid}/task/{thread}/stat").read_bytes()
+            count += status.rpartition(b") ")[2].startswith(b"R")
+    return count
