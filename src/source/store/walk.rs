@@ -1,7 +1,6 @@
 //! Lists a tree of folders in natural order. It makes no system call for each file: that is left
 //! to `Store::examine`, which runs in parallel.
 
-use std::ffi::OsString;
 use std::fs::{self, FileType};
 use std::io;
 use std::ops::ControlFlow;
@@ -9,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use super::Listing;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
+use crate::source::Source;
+use crate::source::order::NaturalOrder;
 use crate::source::select::{Identity, identity};
-use crate::source::{Source, natural_key};
 
 pub(super) fn tree(root: Source, listing: &mut Listing) -> ControlFlow<()> {
     Walk { listing, ancestors: Vec::new() }.folder(root)
@@ -74,19 +74,15 @@ impl Walk<'_, '_> {
 }
 
 /// Reads the whole listing, so that one folder at most is open however deep the tree.
-fn sorted_entries(folder: &Path) -> io::Result<impl Iterator<Item = (OsString, FileType)> + use<>> {
-    let mut entries = Vec::new();
+fn sorted_entries(folder: &Path) -> io::Result<NaturalOrder<FileType>> {
+    let mut entries = NaturalOrder::default();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         match entry.file_type() {
-            Ok(kind) => {
-                let name = entry.file_name();
-                entries.push((natural_key(&name), name, kind));
-            }
+            Ok(kind) => entries.push(entry.file_name(), kind),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
             Err(cause) => return Err(cause),
         }
     }
-    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    Ok(entries.into_iter().map(|(_, name, kind)| (name, kind)))
+    Ok(entries)
 }

@@ -34,6 +34,9 @@ pub(super) struct RowLooks {
 }
 
 impl RowLooks {
+    /// Later columns are not looked at.
+    pub const COLUMNS: usize = u64::BITS as usize;
+
     pub fn add(&mut self, column: usize, number: &[u8]) {
         let bit = 1_u64.checked_shl(column as u32).unwrap_or(0);
         if number.iter().any(|byte| matches!(byte, b'.' | b',')) {

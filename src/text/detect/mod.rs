@@ -34,7 +34,7 @@ use self::declared::Mesh;
 pub(super) use self::declared::{declared_mark, declares_blocks};
 use self::first_row::RowCount;
 use self::lines::Lines;
-use self::opening::{OPENING_ROWS, Opening};
+use self::opening::{NoOpening, OPENING_ROWS, Opening};
 use self::sample::TableSample;
 use self::survey::SETTLING_ROWS;
 use super::dialect::Dialect;
@@ -128,10 +128,12 @@ impl Detector {
         if !self.has_shortcuts {
             return self.detect_in_full(head, whole);
         }
-        if let Some(opening) = Opening::of(head, whole, OPENING_ROWS) {
-            return Detection::Found(self.plain_head(opening));
+        match Opening::of(head, whole, OPENING_ROWS) {
+            Ok(opening) => return Detection::Found(self.plain_head(opening)),
+            Err(NoOpening::SoFar) => return Detection::NeedMore,
+            Err(NoOpening::AtAll) => {}
         }
-        let rows_at = |start: usize| Opening::of(&head[start..], false, SETTLING_ROWS);
+        let rows_at = |start: usize| Opening::of(&head[start..], false, SETTLING_ROWS).ok();
         if let Some((header, rows, known)) = &self.latest_headed
             && head.starts_with(header)
             && rows_at(header.len()) == Some(*rows)

@@ -13,7 +13,7 @@ use crate::text::syntax::Separator;
 pub(super) const OPENING_ROWS: usize = 4;
 
 /// Longer rows are left to the full detection, which enforces the limits.
-const ROW_BYTES: usize = 64 << 10;
+const ROW_BYTES: usize = 1 << 20;
 
 /// The form that the first rows of a plain file share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,24 +23,21 @@ pub(super) struct Opening {
     pub fields: usize,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum NoOpening {
+    /// The rows are plain as far as the head goes.
+    SoFar,
+    AtAll,
+}
+
 impl Opening {
     /// The form of the first `rows` rows, or of all that there are if `head` is the `whole` file.
-    pub fn of(head: &[u8], whole: bool, rows: usize) -> Option<Self> {
+    pub fn of(head: &[u8], whole: bool, rows: usize) -> Result<Self, NoOpening> {
         let text = &head[..head.len().min(ROW_BYTES)];
         let mut scan = Scan { text, at: 0, has_point: false, looks: Some(RowLooks::default()) };
-        let ends_file = whole && head.len() <= ROW_BYTES;
-        let first = scan.row(ends_file).filter(|_| scan.has_point)?;
-        let first_looks = scan.looks.replace(RowLooks::default())?;
-        for _ in 1..rows {
-            if ends_file && scan.at == head.len() {
-                break;
-            }
-            scan.row(ends_file).filter(|row| *row == first)?;
-            if scan.looks.take().is_some_and(|second| first_looks.may_stand_apart_from(&second)) {
-                return None;
-            }
-        }
-        Some(first)
+        let found = scan.rows(rows, whole && head.len() <= ROW_BYTES);
+        let is_cut = !whole && scan.at == head.len() && scan.has_point;
+        found.ok_or(if is_cut { NoOpening::SoFar } else { NoOpening::AtAll })
     }
 
     /// Whether any rows of this form would give `dialect`, under the header that it came from.
@@ -65,6 +62,21 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    fn rows(&mut self, rows: usize, ends_file: bool) -> Option<Opening> {
+        let first = self.row(ends_file).filter(|_| self.has_point)?;
+        let first_looks = self.looks.replace(RowLooks::default())?;
+        for _ in 1..rows {
+            if ends_file && self.at == self.text.len() {
+                break;
+            }
+            self.row(ends_file).filter(|row| *row == first)?;
+            if self.looks.take().is_some_and(|second| first_looks.may_stand_apart_from(&second)) {
+                return None;
+            }
+        }
+        Some(first)
+    }
+
     fn row(&mut self, ends_file: bool) -> Option<Opening> {
         let mut row = Opening { delimiter: b' ', fields: 0 };
         loop {
@@ -73,7 +85,7 @@ impl Scan<'_> {
             if !self.number() {
                 return None;
             }
-            if let Some(looks) = &mut self.looks {
+            if let Some(looks) = self.looks.as_mut().filter(|_| row.fields < RowLooks::COLUMNS) {
                 looks.add(row.fields, &self.text[start..self.at]);
             }
             row.fields += 1;
@@ -98,20 +110,37 @@ impl Scan<'_> {
     /// Passes over a plain number, and says whether there was one.
     fn number(&mut self) -> bool {
         self.eat(b'-', b'+');
-        let mut digits = self.run(|byte| byte.is_ascii_digit());
+        let mut digits = self.digits();
         if self.eat(b'.', b'.') {
             self.has_point = true;
-            digits += self.run(|byte| byte.is_ascii_digit());
+            digits += self.digits();
         }
         if digits > 0 && self.eat(b'e', b'E') {
             self.eat(b'-', b'+');
-            digits = self.run(|byte| byte.is_ascii_digit());
+            digits = self.digits();
         }
         digits > 0
     }
 
+    /// It takes eight at a time, since a branch for each would be mispredicted.
+    fn digits(&mut self) -> usize {
+        let start = self.at;
+        while let Some(&bytes) = self.text[self.at..].first_chunk() {
+            // A digit becomes 0 to 9, and adding to anything more sets its top bit.
+            let word = u64::from_le_bytes(bytes) ^ u64::from_ne_bytes([b'0'; 8]);
+            let others = (word | word.wrapping_add(u64::from_ne_bytes([0x80 - 10; 8])))
+                & u64::from_ne_bytes([0x80; 8]);
+            self.at += others.trailing_zeros() as usize / 8;
+            if others != 0 {
+                return self.at - start;
+            }
+        }
+        self.run(|byte| byte.is_ascii_digit());
+        self.at - start
+    }
+
     fn eat(&mut self, one: u8, other: u8) -> bool {
-        let found = self.text.get(self.at).is_some_and(|&byte| byte == one || byte == other);
+        let found = self.text.get(self.at).is_some_and(|&byte| (byte == one) | (byte == other));
         self.at += usize::from(found);
         found
     }

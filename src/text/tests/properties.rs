@@ -104,6 +104,20 @@ fn the_shortcut_agrees_with_the_full_detection() {
 }
 
 #[test]
+fn the_shortcut_agrees_on_rows_that_are_longer_than_the_window() {
+    let mut rng = Rng::with_seed(4);
+    for (round, delimiter) in [",", " ", "\t", ";", ", ", ","].into_iter().enumerate() {
+        let mut number = || format!("{:.*}", rng.usize(1..12), 2000.0 * rng.f64() - 1000.0);
+        let mut row = |_| (0..7000).map(|_| number()).collect::<Vec<_>>().join(delimiter) + "\n";
+        let bytes = (0..=round).map(&mut row).collect::<String>().into_bytes();
+        let mut detector = Detector::new(Arc::default());
+        assert_eq!(detector.detect(&bytes[..70_000], false), Detection::NeedMore);
+        let full = Detector::new(Arc::default()).detect_in_full(&bytes, true);
+        assert_eq!(detector.detect(&bytes, true), full);
+    }
+}
+
+#[test]
 fn a_file_under_the_header_of_the_last_reads_as_it_would_alone() {
     let headers = [
         "t,v\n",
