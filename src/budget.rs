@@ -15,8 +15,6 @@ const MOST_READ_AHEAD_BYTES_A_WORKER: usize = 4 << 20;
 const MOST_MERGE_BYTES: usize = 128 << 20;
 /// A stored batch, and its encoding.
 const BYTES_AN_ENCODER: usize = 16 << 20;
-/// One thread cannot build batches fast enough for more.
-const MOST_ENCODERS: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
@@ -49,7 +47,8 @@ impl Budget {
 
     /// How many threads may encode a table, beside the one that builds it.
     pub fn encoders(self) -> usize {
-        (self.threads - 1).min(MOST_ENCODERS).min(self.total / 8 / BYTES_AN_ENCODER)
+        let threads = if self.threads > 1 { self.threads } else { 0 };
+        threads.min(self.total / 4 / BYTES_AN_ENCODER)
     }
 
     /// For what a task gathers across files.

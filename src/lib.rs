@@ -48,6 +48,7 @@ mod fit;
 mod isa;
 mod math;
 mod output;
+mod parallel;
 mod pipeline;
 mod problem;
 #[cfg(feature = "python")]
@@ -72,6 +73,8 @@ pub use data::Precision;
 pub use pipeline::Report;
 pub use problem::{Hint, Problem, Severity};
 pub use reduce::spectrum::Window;
-pub use spec::{Engine, Format, GroupBy, Io, LogAxes, OnError, Parse, TableChoice, Transfer};
+pub use spec::{
+    Compression, Engine, Format, GroupBy, Io, LogAxes, OnError, Parse, TableChoice, Transfer,
+};
 pub use task::{FileGroup, Inspection};
 pub use text::time::DateOrder;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::mem::replace;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -79,8 +80,12 @@ impl<T: Pod> Spool<T> {
     }
 
     /// Visits every chunk, in the order pushed. It may be called again.
-    pub fn replay(&mut self, visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
-        self.visit(visit, |_, _| {})
+    pub fn replay(&mut self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        let (cancel, mut offset) = (self.cancel(), 0);
+        let mut visit = |chunk: &[T]| cancel.check().and_then(|()| visit(chunk));
+        self.held.iter().try_for_each(|chunk| visit(chunk))?;
+        let Some((file, lengths)) = &mut self.spilled else { return Ok(()) };
+        lengths.iter().try_for_each(|&length| visit(&file.read_chunk(&mut offset, length)?))
     }
 
     /// Visits every chunk, the latest first.
@@ -98,37 +103,25 @@ impl<T: Pod> Spool<T> {
         self.held.iter().rev().try_for_each(|chunk| cancel.check().and_then(|()| visit(chunk)))
     }
 
-    /// Visits every chunk for the last time. The temporary file shrinks as it is read, so that
-    /// copying it to the same disk takes no more room.
-    pub fn drain(mut self, visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
-        let mut released = 0;
-        self.visit(visit, |file, read| {
-            if read - released >= RELEASE_BYTES {
-                file.release(released..read);
-                released = read;
-            }
-        })
+    /// Visits every chunk for the last time.
+    pub fn drain(self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        self.hand_over(|chunk| visit(&chunk))
     }
 
-    /// `after_read` learns how many bytes of the temporary file have been read.
-    fn visit(
-        &mut self,
-        mut visit: impl FnMut(&[T]) -> Result<()>,
-        mut after_read: impl FnMut(&SpillFile, u64),
-    ) -> Result<()> {
-        let mut visit = |chunk: &[T]| {
-            self.cancel.as_ref().map_or(Ok(()), Cancel::check)?;
-            visit(chunk)
-        };
-        self.held.iter().try_for_each(|chunk| visit(chunk))?;
-        let Some((file, lengths)) = &mut self.spilled else { return Ok(()) };
-        let (mut chunk, mut offset) = (Vec::new(), 0);
-        for &length in lengths.iter() {
-            chunk.resize(length, T::zeroed());
-            file.read_at(offset, bytemuck::cast_slice_mut(&mut chunk))?;
-            offset += size_of_val(chunk.as_slice()) as u64;
-            after_read(file, offset);
-            visit(&chunk)?;
+    /// Gives every chunk away. The temporary file shrinks as it is read, so that copying it to the
+    /// same disk takes no more room.
+    pub fn hand_over(self, mut take: impl FnMut(Vec<T>) -> Result<()>) -> Result<()> {
+        let cancel = self.cancel();
+        let mut take = |chunk| cancel.check().and_then(|()| take(chunk));
+        self.held.into_iter().try_for_each(&mut take)?;
+        let Some((mut file, lengths)) = self.spilled else { return Ok(()) };
+        let (mut offset, mut released) = (0, 0);
+        for length in lengths {
+            let chunk = file.read_chunk(&mut offset, length)?;
+            if offset - released >= RELEASE_BYTES {
+                file.release(replace(&mut released, offset)..offset);
+            }
+            take(chunk)?;
         }
         Ok(())
     }
@@ -162,6 +155,14 @@ impl SpillFile {
 
     pub fn read_at(&mut self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.at(offset, |file| file.read_exact(bytes))
+    }
+
+    /// Reads so many items at `offset`, and moves that past them.
+    fn read_chunk<T: Pod>(&mut self, offset: &mut u64, length: usize) -> Result<Vec<T>> {
+        let mut chunk = bytemuck::zeroed_vec(length);
+        self.read_at(*offset, bytemuck::cast_slice_mut(&mut chunk))?;
+        *offset += size_of_val(chunk.as_slice()) as u64;
+        Ok(chunk)
     }
 
     fn at(&mut self, offset: u64, access: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {

@@ -25,7 +25,7 @@ COPIED_AT_ONCE = 1 << 20
 
 def array_call(options: Mapping[str, object]) -> Call:
     if options:
-        refuse(options, "output", "format", "stack", "all_columns")
+        refuse(options, "output", "format", "compression", "stack", "all_columns")
     return Call("map", options)
 
 

@@ -41,7 +41,7 @@ def read(paths: Paths = None, **options: Unpack[Read]) -> Result:
     testdata/loggers/pond/march.csv  2024-03-30T00:00:00  1800  5.02  1.796
     [2 rows, 5 columns]
     """
-    refuse(options, "output", "format", "stack")
+    refuse(options, "output", "format", "compression", "stack")
     takes_all = options.get("columns") is None and options.get("expr") is None
     return table(Call("map", {"all_columns": takes_all, **options}), paths)
 
@@ -136,15 +136,20 @@ def inspect(paths: Paths = None, **options: Unpack[Inspect]) -> Inspection:
     return Inspection(groups, report_of(ending), text)
 
 
-def devices(*, output: Path | None = None, format: str | None = None) -> Result:
+def devices(
+    *, output: Path | None = None, format: str | None = None, compression: str | None = None
+) -> Result:
     """The OpenCL devices, the best first. The table has no rows if there is no driver.
 
     >>> floatmill.devices().columns[:3]
     ['index', 'name', 'type']
     """
     result = Result(_native.devices(), empty_report())
-    if is_written({"output": output, "format": format}) and output is not None:
-        result.write(output, format)
+    if (
+        is_written({"output": output, "format": format, "compression": compression})
+        and output is not None
+    ):
+        result.write(output, format, compression)
     return result
 
 
@@ -156,8 +161,9 @@ def table(call: Call, paths: Paths) -> Result:
 
 
 def is_written(options: Mapping[str, object]) -> bool:
-    if options.get("output") is None and options.get("format") is not None:
-        raise Error("`format` is for a file: give `output` too")
+    for keyword in ("format", "compression"):
+        if options.get("output") is None and options.get(keyword) is not None:
+            raise Error(f"`{keyword}` is for a file: give `output` too")
     return options.get("output") is not None
 
 

@@ -112,14 +112,14 @@ class Result:
 
         return polars.DataFrame(self)
 
-    def write(self, path: Path, format: str | None = None) -> None:
+    def write(self, path: Path, format: str | None = None, compression: str | None = None) -> None:
         """Writes the table, whole or not at all, as CSV, TSV, JSON Lines, Parquet or Arrow.
 
-        The path's extension names the format, unless `format` does.
+        The path's extension names the format, unless `format` does. `compression` is for Parquet.
 
         >>> floatmill.stats("testdata/bearing").write("bearing.parquet")
         """
-        failure = self._table.write(path, format)
+        failure = self._table.write(path, format, compression)
         if failure is not None:
             raise Error(failure[1], failure[0], self.report)
 

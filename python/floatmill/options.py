@@ -151,6 +151,8 @@ class Writing(TypedDict, total=False):
     """Write the rows here, in the format that the extension names."""
     format: str | None
     """The format of `output`, whatever its extension."""
+    compression: Literal["none", "snappy", "zstd"] | None
+    """How Parquet is compressed. The default is "snappy"."""
 
 
 class Plotting(Writing, total=False):
@@ -216,6 +218,8 @@ class Map(Read, total=False):
     """Give files of equal length a first axis in one .npy."""
     format: str | None
     """The format of the output, whatever its extension."""
+    compression: Literal["none", "snappy", "zstd"] | None
+    """How Parquet is compressed. The default is "snappy"."""
 
 
 class Merge(Reporting, Plotting, total=False):

@@ -13,7 +13,8 @@ use crate::engine::{Outputs, RowForm};
 use crate::escape::printable;
 use crate::output::plot::{MAX_PANELS, chart_svg, histogram_bars, histogram_svg};
 use crate::output::{
-    ArrayFile, ArrayForm, AtomicFile, Destination, MapWriter, TableFile, TableSink, terminal_width,
+    ArrayFile, ArrayForm, AtomicFile, Destination, MapWriter, TableEncoding, TableFile, TableSink,
+    terminal_width,
 };
 use crate::pipeline::{FileResult, Rows, Run};
 use crate::problem::{OptionName, Result, Wording, message};
@@ -56,6 +57,8 @@ impl CheckedJob<'_> {
     /// Writes the results where the spec says.
     pub fn write(&self, run: &mut Run) -> Result<Vec<AtomicFile>> {
         let (destination, format) = self.output.as_ref().expect("the job was checked for writing");
+        let compression = self.spec.output.compression.unwrap_or_default();
+        let encoding = TableEncoding { compression, threads: self.plan.budget.encoders() };
         match &self.task {
             Task::Map(form) if self.feed.written_folder().is_none() => {
                 let writer = MapWriter::create(
@@ -63,7 +66,7 @@ impl CheckedJob<'_> {
                     *format,
                     self.plan.read.precision,
                     *form,
-                    self.plan.budget.encoders(),
+                    encoding,
                 )?;
                 if let Destination::Directory(folder) = destination {
                     check_mirrored_names(&self.plan, folder, *format, run)?;
@@ -82,7 +85,7 @@ impl CheckedJob<'_> {
             }
             _ => {
                 let file = TableFile::create(destination, *format)?;
-                self.tables(run, Box::new(file.encoded_by(self.plan.budget.encoders())))
+                self.tables(run, Box::new(file.encoded(encoding)))
             }
         }
     }

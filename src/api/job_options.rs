@@ -10,8 +10,8 @@ use crate::data::Precision;
 use crate::engine::Transform;
 use crate::reduce::spectrum::Window;
 use crate::spec::{
-    Engine, FilePath, Format, GroupBy, Io, KernelInput, LogAxes, OnError, Param, ParamValue, Parse,
-    Shard, TableChoice, Transfer,
+    Compression, Engine, FilePath, Format, GroupBy, Io, KernelInput, LogAxes, OnError, Param,
+    ParamValue, Parse, Shard, TableChoice, Transfer,
 };
 use crate::text::time::DateOrder;
 
@@ -506,6 +506,12 @@ impl Job {
         self
     }
 
+    /// Sets how [`write`](Self::write) compresses Parquet.
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.spec.output.compression = Some(compression);
+        self
+    }
+
     /// Also writes the counts, the times and every problem to this JSON file.
     pub fn report(mut self, json: impl Into<PathBuf>) -> Self {
         self.spec.report.report = Some(FilePath(json.into()));
@@ -547,7 +553,12 @@ mod tests {
         job = job.range(0.0, 1.0).stack(true).plot("a").engine(Engine::Cpu).device("a");
         job = job.parse(Parse::Host).transfer(Transfer::Svm).work_group(1).threads(1).batch_size(1);
         job = job.io(Io::Mmap).memory(1).state("a").settle(Duration::ZERO).shard(0, 1);
-        job = job.format(Format::Csv).report("a").trace("a").date_order(DateOrder::Dmy);
+        job = job
+            .format(Format::Csv)
+            .compression(Compression::Zstd)
+            .report("a")
+            .trace("a")
+            .date_order(DateOrder::Dmy);
         job = job.time_format("a").fields("a").grid(1.0).segment(1).step(1).across(["a"]);
         job = job.all_columns(true).log(LogAxes::X).auto_missing(false).pad(true).row_length(1);
         job = job.table(TableChoice::Last).model("a").start("a", "1").sigma("a");

@@ -210,5 +210,12 @@ pub(crate) fn destination(
     if format == Format::Parquet && !cfg!(feature = "parquet") {
         return refuse("this build of floatmill leaves out Parquet: turn on its `parquet` feature");
     }
+    if options.compression.is_some() && format != Format::Parquet {
+        let format = format.extension();
+        return refuse(message!(
+            "{} is for Parquet, and this output is {format}",
+            OptionName::Compression
+        ));
+    }
     Ok((destination, format))
 }

@@ -8,7 +8,7 @@ use super::{Exit, print};
 use crate::api::destination;
 use crate::data::{Value, ValueType};
 use crate::engine::opencl::{INSTALL_HINT, discover};
-use crate::output::{AtomicFile, TableBuilder, TableFile};
+use crate::output::{AtomicFile, TableBuilder, TableEncoding, TableFile};
 use crate::problem;
 use crate::spec::{Format, OutputOptions};
 
@@ -34,7 +34,12 @@ pub(super) fn table(
     let (destination, format) = destination(output, on_terminal)?;
     let headings: Vec<_> =
         columns.iter().map(|&(name, of_type)| (name.to_owned(), of_type)).collect();
-    TableBuilder::new(&headings, Box::new(TableFile::create(&destination, format)?))
+    let encoding =
+        TableEncoding { compression: output.compression.unwrap_or_default(), threads: 0 };
+    TableBuilder::new(
+        &headings,
+        Box::new(TableFile::create(&destination, format)?.encoded(encoding)),
+    )
 }
 
 /// Lists them in the order of preference, which is also that of `--device INDEX`.

@@ -128,8 +128,8 @@ fn share_out<'a>(
             false => vec![format!("--{name}").into()],
         };
         match name {
-            "output" | "format" if is_map => job.job_args.extend(words),
-            "format" | "wide" | "quiet" => job.merge_args.extend(words),
+            "output" | "format" | "compression" if is_map => job.job_args.extend(words),
+            "format" | "compression" | "wide" | "quiet" => job.merge_args.extend(words),
             "output" | "plot" | "report" => {
                 job.task_args.extend(values.iter().map(|path| flag("not-input", path)));
                 job.merge_args.extend(words);

@@ -115,10 +115,11 @@ impl ColumnBuilder {
             (Self::Text(texts), Value::Text(text)) => texts.append_value(text),
             (Self::Label(labels), Value::Text(text)) => labels.push(text, 1),
             (Self::Count(counts), Value::Count(count)) => counts.append_value(count as i64),
-            (numbers @ (Self::F64(_) | Self::F32(_)), Value::Number(number)) => {
-                numbers.push_numbers(&[number]);
-            }
             (Self::Time(times), time) => times.append_option(time.time().map(Time::nanos)),
+            (Self::F64(numbers), Value::Number(number)) if !number.is_nan() => {
+                numbers.append_value(number)
+            }
+            (numbers, Value::Number(number)) => numbers.push_numbers(&[number]),
             (Self::Text(texts), Value::Missing) => texts.append_null(),
             (Self::Count(counts), Value::Missing) => counts.append_null(),
             (numbers, Value::Missing) => numbers.push_numbers(&[f64::NAN]),

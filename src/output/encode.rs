@@ -1,7 +1,7 @@
 //! Blocks of values as the bytes of a text or NumPy format, made on the workers.
 
-use super::Heading;
 use super::lines::{Syntax, push_lead};
+use super::{Heading, TableEncoding};
 use crate::data::{Precision, TextPool, ValueType};
 use crate::spec::Format;
 
@@ -16,8 +16,8 @@ pub(crate) struct RowEncoder {
     pub(super) precision: Precision,
     /// Whether each line starts with the name of its file.
     pub(super) with_file: bool,
-    /// How many threads may encode a format that the workers do not.
-    pub(super) table_threads: usize,
+    /// For a format that the workers do not encode.
+    pub(super) table: TableEncoding,
 }
 
 impl RowEncoder {

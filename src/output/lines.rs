@@ -9,7 +9,7 @@ use super::aligned::{self, Aligner};
 use super::encoders::Encoders;
 use super::stream::OutputStream;
 use super::table_file::FormatWriter;
-use super::{Heading, csv, jsonl};
+use super::{Heading, csv, decimal, jsonl};
 use crate::data::{ColumnView, Precision, Value, ValueType};
 use crate::escape::printable;
 use crate::spec::Format;
@@ -80,6 +80,9 @@ impl Syntax {
         let value = if precision == Precision::F32 { f64::from(value as f32) } else { value };
         if !value.is_finite() || self == Self::Aligned {
             return self.push_unusual_number(line, value);
+        }
+        if precision == Precision::F64 && decimal::push_short(line, value) {
+            return;
         }
         let mut buffer = zmij::Buffer::new();
         let text = match precision {

@@ -14,7 +14,7 @@ use super::npz::{self, NpzWriter};
 use super::stream::{Destination, OutputStream};
 use super::table::first_repeat;
 use super::table_file::FormatWriter;
-use super::{AtomicFile, Heading, TableBuilder, TableFile, TableSink};
+use super::{AtomicFile, Heading, TableBuilder, TableEncoding, TableFile, TableSink};
 use crate::data::{Precision, TextPool, ValueType};
 use crate::escape::path_text;
 use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
@@ -64,10 +64,10 @@ impl<'a> MapWriter<'a> {
         format: Format,
         precision: Precision,
         form: ArrayForm,
-        table_threads: usize,
+        table: TableEncoding,
     ) -> Result<Self> {
         let with_file = !matches!(destination, Destination::Directory(_));
-        let encoder = RowEncoder { format, precision, with_file, table_threads };
+        let encoder = RowEncoder { format, precision, with_file, table };
         let target = match destination {
             Destination::Directory(root) => MapTarget::Folder(OutputFolder::create(root)?),
             _ => {
@@ -85,8 +85,12 @@ impl<'a> MapWriter<'a> {
 
     /// A writer of one table, as Arrow would store it.
     pub fn to_sink(sink: Box<dyn TableSink + 'a>, precision: Precision, form: ArrayForm) -> Self {
-        let encoder =
-            RowEncoder { format: Format::Arrow, precision, with_file: true, table_threads: 0 };
+        let encoder = RowEncoder {
+            format: Format::Arrow,
+            precision,
+            with_file: true,
+            table: TableEncoding::default(),
+        };
         let output =
             MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, form);
         Self { encoder, form, target: MapTarget::Single(Box::new(output)), taken: HashSet::new() }
@@ -320,7 +324,8 @@ impl<'a> MapOutput<'a> {
             _ => {
                 let sink = Box::new(
                     TableFile::new(stream, self.destination.clone(), format)
-                        .encoded_by(self.encoder.table_threads),
+                        .encoded(self.encoder.table)
+                        .labelled(self.encoder.with_file),
                 );
                 return TableBuilder::new(&self.headings(), sink).map(MapBody::Table);
             }

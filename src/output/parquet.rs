@@ -1,21 +1,26 @@
-//! Parquet: a row group for each batch, uncompressed.
+//! Parquet: a row group for each batch.
 
 use std::io;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, SchemaRef};
+use arrow_schema::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions,
     compute_leaves,
 };
+use parquet::basic::{Compression as Codec, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::encoders::Encoders;
 use super::stream::OutputStream;
-use super::table_file::FormatWriter;
+use super::table_file::{FormatWriter, TableEncoding};
+use crate::spec::Compression;
+
+/// It holds every reading of a 16-bit instrument, and is soon given up for values that never repeat.
+const DICTIONARY_BYTES: usize = 512 << 10;
 
 pub(super) struct ParquetFile {
     file: SerializedFileWriter<OutputStream>,
@@ -25,18 +30,22 @@ pub(super) struct ParquetFile {
 }
 
 impl ParquetFile {
-    /// Row groups are encoded on up to so many other `threads`.
-    pub fn new(stream: OutputStream, schema: SchemaRef, threads: usize) -> io::Result<Self> {
-        let mut properties = WriterProperties::builder()
+    pub fn new(
+        stream: OutputStream,
+        schema: SchemaRef,
+        encoding: TableEncoding,
+    ) -> io::Result<Self> {
+        let codec = match encoding.compression {
+            Compression::None => Codec::UNCOMPRESSED,
+            Compression::Snappy => Codec::SNAPPY,
+            Compression::Zstd => Codec::ZSTD(ZstdLevel::default()),
+        };
+        let properties = WriterProperties::builder()
             .set_created_by("floatmill".into())
-            .set_dictionary_enabled(false)
+            .set_compression(codec)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
-        // Measurements seldom repeat, so only text is worth a dictionary.
-        for field in schema.fields().iter().filter(|field| *field.data_type() == DataType::Utf8) {
-            properties =
-                properties.set_column_dictionary_enabled(field.name().as_str().into(), true);
-        }
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_schema_root("schema".into())
@@ -44,7 +53,7 @@ impl ParquetFile {
         let (file, factory) = ArrowWriter::try_new_with_options(stream, schema, options)
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(io_error)?;
-        Ok(Self { file, factory, row_groups: 0, encoders: Encoders::new(threads) })
+        Ok(Self { file, factory, row_groups: 0, encoders: Encoders::new(encoding.threads) })
     }
 
     fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<(), ParquetError> {

@@ -9,7 +9,15 @@ use super::lines::{LineWriter, Syntax};
 use super::stream::{Destination, OutputStream};
 use super::{AtomicFile, Heading, TableSink};
 use crate::problem::{Failure, Result, message};
-use crate::spec::Format;
+use crate::spec::{Compression, Format};
+
+/// How the batches of a table become bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TableEncoding {
+    pub compression: Compression,
+    /// How many threads may do it, beside the one that builds them.
+    pub threads: usize,
+}
 
 /// One format's way of writing record batches.
 pub(super) trait FormatWriter {
@@ -26,7 +34,9 @@ pub(super) trait FormatWriter {
 pub(crate) struct TableFile {
     destination: Destination,
     format: Format,
-    threads: usize,
+    encoding: TableEncoding,
+    /// Whether the first column has the names of `map`'s files.
+    has_labels: bool,
     /// The stream goes to the writer when the first batch shows the columns.
     stream: Option<OutputStream>,
     writer: Option<Box<dyn FormatWriter>>,
@@ -46,12 +56,16 @@ impl TableFile {
     }
 
     pub(super) fn new(stream: OutputStream, destination: Destination, format: Format) -> Self {
-        Self { destination, format, threads: 0, stream: Some(stream), writer: None }
+        let (encoding, has_labels) = Default::default();
+        Self { destination, format, encoding, has_labels, stream: Some(stream), writer: None }
     }
 
-    /// Lets up to so many other threads encode its batches.
-    pub fn encoded_by(self, threads: usize) -> Self {
-        Self { threads, ..self }
+    pub fn encoded(self, encoding: TableEncoding) -> Self {
+        Self { encoding, ..self }
+    }
+
+    pub(super) fn labelled(self, has_labels: bool) -> Self {
+        Self { has_labels, ..self }
     }
 
     fn open(
@@ -62,11 +76,13 @@ impl TableFile {
     ) -> io::Result<Box<dyn FormatWriter>> {
         let schema = first.schema();
         Ok(match (self.format, Syntax::of(self.format)) {
-            (_, Some(syntax)) => Box::new(LineWriter::new(stream, syntax, headings, self.threads)?),
+            (_, Some(syntax)) => {
+                Box::new(LineWriter::new(stream, syntax, headings, self.encoding.threads)?)
+            }
             (Format::Arrow, _) => Box::new(ArrowFile::new(stream, &schema)?),
             #[cfg(feature = "parquet")]
             (Format::Parquet, _) => {
-                Box::new(super::parquet::ParquetFile::new(stream, schema, self.threads)?)
+                Box::new(super::parquet::ParquetFile::new(stream, schema, self.encoding)?)
             }
             _ => unreachable!("the format was checked with the job"),
         })
@@ -76,6 +92,11 @@ impl TableFile {
 impl TableSink for TableFile {
     fn streams(&self) -> bool {
         self.format.is_text()
+    }
+
+    /// Parquet stores views as it does other strings, but an Arrow file would show them.
+    fn wants_label_views(&self) -> bool {
+        self.has_labels && self.format == Format::Parquet
     }
 
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()> {

@@ -82,7 +82,13 @@ fn map(format: Format) -> MapCase {
 impl MapCase {
     fn writer(self, destination: &Destination) -> Result<MapWriter<'static>> {
         let form = if self.stack { ArrayForm::Stacked } else { ArrayForm::Rows };
-        MapWriter::create(destination, self.format, self.precision, form, 3)
+        MapWriter::create(
+            destination,
+            self.format,
+            self.precision,
+            form,
+            TableEncoding { threads: 3, ..Default::default() },
+        )
     }
 
     /// The bytes written, and the refusals.
@@ -173,8 +179,12 @@ fn a_row_with_no_value_says_nan_so_that_no_reader_drops_it() {
     let (columns, headings) =
         ([&[1.5, NAN][..], &[NAN, NAN]], ["x", "y"].map(|name| (name.into(), ValueType::FLOAT)));
     for (format, text) in [(Format::Csv, "1.5,\nNaN,NaN\n"), (Format::Tsv, "1.5\t\nNaN\tNaN\n")] {
-        let encoder =
-            RowEncoder { format, precision: Precision::F64, with_file: false, table_threads: 0 };
+        let encoder = RowEncoder {
+            format,
+            precision: Precision::F64,
+            with_file: false,
+            table: TableEncoding::default(),
+        };
         assert_eq!(encoder.encode("a", &headings, &columns, &TextPool::default()), text.as_bytes());
     }
 }

@@ -21,12 +21,14 @@ pub(super) struct FileFold<'a> {
     pass: &'a Pass<'a>,
     /// The memory for one file's rows.
     budget: usize,
-    open: Option<OpenFile<'a>>,
+    /// These are large, and for a small file moving them would cost as much as parsing it.
+    open: Option<Box<OpenFile<'a>>>,
+    /// The rows of the open file, or of the one that has just been completed.
+    pub rows: Rows,
 }
 
 struct OpenFile<'a> {
-    result: FileResult,
-    rows: Rows,
+    result: Box<FileResult>,
     layout: Arc<Layout>,
     options: &'a ReadOptions,
     judge: Judge,
@@ -41,7 +43,7 @@ struct OpenFile<'a> {
 
 impl<'a> FileFold<'a> {
     pub fn new(pass: &'a Pass, budget: usize) -> Self {
-        Self { pass, budget, open: None }
+        Self { pass, budget, open: None, rows: Rows::none() }
     }
 
     pub fn is_open(&self) -> bool {
@@ -50,13 +52,20 @@ impl<'a> FileFold<'a> {
 
     /// The memory that the groups of the open file hold.
     pub fn group_bytes(&self) -> usize {
-        self.open.as_ref().map_or(0, |file| file.totals.bytes(&file.rows))
+        self.open.as_ref().map_or(0, |file| file.totals.bytes(&self.rows))
+    }
+
+    /// Frees the rows of the file that has been completed.
+    pub fn drop_rows(&mut self) {
+        if self.pass.computation.outputs.row_form().is_some() || self.rows.counts.len() > 0 {
+            self.rows = Rows::none();
+        }
     }
 
     /// Returns a file once it is complete.
-    pub fn take(&mut self, event: Event) -> Result<Option<(FileResult, Rows)>> {
+    pub fn take(&mut self, event: Event) -> Result<Option<Box<FileResult>>> {
         match (event, &mut self.open) {
-            (Event::Done(result), _) => return Ok(Some((*result, Rows::none()))),
+            (Event::Done(result), _) => return Ok(Some(result)),
             (Event::Start(start), _) => self.open = Some(self.start(start)),
             (Event::End, open) => return Ok(open.take().map(|file| file.finish(self.pass))),
             (Event::Unended(warning), Some(file)) => {
@@ -64,32 +73,32 @@ impl<'a> FileFold<'a> {
             }
             (Event::Stopped(stop), Some(file)) => file.stop(stop),
             (Event::Parsed(notes), Some(file)) if file.result.is_ok() => file.judge(notes),
-            (Event::Computed(block), Some(file)) if file.result.is_ok() => file.add(block)?,
+            (Event::Computed(block), Some(file)) if file.result.is_ok() => {
+                file.add(block, &mut self.rows)?
+            }
             // The rest of a failed file is passed over.
             (Event::Unended(_) | Event::Stopped(_) | Event::Parsed(_) | Event::Computed(_), _) => {}
         }
         Ok(None)
     }
 
-    fn start(&self, start: FileStart) -> OpenFile<'a> {
+    fn start(&mut self, start: FileStart) -> Box<OpenFile<'a>> {
         let FileStart { file, keys, lines_before, problems, findings, settings, .. } = start;
         let Pass { computation, cancel, read, .. } = self.pass;
         let totals = FileTotals::new(computation, &file, &keys, self.budget);
-        let mut result = FileResult {
-            columns: file.layout.columns.clone(),
-            axis_type: file.layout.binding.program.axis_type().unwrap_or_default(),
-            description: computation.outputs.describes.then(|| FileDescription {
-                layout: file.layout.clone(),
-                lines_before,
-                settings,
-                reasons: Vec::new(),
-            }),
-            ..FileResult::new(file.source, Outcome::Ok, problems)
-        };
+        let mut result = Box::new(FileResult::new(file.source, Outcome::Ok, problems));
+        result.columns = file.layout.columns.clone();
+        result.axis_type = file.layout.binding.program.axis_type().unwrap_or_default();
+        result.description = computation.outputs.describes.then(|| FileDescription {
+            layout: file.layout.clone(),
+            lines_before,
+            settings,
+            reasons: Vec::new(),
+        });
         if let Some(error) = result.problems.iter().find(|it| it.severity == Severity::Error) {
             result.fail(error.clone());
         }
-        let (outputs, mut rows) = (&computation.outputs, Rows::none());
+        let (outputs, rows) = (&computation.outputs, &mut self.rows);
         if outputs.rows.is_some() {
             let folder = || outputs.spool_folder.clone();
             rows.values = Spool::new(self.budget).cancelled_by(cancel).in_folder(folder());
@@ -99,9 +108,8 @@ impl<'a> FileFold<'a> {
         if outputs.fits || (!outputs.measures.is_empty() && !computation.measures_segments()) {
             rows.series = Some(SeriesStore::new(self.budget, cancel));
         }
-        OpenFile {
+        Box::new(OpenFile {
             result,
-            rows,
             layout: file.layout,
             options: read,
             judge: Judge::new(lines_before, findings),
@@ -111,7 +119,7 @@ impl<'a> FileFold<'a> {
             extents: Vec::new(),
             warning: None,
             absent: None,
-        }
+        })
     }
 }
 
@@ -147,16 +155,16 @@ impl OpenFile<'_> {
         }
     }
 
-    fn add(&mut self, mut block: BlockResult) -> Result<()> {
+    fn add(&mut self, mut block: BlockResult, rows: &mut Rows) -> Result<()> {
         self.result.rows += block.kept_rows;
         match &mut self.absent {
             Some(absent) => absent.retain(|result| block.absent.binary_search(result).is_ok()),
             none => *none = Some(take(&mut block.absent)),
         }
         if !block.encoded.is_empty() {
-            self.rows.encoded.push(take(&mut block.encoded))?;
+            rows.encoded.push(take(&mut block.encoded))?;
         }
-        self.totals.add(block, &mut self.rows)
+        self.totals.add(block, rows)
     }
 
     fn stop(&mut self, stop: Stop) {
@@ -179,14 +187,11 @@ impl OpenFile<'_> {
         }
     }
 
-    fn finish(mut self, pass: &Pass) -> (FileResult, Rows) {
+    fn finish(mut self: Box<Self>, pass: &Pass) -> Box<FileResult> {
         if self.result.is_ok() {
             let warnings = self.warnings(pass);
             match self.judge.finish(reviewed(&self.layout, self.options), minds_position(pass)) {
-                Ok(problems) => self
-                    .result
-                    .problems
-                    .extend(problems.into_iter().chain(warnings.into_iter().flatten())),
+                Ok(problems) => self.result.problems.extend(problems.into_iter().chain(warnings)),
                 Err(problem) => self.result.fail(problem),
             }
         }
@@ -196,37 +201,35 @@ impl OpenFile<'_> {
             description.reasons = self.judge.reasons().to_vec();
         }
         self.totals.finish(&mut self.result);
-        (self.result, self.rows)
+        self.result
     }
 
     /// What the file's values, and what became of them, give reason to say.
-    fn warnings(&mut self, pass: &Pass) -> [Option<Problem>; 5] {
+    fn warnings(&mut self, pass: &Pass) -> Vec<Problem> {
         let Layout { dialect, binding, .. } = &*self.layout;
+        let mut warnings = Vec::new();
+        warnings.extend(sentinel_warning(dialect, &binding.projection, &self.extents));
+        warnings.extend(self.warning.take().map(|problem| *problem));
         let absent = self.absent.iter().flatten().find(|&&result| binding.is_computed(result));
-        let absent = absent.filter(|_| self.result.rows > 0);
-        let all_missing = absent.map(|&result| {
+        if let Some(&result) = absent.filter(|_| self.result.rows > 0) {
             let cause = message!("`{}` is missing in every row", binding.outputs[result].name);
-            Problem::warning(ProblemKind::AllMissing, cause)
-        });
-        let too_short =
-            pass.plan.segments.filter(|_| self.has_rows && self.result.rows == 0).map(|segments| {
-                let what = match segments {
-                    Segments::WHOLE_FILE => message!("a spectrum"),
-                    _ => OptionName::Segment.with(segments.length).into(),
-                };
-                let cause = message!("has too few kept rows for {}, so it adds nothing", what);
-                Problem::warning(ProblemKind::NoSegment, cause)
-            });
-        let no_point =
-            pass.plan.grid.filter(|_| self.has_rows && self.absent.is_none()).map(|_| {
-                let cause = message!(
-                    "no point of {} lies within its axis, so it adds nothing",
-                    OptionName::Grid
-                );
-                Problem::warning(ProblemKind::Axis, cause)
-            });
-        let too_short = too_short.filter(|_| no_point.is_none());
-        let sentinel = sentinel_warning(dialect, &binding.projection, &self.extents);
-        [sentinel, self.warning.take().map(|problem| *problem), all_missing, too_short, no_point]
+            warnings.push(Problem::warning(ProblemKind::AllMissing, cause));
+        }
+        if self.has_rows && pass.plan.grid.is_some() && self.absent.is_none() {
+            let grid = OptionName::Grid;
+            let cause = message!("no point of {} lies within its axis, so it adds nothing", grid);
+            warnings.push(Problem::warning(ProblemKind::Axis, cause));
+        } else if let Some(segments) = pass.plan.segments
+            && self.has_rows
+            && self.result.rows == 0
+        {
+            let what = match segments {
+                Segments::WHOLE_FILE => message!("a spectrum"),
+                _ => OptionName::Segment.with(segments.length).into(),
+            };
+            let cause = message!("has too few kept rows for {}, so it adds nothing", what);
+            warnings.push(Problem::warning(ProblemKind::NoSegment, cause));
+        }
+        warnings
     }
 }

@@ -71,14 +71,16 @@ impl<'a> Outbox<'a> {
         let event = match self.fold.as_mut().filter(|fold| starts_own_file || fold.is_open()) {
             None => event,
             Some(fold) => {
-                let Some((mut result, rows)) = fold.take(event)? else {
+                let Some(mut result) = fold.take(event)? else {
                     let budget = self.pass.plan.budget;
                     if fold.group_bytes() > budget.worker() / 2 && self.reservation.is_none() {
                         self.reservation = Some(self.reserve(budget.large_work(), clock)?);
                     }
                     return Ok(());
                 };
-                match (rows.series.filter(|_| result.is_ok()), &mut self.fits) {
+                let series = fold.rows.series.take().filter(|_| result.is_ok());
+                fold.drop_rows();
+                match (series, &mut self.fits) {
                     (Some(mut series), Some(fits)) => {
                         clock.lap(Stage::Reduce);
                         let (groups, file) = (result.groups.len(), result.source.shown());
@@ -93,7 +95,7 @@ impl<'a> Outbox<'a> {
                     (None, _) => {}
                 }
                 self.reservation = None;
-                Event::Done(Box::new(result))
+                Event::Done(result)
             }
         };
         self.event_bytes += event.bytes();

@@ -182,10 +182,11 @@ impl<'a> Pass<'a> {
             run.cancel.check()?;
             clock.skip();
             for event in events {
-                if let Some((mut result, mut rows)) = fold.take(event)? {
+                if let Some(mut result) = fold.take(event)? {
                     clock.lap(Stage::Reduce);
-                    self.fit_shared(&mut result, &mut rows, &mut clock)?;
-                    self.hand_over(result, rows, run, consumer)?;
+                    self.fit_shared(&mut result, &mut fold.rows, &mut clock)?;
+                    self.hand_over(&mut result, &mut fold.rows, run, consumer)?;
+                    fold.drop_rows();
                     clock.lap(Stage::Write);
                 }
             }
@@ -221,15 +222,15 @@ impl<'a> Pass<'a> {
 
     fn hand_over(
         &self,
-        mut result: FileResult,
-        mut rows: Rows,
+        result: &mut FileResult,
+        rows: &mut Rows,
         run: &mut Run,
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
-        consumer.file(&mut result, &mut rows)?;
+        consumer.file(result, rows)?;
         let stopped_by = result.failure().filter(|_| self.plan.on_error == OnError::Stop);
         let stopped_by = stopped_by.map(|problem| problem.clone().in_file(&result.source.path));
-        run.account(&mut result);
+        run.account(result);
         stopped_by.map_or(Ok(()), |problem| Err(Failure::Stopped(Box::new(problem))))
     }
 }

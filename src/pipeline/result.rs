@@ -8,7 +8,7 @@ use crate::data::{ScalarType, Setting};
 use crate::engine::Layout;
 use crate::expr::ResultColumn;
 use crate::problem::{Problem, ProblemKind, Result, Severity, message};
-use crate::reduce::{Counts, GroupList, PartialList, SeriesStore, SpectrumSums};
+use crate::reduce::{Counts, GroupList, PartialList, SeriesStore, SharedRun, SpectrumSums};
 use crate::source::{Source, Stamp, Stop};
 use crate::spool::Spool;
 use crate::text::Reason;
@@ -89,19 +89,21 @@ impl Rows {
     pub fn drain_by_group(
         &mut self,
         width: usize,
-        mut visit: impl FnMut(usize, usize, &[f64]) -> Result<()>,
+        mut visit: impl FnMut(usize, usize, &SharedRun) -> Result<()>,
     ) -> Result<()> {
         let has_groups = self.values_have_groups;
-        self.take_values().drain(|chunk| {
-            let rows = chunk.len() / (width + usize::from(has_groups));
-            let (values, groups) = chunk.split_at(width * rows);
+        self.take_values().hand_over(|chunk| {
+            let (rows, chunk) = (chunk.len() / (width + usize::from(has_groups)), Arc::new(chunk));
+            let mut run = SharedRun { chunk: chunk.clone(), range: 0..0 };
+            let groups = &chunk[width * rows..];
             let mut start = 0;
             while start < rows {
                 let group = groups.get(start).map_or(0, |&group| group as usize);
                 let end =
                     (start..groups.len()).find(|&row| groups[row] != groups[start]).unwrap_or(rows);
-                for (column, values) in values.chunks(rows).enumerate() {
-                    visit(group, column, &values[start..end])?;
+                for column in 0..width {
+                    run.range = column * rows + start..column * rows + end;
+                    visit(group, column, &run)?;
                 }
                 start = end;
             }

@@ -73,21 +73,22 @@ impl<'a> FileTotals<'a> {
         } = block;
         let Some(groups) = groups else {
             self.index.list.rows.iter_mut().for_each(|rows| *rows += kept_rows);
-            self.partials.merge_each(partials);
+            self.partials.merge_each(self.computation.isa, partials);
             self.counts.merge(counts);
             self.bound_counts(rows)?;
             return store_values(values, self.width, [(0, kept_rows)], rows);
         };
-        let number = |group| {
-            if groups.types.is_empty() { 0 } else { self.index.number(groups.values(group)) }
+        let numbers = match groups.types.is_empty() {
+            true => vec![0; groups.len()],
+            false => self.index.numbers(groups.len(), |group| groups.values(group)),
         };
-        let numbers: Vec<usize> = (0..groups.len()).map(number).collect();
         let sizes = || numbers.iter().copied().zip(groups.rows.iter().copied());
         sizes().for_each(|(number, size)| self.index.list.rows[number] += size);
-        for (index, partial) in partials.iter().enumerate() {
-            let place = numbers[index / self.width] * self.width + index % self.width;
-            self.partials.grow(place + 1);
-            self.partials.update(place, |ours| ours.merge(&partial));
+        if !partials.is_empty() {
+            let width = self.width;
+            let places = numbers.iter().flat_map(|number| number * width..(number + 1) * width);
+            self.partials.grow(self.index.list.len() * width);
+            self.partials.merge_into(self.computation.isa, places, &partials);
         }
         // Only groups that lie within one segment come measured, so each is new.
         self.measured.extend(measured);
@@ -147,15 +148,15 @@ impl<'a> FileTotals<'a> {
         rows.counts.push(pairs)
     }
 
-    pub fn finish(mut self, result: &mut FileResult) {
+    pub fn finish(&mut self, result: &mut FileResult) {
         // A file with no rows has had no block.
         if self.computation.outputs.needs.is_some() {
             self.partials.grow(self.index.list.len() * self.width);
         }
-        (result.groups, result.partials) = (self.index.list, self.partials);
-        (result.counts, result.measured) = (self.counts, self.measured);
+        (result.groups, result.partials) = (take(&mut self.index.list), take(&mut self.partials));
+        (result.counts, result.measured) = (take(&mut self.counts), take(&mut self.measured));
         if self.computation.outputs.spectra && result.is_ok() {
-            self.spectra.finish(&self.computation.compiler.spec, result);
+            take(&mut self.spectra).finish(&self.computation.compiler.spec, result);
         }
     }
 }

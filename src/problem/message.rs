@@ -33,6 +33,7 @@ pub(crate) enum OptionName {
     By,
     Columns,
     Comment,
+    Compression,
     DecimalComma,
     DecimalPoint,
     Delimiter,

@@ -20,7 +20,7 @@ use super::ending::worded;
 use crate::api::destination;
 use crate::cli::devices::{COLUMNS, write_rows};
 use crate::data::{ColumnView, Precision, TimeKind, Value, ValueType};
-use crate::output::{AtomicFile, Heading, TableBuilder, TableFile, TableSink};
+use crate::output::{AtomicFile, Heading, TableBuilder, TableEncoding, TableFile, TableSink};
 use crate::problem::{Failure, Result, message};
 use crate::spec::{FilePath, OutputOptions, parse};
 
@@ -168,13 +168,20 @@ impl NativeTable {
         py: Python,
         path: PathBuf,
         format: Option<&str>,
+        compression: Option<&str>,
     ) -> Option<(&'static str, String)> {
         let write = || {
             let format = format.map(parse::format).transpose();
             let format = format.map_err(|cause| Failure::Usage(message!("`format`: {cause}")))?;
-            let options = OutputOptions { output: Some(FilePath(path)), format };
+            let compression = compression.map(|name| clap::ValueEnum::from_str(name, true));
+            let compression = compression.transpose().map_err(|_| {
+                Failure::Usage(message!("`compression` is one of none, snappy and zstd"))
+            })?;
+            let options = OutputOptions { output: Some(FilePath(path)), format, compression };
             let (destination, format) = destination(&options, None)?;
-            let mut file = Box::new(TableFile::create(&destination, format)?);
+            let encoding =
+                TableEncoding { compression: compression.unwrap_or_default(), threads: 0 };
+            let mut file = Box::new(TableFile::create(&destination, format)?.encoded(encoding));
             for batch in &self.batches {
                 file.write(&self.headings, without_views(batch.clone()))?;
             }

@@ -3,7 +3,7 @@
 //! A group has a cell for each thing that the job groups by, packed as a block's columns are. So
 //! the one group of a job with no keys has no cells.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -11,6 +11,9 @@ use hashbrown::hash_table::Entry;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{ScalarType, TextPool, Value};
+
+/// So many groups are looked up together.
+const GROUPS_A_BATCH: usize = 256;
 
 /// A list of groups, each with its keys and its number of rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +39,7 @@ impl GroupList {
         self.cells.len() == self.len() * self.types.len()
     }
 
+    #[inline]
     pub fn cells(&self, group: usize) -> &[f64] {
         &self.cells[group * self.types.len()..][..self.types.len()]
     }
@@ -73,27 +77,52 @@ impl GroupIndex {
         Self { list: GroupList::new(types), ..Self::default() }
     }
 
-    /// The number of the group with these keys, which is added if it is new.
-    pub fn number<'a>(&mut self, keys: impl IntoIterator<Item = Value<'a>>) -> usize {
-        let GroupList { cells, texts, .. } = &mut self.list;
-        cells.extend(keys.into_iter().map(|key| canonical(texts.pack_value(key))));
-        self.number_of_last()
+    /// The number of each of so many groups, by its `keys`. Those that are new are added.
+    pub fn numbers<'a, K: IntoIterator<Item = Value<'a>>>(
+        &mut self,
+        count: usize,
+        keys: impl Fn(usize) -> K,
+    ) -> Vec<usize> {
+        let (mut numbers, mut cells) = (Vec::with_capacity(count), Vec::new());
+        let width = self.list.types.len();
+        for start in (0..count).step_by(GROUPS_A_BATCH) {
+            let batch = GROUPS_A_BATCH.min(count - start);
+            cells.clear();
+            let values = (start..start + batch).flat_map(&keys);
+            cells.extend(values.map(|key| canonical(self.list.texts.pack_value(key))));
+            let own = |group: usize| &cells[group * width..][..width];
+            // In a large index each search waits for memory. A loop that does nothing else lets
+            // those waits overlap.
+            numbers.extend((0..batch).map(|group| self.find(own(group)).unwrap_or(usize::MAX)));
+            for (group, number) in numbers[start..].iter_mut().enumerate() {
+                if *number == usize::MAX {
+                    *number = self.number_of_cells(own(group).iter().copied());
+                }
+            }
+        }
+        numbers
     }
 
-    /// As `number`, for keys that are packed already.
+    #[inline(always)]
+    fn find(&self, cells: &[f64]) -> Option<usize> {
+        let is_it = |&group: &u32| are_same(self.list.cells(group as usize), cells);
+        self.numbers.find(hash(&self.hasher, cells), is_it).map(|&group| group as usize)
+    }
+
+    /// The number of the group with these keys, which are packed already.
     pub fn number_of_cells(&mut self, cells: impl IntoIterator<Item = f64>) -> usize {
-        self.list.cells.extend(cells.into_iter().map(canonical));
-        self.number_of_last()
-    }
-
-    /// Looks up the cells that were just added, and takes them off again if their group is known.
-    fn number_of_last(&mut self) -> usize {
         let Self { list, numbers, hasher } = self;
         let new = list.len();
-        let bits = |group: usize| bytemuck::cast_slice::<_, u64>(list.cells(group));
-        let hash = |group: usize| hasher.hash_one(bits(group));
-        let is_it = |&group: &u32| bits(group as usize) == bits(new);
-        match numbers.entry(hash(new), is_it, |&group| hash(group as usize)) {
+        list.cells.extend(cells.into_iter().map(canonical));
+        let hash_of = |&group: &u32| hash(hasher, list.cells(group as usize));
+        if numbers.len() == numbers.capacity() && new > GROUPS_A_BATCH {
+            // The table would grow by looking the keys up in its own, scattered order.
+            *numbers = HashTable::with_capacity(2 * new);
+            (0..new as u32)
+                .for_each(|group| _ = numbers.insert_unique(hash_of(&group), group, hash_of));
+        }
+        let is_it = |&group: &u32| are_same(list.cells(group as usize), list.cells(new));
+        match numbers.entry(hash_of(&(new as u32)), is_it, hash_of) {
             Entry::Occupied(known) => {
                 list.cells.truncate(new * list.types.len());
                 *known.get() as usize
@@ -117,6 +146,19 @@ impl GroupIndex {
     }
 }
 
+#[inline(always)]
+fn hash(hasher: &RandomState, cells: &[f64]) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    cells.iter().for_each(|cell| hasher.write_u64(cell.to_bits()));
+    hasher.finish()
+}
+
+/// There are too few cells to be worth the call that comparing slices makes.
+#[inline(always)]
+fn are_same(cells: &[f64], others: &[f64]) -> bool {
+    cells.iter().zip(others).all(|(cell, other)| cell.to_bits() == other.to_bits())
+}
+
 /// Both zeros are one key, and so are all NaNs. In the total order of floats, that NaN is last.
 fn canonical(cell: f64) -> f64 {
     if cell.is_nan() { f64::NAN.abs() } else { cell + 0.0 }
@@ -130,12 +172,25 @@ mod tests {
     fn equal_keys_are_one_group() {
         let mut index = GroupIndex::new(vec![ScalarType::Number, ScalarType::Text]);
         let keys = [(0.0, "a"), (f64::NAN, "a"), (-0.0, "a"), (0.0, "b"), (-f64::NAN, "a")];
-        let numbers =
-            keys.map(|(number, text)| index.number([Value::Number(number), Value::Text(text)]));
+        let numbers = index.numbers(5, |at| [Value::Number(keys[at].0), Value::Text(keys[at].1)]);
         assert_eq!(numbers, [0, 1, 0, 2, 1]);
         assert!(index.list.values(1).eq([Value::Missing, Value::Text("a")]));
 
         let mut keyless = GroupIndex::default();
-        assert_eq!([keyless.number([]), keyless.number([]), keyless.list.len()], [0, 0, 1]);
+        assert_eq!((keyless.numbers(2, |_| []), keyless.list.len()), (vec![0, 0], 1));
+    }
+
+    #[test]
+    fn groups_are_numbered_as_they_are_met_while_the_index_grows() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut index, mut plain) = (
+            GroupIndex::new(vec![ScalarType::Count]),
+            indexmap::IndexSet::<_, RandomState>::default(),
+        );
+        for _ in 0..10 {
+            let keys: Vec<_> = (0..rng.usize(..1500)).map(|_| rng.u64(..5000)).collect();
+            let expected: Vec<_> = keys.iter().map(|&key| plain.insert_full(key).0).collect();
+            assert_eq!(index.numbers(keys.len(), |at| [Value::Count(keys[at])]), expected);
+        }
     }
 }

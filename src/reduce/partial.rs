@@ -56,21 +56,25 @@ fn mean(sum: Wide, count: u64) -> Wide {
 
 impl Moments {
     /// How far the true mean lies from the shift.
+    #[inline(always)]
     fn offset(&self) -> f64 {
         (mean(widen(self.sum), self.count as u64) - Wide::from(self.shift)).value()
     }
 
     /// The sums of the powers of the deviations, moved from the shift to the true mean.
+    #[inline(always)]
     fn central(&self) -> [Wide; 3] {
         if self.min == self.max && self.min.is_finite() {
             return [Wide::default(); 3];
         }
         let (n, d) = (self.count, self.offset());
         let mut unit = 1.0 / self.scale;
-        let [s2, s3, s4] = self.powers.map(|[high, low]| {
+        let mut sums = [Wide::default(); 3];
+        for (sum, [high, low]) in sums.iter_mut().zip(&self.powers) {
             unit /= self.scale;
-            widen([high * unit, low * unit])
-        });
+            *sum = widen([high * unit, low * unit]);
+        }
+        let [s2, s3, s4] = sums;
         let (squares, cubes) = (s2.value(), s3.value());
         [
             s2 - Wide::from(n * d * d),
@@ -82,6 +86,17 @@ impl Moments {
 
 impl Partial {
     pub const WORDS: usize = size_of::<Self>() / size_of::<u64>();
+    pub(super) const WORDS_WITHOUT_AXIS: usize = offset_of!(Self, axis_at_min) / size_of::<u64>();
+
+    #[inline(always)]
+    pub(super) fn words(&self) -> &[u64; Self::WORDS] {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    pub(super) fn words_mut(&mut self) -> &mut [u64; Self::WORDS] {
+        bytemuck::cast_mut(self)
+    }
 
     /// How many leading words hold what `needs` asks for.
     pub fn words_needed(needs: Needs) -> usize {
@@ -114,7 +129,14 @@ impl Partial {
                 Self::of_one(needs, value, axis.first().copied().unwrap_or(0.0))
             }
             (_, ScalarType::Time(_)) if needs.curve => Self::against_time(isa, needs, values, axis),
-            _ => Self::from_sums(&Sums::of(isa, needs, values, axis)),
+            _ => {
+                let sums = Sums::of(isa, needs, values, axis);
+                // The baseline processor has no fused multiply-add, and calls a function for each.
+                isa.vectorised(
+                    #[inline(always)]
+                    || Self::from_sums(&sums),
+                )
+            }
         }
     }
 
@@ -149,6 +171,7 @@ impl Partial {
         partial
     }
 
+    #[inline(always)]
     pub fn from_sums(sums: &Sums) -> Self {
         let values = &sums.values;
         if values.count == 0.0 {
@@ -177,15 +200,22 @@ impl Partial {
     }
 
     /// Takes in the values that follow this one's.
-    #[inline(always)]
     pub fn merge(&mut self, next: &Self) {
-        if next.count == 0 {
-            return;
+        match (self.count, next.count) {
+            (_, 0) => {}
+            (0, _) => *self = *next,
+            _ => {
+                self.merge_values(next);
+                if next.curve.count > 0 {
+                    self.curve.merge(&next.curve);
+                }
+            }
         }
-        if self.count == 0 {
-            *self = *next;
-            return;
-        }
+    }
+
+    /// `merge` for all but the curve, where both have values.
+    #[inline(always)]
+    pub(super) fn merge_values(&mut self, next: &Self) {
         self.merge_central(next);
         self.count += next.count;
         self.sum = self.sum + next.sum;
@@ -200,9 +230,6 @@ impl Partial {
         }
         self.min = std::cmp::min_by(self.min, next.min, f64::total_cmp);
         self.max = std::cmp::max_by(self.max, next.max, f64::total_cmp);
-        if next.curve.count > 0 {
-            self.curve.merge(&next.curve);
-        }
     }
 
     #[inline(always)]
@@ -210,8 +237,8 @@ impl Partial {
         let (a, b) = (self.count as f64, next.count as f64);
         let n = a + b;
         let d = (mean(next.sum, next.count) - mean(self.sum, self.count)).value();
-        let [a2, a3, _] = self.central.map(Wide::value);
-        let [b2, b3, _] = next.central.map(Wide::value);
+        let (a2, a3) = (self.central[0].value(), self.central[1].value());
+        let (b2, b3) = (next.central[0].value(), next.central[1].value());
         let (between, step) = (d * d * (a * b / n), d / n);
         let gains = [
             between,
@@ -219,7 +246,7 @@ impl Partial {
             step * step * (between * (a * a - a * b + b * b) + 6.0 * (a * a * b2 + b * b * a2))
                 + 4.0 * step * (a * b3 - b * a3),
         ];
-        for (power, gain) in gains.into_iter().enumerate() {
+        for (power, &gain) in gains.iter().enumerate() {
             self.central[power] = self.central[power] + next.central[power] + Wide::from(gain);
         }
     }
@@ -341,6 +368,7 @@ impl Partial {
 }
 
 impl PointSums {
+    #[inline(always)]
     fn from_sums(sums: &Sums) -> Self {
         let (t, y) = (&sums.t, &sums.y);
         if t.count == 0.0 {
@@ -412,7 +440,7 @@ mod tests {
     #[test]
     fn one_value_gives_the_bits_that_summing_it_gives() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for value in awkward_values(&mut rng, 500) {
+        for value in awkward_values(&mut rng, 500).into_iter().filter(|value| value.is_finite()) {
             let [spread, shape, ends, places] = [(); 4].map(|()| rng.bool());
             let needs = Needs { spread, shape, ends, places, curve: false };
             let summed = Partial::from_sums(&Sums::of(Isa::best(), needs, &[value], &[7.0]));

@@ -133,6 +133,7 @@ impl Sums {
     }
 }
 
+#[inline(always)]
 pub(super) fn widen([high, low]: Sum) -> Wide {
     Wide::new(high, low)
 }
@@ -333,13 +334,19 @@ fn moments(isa: Isa, needs: Needs, values: &[f64]) -> Moments {
 
 /// The second, third or fourth power of a value's distance from `shift`.
 #[inline(always)]
-fn deviation(value: f64, shift: f64, power: u32) -> f64 {
+pub(super) fn deviation(value: f64, shift: f64, power: u32) -> f64 {
     let square = (value - shift) * (value - shift);
     match power {
         2 => square,
         3 => square * (value - shift),
         _ => square * square,
     }
+}
+
+/// The mean, clamped to the extremes so that a constant series has deviations of exactly 0.
+#[inline(always)]
+pub(super) fn shift_of(count: f64, sum: Sum, min: f64, max: f64) -> f64 {
+    lesser(max, greater(min, (sum[0] + sum[1]) / count))
 }
 
 /// `sum_powers` sums one power of the deviations from a shift.
@@ -351,10 +358,7 @@ fn about_mean(
     (min, max): (f64, f64),
     sum_powers: impl Fn(f64, u32) -> Sum,
 ) -> Moments {
-    // The shift is clamped to the extremes, so that a constant series has deviations of exactly 0.
-    let mean = (sum[0] + sum[1]) / count as f64;
-    let above_min = if mean > min { mean } else { min };
-    let shift = if above_min < max { above_min } else { max };
+    let shift = shift_of(count as f64, sum, min, max);
     let powers = [(2, needs.spread), (3, needs.shape), (4, needs.shape)]
         .map(|(power, is_needed)| if is_needed { sum_powers(shift, power) } else { [0.0; 2] });
     Moments { count: count as f64, min, max, sum, shift, scale: 1.0, powers }

@@ -23,6 +23,7 @@ pub(super) fn two_sum(a: f64, b: f64) -> (f64, f64) {
 }
 
 impl Wide {
+    #[inline(always)]
     pub fn new(high: f64, low: f64) -> Self {
         let (sum, error) = two_sum(high, low);
         if error.is_finite() { Self { high: sum, low: error } } else { Self::from(high) }
@@ -43,6 +44,7 @@ impl From<f64> for Wide {
 impl Add for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
         let (sum, error) = two_sum(self.high, other.high);
         Self::new(sum, error + (self.low + other.low))
@@ -52,6 +54,7 @@ impl Add for Wide {
 impl Sub for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
         self + Self { high: -other.high, low: -other.low }
     }

@@ -69,3 +69,18 @@ impl Format {
         matches!(self, Self::Npy | Self::Npz)
     }
 }
+
+/// How the pages of a Parquet file are compressed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Compression {
+    /// Not at all.
+    None,
+    /// Quickly.
+    #[default]
+    Snappy,
+    /// More tightly.
+    Zstd,
+}

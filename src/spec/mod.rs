@@ -23,7 +23,7 @@ pub(crate) use self::commands::{
     CommandOptions, FitOptions, HistOptions, InspectOptions, MapOptions, MergeOptions,
     SpectrumOptions, StatsOptions,
 };
-pub use self::format::Format;
+pub use self::format::{Compression, Format};
 pub(crate) use self::options::{
     ComputeOptions, DialectOptions, EngineOptions, InputOptions, OutputOptions, ReportOptions,
     ResourceOptions, ScheduleOptions,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[cfg(feature = "cli")]
 use super::parse;
 use super::{
-    Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard, TableChoice, Transfer,
+    Compression, Engine, FilePath, Format, Io, KernelInput, OnError, Param, Parse, Shard,
+    TableChoice, Transfer,
 };
 use crate::data::Precision;
 use crate::reduce::Sampling;
@@ -256,6 +257,12 @@ pub(crate) struct OutputOptions {
     /// table, csv, tsv, jsonl, parquet or arrow; for map also npy or npz
     #[cfg_attr(feature = "cli", arg(long, value_parser = parse::format))]
     pub format: Option<Format>,
+    /// How Parquet is compressed [default: snappy]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_enum, hide_possible_values = true, value_name = "none|snappy|zstd")
+    )]
+    pub compression: Option<Compression>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

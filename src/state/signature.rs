@@ -97,6 +97,9 @@ impl Signature {
             let path: PathBuf = path.components().collect();
             work.insert(key(OptionName::Output).into(), path_text(&path).into());
             work.insert(key(OptionName::Format).into(), format.extension().into());
+            if let Some(compression) = spec.output.compression {
+                work.insert(key(OptionName::Compression).into(), json!(compression));
+            }
         }
         Ok(Self { work, scope, shard: spec.schedule.shard.unwrap_or(Shard { index: 0, count: 1 }) })
     }

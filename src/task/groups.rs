@@ -83,10 +83,10 @@ impl Groups {
             .get_index_of(columns)
             .unwrap_or_else(|| self.column_lists.insert_full(columns.into()).0);
         let mut pairs = Vec::with_capacity(result.groups.len() * columns.len());
-        self.latest.clear();
+        let keys = |own| self.keys.values(paths, &result.groups, own);
+        self.latest = self.index.numbers(result.groups.len(), keys);
         for own in 0..result.groups.len() {
-            let group = self.index.number(self.keys.values(paths, &result.groups, own));
-            self.latest.push(group);
+            let group = self.latest[own];
             if group == self.firsts.len() {
                 self.firsts.push(FirstPairs { column_list, start: self.pairs });
                 self.pairs += columns.len();
@@ -133,10 +133,11 @@ impl Groups {
         if self.firsts.len() <= self.files_added {
             return Ok(());
         }
-        let own = self.index.bytes()
-            + size_of_val(&*self.firsts)
-            + BYTES_AN_ENTRY * self.later_pairs.len();
-        budget.require_for_groups(own + bytes, self.firsts.len())
+        budget.require_for_groups(self.bytes() + bytes, self.firsts.len())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.index.bytes() + size_of_val(&*self.firsts) + BYTES_AN_ENTRY * self.later_pairs.len()
     }
 
     pub fn key_types(&self) -> Vec<ScalarType> {
@@ -172,9 +173,8 @@ impl Groups {
 /// The numbers of the groups, sorted by their keys from the left. Numbers and times ascend, text is
 /// in natural order, and a missing key comes last.
 pub(super) fn sorted(groups: &GroupList) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..groups.len()).collect();
-    if order.len() < 2 {
-        return order;
+    if groups.len() < 2 {
+        return (0..groups.len()).collect();
     }
     let mut texts: Vec<_> = groups.texts.iter().enumerate().collect();
     texts.sort_by_cached_key(|(_, text)| natural_key(text.as_ref()));
@@ -184,9 +184,20 @@ pub(super) fn sorted(groups: &GroupList) -> Vec<usize> {
         cell if groups.types[key] == ScalarType::Text && !cell.is_nan() => ranks[cell as usize],
         cell => cell,
     };
-    order.sort_unstable_by(|&a, &b| {
-        let mut orders = (0..groups.types.len()).map(|key| place(a, key).total_cmp(&place(b, key)));
-        orders.find(|order| order.is_ne()).unwrap_or(a.cmp(&b))
-    });
-    order
+    // A key is sorted beside its group's number, since looking it up there would miss the cache.
+    let mut order: Vec<(f64, usize)> = (0..groups.len()).map(|group| (0.0, group)).collect();
+    let mut ties = vec![(0, 0..order.len())];
+    while let Some((key, range)) = ties.pop() {
+        if key == groups.types.len() {
+            continue;
+        }
+        let (mut start, tied) = (range.start, &mut order[range]);
+        tied.iter_mut().for_each(|(cell, group)| *cell = place(*group, key));
+        tied.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        for run in tied.chunk_by(|a, b| a.0.to_bits() == b.0.to_bits()) {
+            ties.extend((run.len() > 1).then_some((key + 1, start..start + run.len())));
+            start += run.len();
+        }
+    }
+    order.into_iter().map(|(_, group)| group).collect()
 }

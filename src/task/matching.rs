@@ -65,6 +65,9 @@ impl ColumnIndex {
             let found = self.find(columns).into_iter();
             let numbers = found.filter_map(|found| found.or_else(|| new.next())).collect();
             self.learn(columns, numbers, problems);
+        } else if !Arc::ptr_eq(&self.last.0, columns) {
+            // The next files are likely from the same worker, and then need no comparing.
+            self.last.0 = columns.clone();
         }
         self.last_numbers()
     }

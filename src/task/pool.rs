@@ -1,5 +1,7 @@
 //! Gathers statistics for groups that span files, or that must wait to be sorted.
 
+use std::mem::take;
+
 use super::StatsRequest;
 use super::emitter::{Emitter, StatsColumn};
 use super::groups::Groups;
@@ -9,7 +11,10 @@ use crate::cancel::Cancel;
 use crate::isa::Isa;
 use crate::pipeline::{FileResult, Rows};
 use crate::problem::Result;
-use crate::reduce::{Measure, Needs, Partial, PartialList, SeriesStore};
+use crate::reduce::{Measure, Needs, Partial, PartialList, PlacedPartials, SeriesStore};
+
+/// The partials of up to this many files are merged together, which lets threads share the work.
+const MOST_WAITING_FILES: usize = 64;
 
 /// Each pair of a group and a column has one *series*: its values. Where statistics are taken
 /// across files, it has a series for each statistic instead, with a value from each file.
@@ -24,6 +29,8 @@ pub(super) struct Pool<'a> {
     /// For each pair, the length of its series.
     lengths: Vec<u64>,
     partials: PartialList,
+    /// The latest files' partials, which have yet to be merged.
+    waiting: Vec<PlacedPartials>,
     /// Every value of each series, if its quantiles span files.
     store: SeriesStore,
     /// For each pair, the measures that came with it, if it lies within a file.
@@ -46,34 +53,55 @@ impl<'a> Pool<'a> {
             measures,
             series_a_pair,
             lengths: Vec::new(),
+            waiting: Vec::new(),
             store: SeriesStore::new(budget.task(), cancel),
             measured: Vec::new(),
         }
     }
 
     /// `numbers` says which column each of the file's is.
-    pub fn add(&mut self, result: &FileResult, numbers: &[usize], rows: &mut Rows) -> Result<()> {
-        let pairs = self.groups.pairs(result, numbers);
+    pub fn add(
+        &mut self,
+        result: &mut FileResult,
+        numbers: &[usize],
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let (pairs, width) = (self.groups.pairs(result, numbers), numbers.len());
         self.lengths.resize(self.groups.pair_count(), 0);
         self.partials.grow(self.groups.pair_count() * self.series_a_pair);
+        // Values may have the memory that the groups leave, but not so little that they crawl.
+        let room = self.budget.groups().saturating_sub(self.bytes() + self.groups.bytes());
+        self.store.set_room(room.max(self.budget.task() / 2));
         if self.request.across.is_empty() {
-            for (own, &pair) in pairs.iter().enumerate() {
-                self.lengths[pair] += result.groups.rows[own / numbers.len()];
+            for (pairs, rows) in pairs.chunks(width.max(1)).zip(&result.groups.rows) {
+                pairs.iter().for_each(|&pair| self.lengths[pair] += rows);
             }
-            self.partials.merge_into::<true>(pairs.iter().copied(), &result.partials);
             // Measures come only where the file is a key, so their pairs are new and in order.
             self.measured.extend(&result.measured);
-            rows.drain_by_group(numbers.len(), |group, column, values| {
-                self.store.push(pairs[group * numbers.len() + column], values)
+            rows.drain_by_group(width, |group, column, values| {
+                self.store.push_shared(pairs[group * width + column], values)
             })?;
+            self.waiting.push(PlacedPartials::new(take(&mut result.partials), pairs));
+            let waiting_bytes: usize = self.waiting.iter().map(PlacedPartials::bytes).sum();
+            if self.waiting.len() == MOST_WAITING_FILES || waiting_bytes > self.budget.merge() / 8 {
+                self.merge_waiting()?;
+            }
         } else {
             self.add_across(result, &pairs)?;
         }
-        let bytes = size_of_val(&*self.lengths)
+        self.groups.require(self.bytes(), self.budget)
+    }
+
+    /// The memory that grows with the number of pairs.
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.lengths)
             + self.partials.bytes()
             + self.store.index_bytes()
-            + size_of_val(&*self.measured);
-        self.groups.require(bytes, self.budget)
+            + size_of_val(&*self.measured)
+    }
+
+    fn merge_waiting(&mut self) -> Result<()> {
+        self.partials.merge_files(&take(&mut self.waiting), self.budget.threads)
     }
 
     fn add_across(&mut self, result: &FileResult, pairs: &[usize]) -> Result<()> {
@@ -99,22 +127,25 @@ impl<'a> Pool<'a> {
         column: &dyn Fn(usize) -> StatsColumn<'c>,
         emitter: &mut Emitter,
     ) -> Result<()> {
+        self.merge_waiting()?;
         emitter.key_types = self.groups.key_types();
-        let percents: Vec<_> =
-            self.measures.iter().filter_map(|measure| measure.percent()).collect();
-        let measured_a_pair =
-            self.measured.len().checked_div(self.groups.pair_count()).unwrap_or(0);
+        if self.measured.is_empty() {
+            let percents: Vec<_> = self.measures.iter().filter_map(|it| it.percent()).collect();
+            let bytes = self.partials.len() * size_of_val(&*percents);
+            self.groups.require(self.bytes() + bytes, self.budget)?;
+            // The workers have ended, and their memory is free for this.
+            let (series, Budget { threads, .. }) = (self.partials.len(), self.budget);
+            self.measured =
+                self.store.all_quantiles(series, &percents, self.budget.task(), threads)?;
+        }
+        let measured_each = self.measured.len().checked_div(self.partials.len()).unwrap_or(0);
         let mut values = Vec::new();
         for (keys, columns) in self.groups.iter() {
             self.cancel.check()?;
             for (number, pair) in columns {
                 for series in pair * self.series_a_pair..(pair + 1) * self.series_a_pair {
-                    let measured = match &self.measured[pair * measured_a_pair..][..measured_a_pair]
-                    {
-                        [] => self.store.quantiles(series, &percents)?,
-                        own => own.to_vec(),
-                    };
-                    let (partial, mut measured) = (self.partials.get(series), measured.into_iter());
+                    let partial = self.partials.get(series);
+                    let mut measured = self.measured[series * measured_each..].iter().copied();
                     values.extend(
                         self.measures
                             .iter()

@@ -154,7 +154,9 @@ impl Consumer for Stats<'_> {
         if result.columns.first().is_some_and(|column| column.is_key) {
             result.columns = result.columns[1..].into();
         }
-        self.warn_of_times(result);
+        if !self.types.has_admitted(&result.columns) {
+            self.warn_of_times(result);
+        }
         let numbers = match self.gathering {
             Gathering::Nothing if !request.matches_columns => &[],
             _ => self.index.numbers(&result.columns, &mut result.problems),

@@ -1,5 +1,7 @@
 //! Holds later files to the types that earlier ones had, since a field of a result has one type.
 
+use std::sync::Arc;
+
 use super::keys::Keys;
 use crate::data::ScalarType;
 use crate::expr::ResultColumn;
@@ -17,6 +19,8 @@ pub(super) struct KnownTypes {
     columns: Vec<Option<ScalarType>>,
     /// That of all columns, where their values share a field.
     shared: Option<ScalarType>,
+    /// The columns of the last file that fitted.
+    admitted: Arc<[ResultColumn]>,
 }
 
 pub(super) fn other_type(what: &str, found: ScalarType, known: ScalarType) -> Problem {
@@ -45,8 +49,26 @@ impl KnownTypes {
         if let Some(known) = self.axis.filter(|&known| known != result.axis_type) {
             return Err(other_type("the axis", result.axis_type, known));
         }
-        for (ResultColumn { name, scalar_type, .. }, &number) in result.columns.iter().zip(numbers)
-        {
+        if !self.has_admitted(&result.columns) {
+            self.admit_columns(&result.columns, numbers, share_field)?;
+        }
+        self.keys = key_types;
+        self.axis = Some(result.axis_type);
+        Ok(())
+    }
+
+    /// Files that are alike share their columns, and a wide one has too many to check again.
+    pub fn has_admitted(&self, columns: &Arc<[ResultColumn]>) -> bool {
+        Arc::ptr_eq(&self.admitted, columns)
+    }
+
+    fn admit_columns(
+        &mut self,
+        columns: &Arc<[ResultColumn]>,
+        numbers: &[usize],
+        share_field: bool,
+    ) -> Result<(), Problem> {
+        for (ResultColumn { name, scalar_type, .. }, &number) in columns.iter().zip(numbers) {
             if let Some(known) =
                 self.columns.get(number).copied().flatten().filter(|known| known != scalar_type)
             {
@@ -54,11 +76,10 @@ impl KnownTypes {
             }
         }
         if share_field {
-            self.shared = self.one_type(&result.columns)?;
+            self.shared = self.one_type(columns)?;
         }
-        self.keys = key_types;
-        self.axis = Some(result.axis_type);
-        for (column, &number) in result.columns.iter().zip(numbers) {
+        self.admitted = columns.clone();
+        for (column, &number) in columns.iter().zip(numbers) {
             self.columns.resize(self.columns.len().max(number + 1), None);
             self.columns[number] = Some(column.scalar_type);
         }

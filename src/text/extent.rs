@@ -3,11 +3,13 @@
 //! Each block gives an [`Extent`] for each column. These merge exactly, so the warning does not
 //! depend on where blocks were cut.
 
+use std::hint::select_unpredictable;
+
 use super::{Conversion, Dialect, Projection};
-use crate::data::Precision;
+use crate::data::{Columns, Precision};
 use crate::isa::Isa;
 use crate::problem::{OptionName, Problem, ProblemKind, message};
-use crate::reduce::extremes;
+use crate::reduce::{extremes, for_each_tile, suits_tiles, tile_extremes};
 
 /// What instruments and archives write in place of a measurement, with either sign.
 const USUAL_SENTINELS: [f64; 25] = [
@@ -48,23 +50,45 @@ pub(crate) struct Extent {
     greatest: [f64; 2],
 }
 
+#[inline]
 fn is_usual(value: f64) -> bool {
     // Small positive nines are ordinary percentages and counts.
-    let is_ordinary = (-98.0..998.0).contains(&value);
-    let is_it = |found: bool, &usual: &f64| {
-        found | (value.abs() == usual) | (value.abs() == f64::from(usual as f32))
-    };
+    let (is_ordinary, size) = ((-98.0..998.0).contains(&value), value.abs());
+    // Singles compare many at a time, and rule out nearly every value.
+    let may_be = |found: bool, &usual: &f64| found | (size as f32 == usual as f32);
+    let is_it = |&usual: &f64| size == usual || size == f64::from(usual as f32);
     // The largest single and half of it are printed with any count of digits.
-    let is_near = |limit: f32| (value.abs() / f64::from(limit) - 1.0).abs() < 1e-3;
+    let is_near = |limit: f32| (size / f64::from(limit) - 1.0).abs() < 1e-3;
     !is_ordinary
-        && (USUAL_SENTINELS.iter().fold(false, is_it)
-            || is_near(f32::MAX)
-            || is_near(f32::MAX / 2.0))
+        && (USUAL_SENTINELS.iter().fold(false, may_be) && USUAL_SENTINELS.iter().any(is_it)
+            || size > 1e38 && (is_near(f32::MAX) || is_near(f32::MAX / 2.0)))
 }
 
 impl Extent {
+    pub fn of_each(isa: Isa, columns: &Columns) -> Vec<Self> {
+        if !suits_tiles(columns.width(), columns.rows()) {
+            return columns.iter().map(|values| Self::of(isa, values)).collect();
+        }
+        let mut extents = Vec::with_capacity(columns.width());
+        for_each_tile(columns.values(), columns.rows(), |tile, count| {
+            let [min, max] = isa.vectorised(
+                #[inline(always)]
+                || tile_extremes(tile),
+            );
+            let first = extents.len();
+            let of = |at: usize| Self::between(isa, min[at], max[at], columns.column(first + at));
+            extents.extend((0..count).map(of));
+        });
+        extents
+    }
+
     pub fn of(isa: Isa, values: &[f64]) -> Self {
         let (min, max) = extremes(isa, values);
+        Self::between(isa, min, max, values)
+    }
+
+    #[inline(always)]
+    fn between(isa: Isa, min: f64, max: f64, values: &[f64]) -> Self {
         let mut extent = Self { least: [min, f64::INFINITY], greatest: [-max, f64::INFINITY] };
         if min < max && (is_usual(min) || is_usual(max)) {
             let inner = |&value: &f64| if value == min || value == max { f64::NAN } else { value };
@@ -82,9 +106,11 @@ impl Extent {
 
     pub fn merge(&mut self, other: &Self) {
         let least_two = |a: [f64; 2], b: [f64; 2]| {
-            let first = a[0].min(b[0]);
-            let second = |[least, next]: [f64; 2]| if least > first { least } else { next };
-            [first, second(a).min(second(b))]
+            // No end is NaN, so one comparison does what `min` needs several for.
+            let lesser = |a: f64, b: f64| if b < a { b } else { a };
+            let first = lesser(a[0], b[0]);
+            let second = |[least, next]: [f64; 2]| select_unpredictable(least > first, least, next);
+            [first, lesser(second(a), second(b))]
         };
         self.least = least_two(self.least, other.least);
         self.greatest = least_two(self.greatest, other.greatest);
@@ -159,6 +185,21 @@ mod tests {
         assert_eq!(sentinel(&[12.0, 9999.0, 30.0]), Some(9999.0));
         assert_eq!(sentinel(&[-99.99, -99.99]), Some(-99.99));
         assert_eq!(sentinel(&[-999.0, 1.0, 2.0, 9999.0]), Some(-999.0));
+    }
+
+    #[test]
+    fn the_columns_of_a_wide_block_have_the_extents_that_they_have_alone() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let pool = [0.0, -0.0, 1.5, -3.0, -999.0, 9999.0, f64::NAN, f64::NEG_INFINITY];
+        for _ in 0..50 {
+            let (width, rows) = (rng.usize(16..90), rng.usize(1..12));
+            let values = (0..width * rows).map(|_| pool[rng.usize(..pool.len())]);
+            let columns = Columns::from_values(width, values.collect());
+            for isa in Isa::for_tests() {
+                let alone: Vec<_> = columns.iter().map(|values| Extent::of(isa, values)).collect();
+                assert_eq!(format!("{:?}", Extent::of_each(isa, &columns)), format!("{alone:?}"));
+            }
+        }
     }
 
     #[test]

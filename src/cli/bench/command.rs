@@ -91,7 +91,7 @@ impl BenchOutput {
             BenchFormat::Rows(format) => {
                 let output = path.map(|path| FilePath(path.to_owned()));
                 Self::Rows(Box::new(devices::table(
-                    &OutputOptions { output, format: Some(format) },
+                    &OutputOptions { output, format: Some(format), compression: None },
                     &COLUMNS,
                 )?))
             }

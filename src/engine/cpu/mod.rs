@@ -59,7 +59,7 @@ impl Parser {
         let Self { reader, isa, columns, texts } = self;
         let known_texts = texts.iter().count();
         let lines = reader.read(&layout.dialect, &layout.binding.projection, text, columns, texts);
-        let extents = columns.iter().map(|column| Extent::of(*isa, column)).collect();
+        let extents = Extent::of_each(*isa, columns);
         clock.lap(Stage::Parse);
         let notes = ParseNotes::new(layout, text, columns.rows(), lines, extents);
         let warning = notes.warning.or_else(|| undecoded(texts.iter().skip(known_texts), text));

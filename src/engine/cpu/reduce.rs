@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use super::group::GroupTotals;
 use crate::data::{Columns, ScalarType, TextPool};
 use crate::engine::{BlockResult, Computation, FileContext, Layout, RowForm, Wanted};
-use crate::reduce::{Counts, Partial, PartialList, count_present};
+use crate::reduce::{Counts, Partial, PartialList, count_present, for_each_tile, suits_tiles};
 use crate::timeline::{Clock, Stage};
 
 pub(in crate::engine) fn block_result(
@@ -81,18 +81,31 @@ impl<'a> Totals<'a> {
             true => count_present(*isa, evaluated.column(evaluated.width() - 1)) as u64,
             false => evaluated.rows() as u64,
         };
-        for (column, values) in (self.columns_done..).zip(evaluated.iter().take(width)) {
-            if let Some(needs) = outputs.needs {
+        let (rows, partials) = (evaluated.rows(), &mut self.result.partials);
+        match outputs.needs {
+            Some(needs) if !needs.axis() && suits_tiles(width, rows) => {
+                for_each_tile(&evaluated.values()[..width * rows], rows, |tile, count| {
+                    partials.push_tile(*isa, needs, tile, count)
+                });
+            }
+            Some(needs) => {
                 let axis_type = program.axis_type().unwrap_or_default();
-                self.result.partials.push(&Partial::against(*isa, needs, values, axis, axis_type));
+                for values in evaluated.iter().take(width) {
+                    partials.push(&Partial::against(*isa, needs, values, axis, axis_type));
+                }
             }
-            if let Some(bins) = self.layout.bins.get(column) {
-                self.result.counts.add_column(column * bins.count(), bins, values);
-            }
-            if is_absent(values) && self.layout.watched.binary_search(&column).is_ok() {
-                self.result.absent.push(column);
-            }
+            None => {}
         }
+        let (first, Layout { bins, watched, .. }) = (self.columns_done, self.layout);
+        for (column, bins) in bins.iter().enumerate().skip(first).take(width) {
+            let values = evaluated.column(column - first);
+            self.result.counts.add_column(column * bins.count(), bins, values);
+        }
+        let watched = &watched[watched.partition_point(|&column| column < first)..];
+        let watched = watched.iter().take_while(|&&column| column < first + width);
+        self.result
+            .absent
+            .extend(watched.filter(|&column| is_absent(evaluated.column(column - first))));
         self.columns_done += width;
     }
 }

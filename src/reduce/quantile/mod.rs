@@ -1,32 +1,52 @@
 //! Exact quantiles, by NumPy's default (linear) method. NaNs are left out and -0 sorts below 0.
 
+mod bracket;
+mod digits;
+
 use crate::problem::Result;
 
-/// The bits of the sort key that each pass over the values settles, from the top.
-const DIGITS: [u32; 6] = [12, 12, 10, 10, 10, 10];
 const SIGN: u64 = 1 << 63;
+/// Fewer values than this are quicker to copy and reorder than to sample.
+const MANY_VALUES: u64 = 1 << 16;
 
-/// Shows its visitor all the values, some at a time and in any order, as often as it is called.
-pub(super) type Replay<'a> = dyn FnMut(&mut dyn FnMut(&[f64])) -> Result<()> + 'a;
+/// Shows its visitor one share of the values, some at a time and in any order, as often as it is called.
+pub(super) type Replay<'a> = dyn Fn(Share, &mut dyn FnMut(&[f64])) -> Result<()> + Sync + 'a;
+
+/// One of several parts that together have every value once.
+#[derive(Clone, Copy)]
+pub(super) struct Share {
+    pub number: usize,
+    pub among: usize,
+}
+
+impl Share {
+    pub const ALL: Self = Self { number: 0, among: 1 };
+}
 
 /// One result for each of `percents` (0 to 100), or NaN if there is no value. It holds about
-/// `budget` bytes at most, and replays the `len` values up to eight times if they do not fit.
+/// `budget` bytes at most, and replays the `len` values up to ten times if they do not fit.
 pub(super) fn quantiles(
-    values: &mut Replay,
+    values: &Replay,
     len: u64,
     percents: &[f64],
     budget: usize,
+    threads: usize,
 ) -> Result<Vec<f64>> {
     let capacity = (budget / size_of::<f64>()) as u64;
+    if len >= MANY_VALUES
+        && let Some(found) = bracket::quantiles(values, len, percents, capacity, threads)?
+    {
+        return Ok(found);
+    }
     if len <= capacity {
         let mut all = Vec::with_capacity(len as usize);
-        values(&mut |chunk| all.extend_from_slice(chunk))?;
+        values(Share::ALL, &mut |chunk| all.extend_from_slice(chunk))?;
         return Ok(quantiles_in_place(&mut all, percents));
     }
     let mut count = 0;
-    for_each_key(values, |_| count += 1)?;
+    digits::for_each_key(values, |_| count += 1)?;
     let ranks = ranks_needed(count, percents);
-    let found = select_by_passes(values, count, &ranks, capacity)?;
+    let found = digits::select(values, count, &ranks, capacity)?;
     Ok(interpolate(count, percents, &ranks, &found))
 }
 
@@ -45,9 +65,10 @@ pub(crate) fn quantiles_in_place(values: &mut Vec<f64>, percents: &[f64]) -> Vec
 }
 
 /// An integer that sorts as the value does.
+#[inline(always)]
 fn key_of(value: f64) -> u64 {
     let bits = value.to_bits();
-    if bits & SIGN == 0 { bits | SIGN } else { !bits }
+    bits ^ ((bits as i64 >> 63) as u64 | SIGN)
 }
 
 fn value_of(key: u64) -> f64 {
@@ -105,93 +126,6 @@ fn place_ranks(keys: &mut [u64], first: u64, ranks: &[u64]) {
     place_ranks(above, rank + 1, &ranks[middle + 1..]);
 }
 
-/// What is known of one wanted key: its leading bits, and its rank among the keys that share them.
-struct RankSearch {
-    prefix: u64,
-    rank: u64,
-    candidates: u64,
-}
-
-impl RankSearch {
-    /// Appends the digit whose share of `tally` holds the rank.
-    fn narrow(&mut self, tally: &[u64]) {
-        let mut digit = 0;
-        while self.rank >= tally[digit] {
-            self.rank -= tally[digit];
-            digit += 1;
-        }
-        self.prefix = self.prefix * tally.len() as u64 + digit as u64;
-        self.candidates = tally[digit];
-    }
-}
-
-/// Settles the wanted keys a digit a pass, until at most `capacity` candidates remain.
-fn select_by_passes(
-    values: &mut Replay,
-    count: u64,
-    ranks: &[u64],
-    capacity: u64,
-) -> Result<Vec<f64>> {
-    let mut searches: Vec<RankSearch> =
-        ranks.iter().map(|&rank| RankSearch { prefix: 0, rank, candidates: count }).collect();
-    let mut unknown = u64::BITS;
-    for width in DIGITS {
-        let groups = || searches.chunk_by(|a, b| a.prefix == b.prefix).map(|group| &group[0]);
-        if groups().map(|search| search.candidates).sum::<u64>() <= capacity {
-            return select_among_candidates(values, &searches, unknown);
-        }
-        let prefixes: Vec<u64> = groups().map(|search| search.prefix).collect();
-        let mut tallies = vec![vec![0; 1 << width]; prefixes.len()];
-        for_each_candidate(values, &prefixes, unknown, |group, key| {
-            tallies[group][(key >> (unknown - width)) as usize % (1 << width)] += 1;
-        })?;
-        for (group, tally) in searches.chunk_by_mut(|a, b| a.prefix == b.prefix).zip(&tallies) {
-            group.iter_mut().for_each(|search| search.narrow(tally));
-        }
-        unknown -= width;
-    }
-    Ok(searches.iter().map(|search| value_of(search.prefix)).collect())
-}
-
-fn select_among_candidates(
-    values: &mut Replay,
-    searches: &[RankSearch],
-    unknown: u32,
-) -> Result<Vec<f64>> {
-    let groups = || searches.chunk_by(|a, b| a.prefix == b.prefix);
-    let prefixes: Vec<u64> = groups().map(|group| group[0].prefix).collect();
-    let mut candidates: Vec<Vec<u64>> =
-        groups().map(|group| Vec::with_capacity(group[0].candidates as usize)).collect();
-    for_each_candidate(values, &prefixes, unknown, |group, key| candidates[group].push(key))?;
-    let mut found = Vec::new();
-    for (group, mut keys) in groups().zip(candidates) {
-        let ranks: Vec<u64> = group.iter().map(|search| search.rank).collect();
-        place_ranks(&mut keys, 0, &ranks);
-        found.extend(ranks.iter().map(|&rank| value_of(keys[rank as usize])));
-    }
-    Ok(found)
-}
-
-/// Visits each key that is one of the ascending `prefixes` followed by `unknown` bits.
-fn for_each_candidate(
-    values: &mut Replay,
-    prefixes: &[u64],
-    unknown: u32,
-    mut visit: impl FnMut(usize, u64),
-) -> Result<()> {
-    for_each_key(values, |key| {
-        if let Ok(group) = prefixes.binary_search(&key.unbounded_shr(unknown)) {
-            visit(group, key);
-        }
-    })
-}
-
-fn for_each_key(values: &mut Replay, mut visit: impl FnMut(u64)) -> Result<()> {
-    values(&mut |chunk| {
-        chunk.iter().filter(|value| !value.is_nan()).for_each(|&value| visit(key_of(value)));
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -204,12 +138,12 @@ mod tests {
 
     #[track_caller]
     fn check(values: &[f64], percents: &[f64], expected: &[f64]) {
-        let replay: &mut Replay = &mut |visit| {
+        let replay: &Replay = &|_, visit| {
             values.chunks(7).for_each(visit);
             Ok(())
         };
         for budget in [0, 16, 200, 1 << 20] {
-            let found = quantiles(replay, values.len() as u64, percents, budget).unwrap();
+            let found = quantiles(replay, values.len() as u64, percents, budget, 1).unwrap();
             assert_eq!(bits(&found), bits(expected), "{found:?} within {budget} bytes");
         }
     }

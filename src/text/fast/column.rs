@@ -4,6 +4,7 @@ use super::tokens::Tokens;
 use super::{convert_tokens, token};
 use crate::data::{FieldKind, Precision, TextPool};
 use crate::isa::Isa;
+use crate::reduce::count_present;
 use crate::text::projection::{Conversion, ProjectedColumn};
 use crate::text::split::lone_cell;
 use crate::text::{Dialect, time};
@@ -52,6 +53,8 @@ impl ColumnConverter {
         along_rows.resize(all_tokens.map_or(0, |tokens| tokens.rows()), 0.0);
         if let Some(tokens) = all_tokens {
             convert_tokens(*isa, &tokens, dialect.syntax.decimal, along_rows, declined);
+            finish_column(dialect, along_rows, odd_lines);
+            odd_lines.iter_mut().for_each(|at| *at /= dialect.fields.len() as u32);
             declined.iter().for_each(|&at| along_rows[at as usize] = f64::from_bits(DECLINED));
         }
     }
@@ -111,25 +114,59 @@ impl ColumnConverter {
     ) {
         self.declined.clear();
         if !self.along_rows.is_empty() {
-            let fields = dialect.fields.len();
-            for (row, value) in values.iter_mut().enumerate() {
-                *value = self.along_rows[row * fields + field];
-                if value.to_bits() == DECLINED {
-                    self.declined.push(row as u32);
-                }
-            }
+            self.pick(dialect, field, values);
+            let rows =
+                (0..values.len() as u32).filter(|&row| values[row as usize].to_bits() == DECLINED);
+            self.declined.extend(rows);
         } else if [0, values.len() - 1]
             .iter()
             .all(|&row| token::is_dressed(dialect, tokens.text(row)))
         {
             self.declined.extend(0..values.len() as u32);
         } else {
-            convert_tokens(self.isa, tokens, dialect.syntax.decimal, values, &mut self.declined);
+            let mut tokens = *tokens;
+            tokens.may_be_gaps = !dialect.syntax.separator.is_blank();
+            convert_tokens(self.isa, &tokens, dialect.syntax.decimal, values, &mut self.declined);
+            if first && tokens.may_be_gaps && !tokens.are_adjacent() {
+                self.list_gaps(values);
+            }
         }
         if !self.declined.is_empty() {
             self.settle_declined(dialect, tokens, first, values);
         }
         finish_column(dialect, values, &mut self.odd_lines);
+    }
+
+    /// Takes a field's numbers from a block that was converted along its rows, and says whether they
+    /// are final.
+    #[inline(always)]
+    pub fn pick(&self, dialect: &Dialect, field: usize, values: &mut [f64]) -> bool {
+        let (fields, mut has_declined) = (dialect.fields.len(), false);
+        for (value, line) in values.iter_mut().zip(self.along_rows[field..].chunks(fields)) {
+            *value = line[0];
+            has_declined |= value.to_bits() == DECLINED;
+        }
+        !has_declined
+    }
+
+    /// Whether `pick` can be used.
+    pub fn went_along_rows(&self) -> bool {
+        !self.along_rows.is_empty()
+    }
+
+    /// Lists the rows to which the vector code gave NaN. A declined row may be among them by chance.
+    fn list_gaps(&mut self, values: &[f64]) {
+        if count_present(self.isa, values) == values.len() {
+            return;
+        }
+        let mut end = self.gap_lines.len();
+        self.gap_lines.resize(end + values.len(), 0);
+        // Gaps come at random, so a branch would often be mispredicted.
+        for (row, value) in (0..).zip(values) {
+            self.gap_lines[end] = row;
+            end += usize::from(value.is_nan());
+        }
+        self.gap_lines.truncate(end);
     }
 
     /// Tokens that are numbers but for their dress go to the vector code again. The others are read

@@ -68,7 +68,7 @@ pub(super) fn column<V: Words, Wide: Words>(
                     tokens.lengths(row),
                 )
             };
-            let (values, bad) = long([w0, w1, w2, w3], length, point);
+            let (values, bad) = with_gaps(tokens, length, long([w0, w1, w2, w3], length, point));
             values.store(&mut out[row..]);
             let mut lanes = bad.nonzero_lanes();
             while lanes != 0 {
@@ -80,7 +80,18 @@ pub(super) fn column<V: Words, Wide: Words>(
     }
 }
 
-/// No way converts a gap, a word or a quoted token, so those are no reason to try a dearer one.
+/// Gives NaN for the empty tokens, where those are gaps. A file of one column has few, and is spared
+/// the work.
+#[inline(always)]
+fn with_gaps<V: Words>(tokens: Tokens, length: V, (values, bad): (V, V)) -> (V, V) {
+    if tokens.are_adjacent() {
+        return (values, bad);
+    }
+    let is_gap = length.equals(V::splat(if tokens.may_be_gaps { 0 } else { u64::MAX }));
+    (values.without(is_gap) | is_gap & V::splat(f64::NAN.to_bits()), bad.without(is_gap))
+}
+
+/// No way converts a word or a quoted token, so those are no reason to try a dearer one.
 #[inline(always)]
 fn may_be_number(token: &[u8]) -> bool {
     matches!(token.last(), Some(b'0'..=b'9' | b'.' | b','))
@@ -108,8 +119,8 @@ unsafe fn convert_until_declined<V: Words>(
             }
             let row = next.min(tokens.rows() - V::LANES);
             // SAFETY: the caller's promise.
-            let (values, bad) =
-                unsafe { convert(tokens.words(row, 0, order), tokens.lengths(row)) };
+            let (words, length) = unsafe { (tokens.words(row, 0, order), tokens.lengths(row)) };
+            let (values, bad) = with_gaps(tokens, length, convert(words, length));
             values.store(&mut out[row..]);
             match bad.nonzero_lanes() {
                 0 => next = row + V::LANES,

@@ -57,14 +57,16 @@ pub(crate) struct Reader {
     converter: ColumnConverter,
     /// The numbers of a field that must be checked, though the job does not use them.
     unused: Vec<f64>,
+    /// The rows of a field of text that a look at the first byte does not settle.
+    unsure: Vec<u32>,
     carry: Carry,
 }
 
 impl Reader {
     pub fn new(isa: Isa) -> Self {
         let converter = ColumnConverter::new(isa);
-        let (blanking, blanked, grid, unused, carry) = Default::default();
-        Self { isa, blanking, blanked, grid, converter, unused, carry }
+        let (blanking, blanked, grid, unused, unsure, carry) = Default::default();
+        Self { isa, blanking, blanked, grid, converter, unused, unsure, carry }
     }
 
     /// Forgets what the last block left unfinished. A file in a serial dialect needs this first.
@@ -176,7 +178,7 @@ impl Reader {
         out: &mut Columns,
         texts: &mut TextPool,
     ) {
-        let Self { blanking, grid, converter, unused, .. } = self;
+        let Self { blanking, grid, converter, unused, unsure, .. } = self;
         let (lines, fields) = (grid.lines(), dialect.fields.len());
         out.reshape(projection.width(), lines);
         let is_wide = lines < fields.min(FEW_LINES) && 2 * projection.width() > fields;
@@ -189,6 +191,13 @@ impl Reader {
         for ((index, field), columns) in
             dialect.fields.iter().enumerate().zip(projection.by_field())
         {
+            if let [ProjectedColumn { conversion: Conversion::Number, .. }] = columns
+                && converter.went_along_rows()
+                && converter.pick(dialect, index, out.column_mut(done))
+            {
+                done += 1;
+                continue;
+            }
             let tokens = grid.tokens(text, index);
             for column in columns {
                 let first = index == 0 || done == 0;
@@ -222,17 +231,29 @@ impl Reader {
                 kind => {
                     let starts_well = token::fitting_starts(dialect, index);
                     let is_quick = kind == FieldKind::Text && *is_sure;
-                    list_unless(&tokens, odd_lines, |it| {
-                        is_quick && starts_well(it) || token::fits(dialect, kind, it)
-                    });
+                    unsure.clear();
+                    list_unless(&tokens, unsure, |it| is_quick && starts_well(it));
+                    let fits = |row: u32| token::fits(dialect, kind, tokens.text(row as usize));
+                    odd_lines.extend(unsure.iter().filter(|&&row| !fits(row)));
                 }
             }
         }
-        let ColumnConverter { odd_lines, gap_lines, .. } = converter;
-        let first_fields = grid.tokens(text, 0);
         if needs_number_first {
-            list_unless(&first_fields, odd_lines, starts_with_number);
+            list_unless(&grid.tokens(text, 0), &mut converter.odd_lines, starts_with_number);
         }
+        self.list_odd_starts(dialect, text, out, may_hide_header);
+    }
+
+    /// Lists the lines that pass for rows, but by their start may be a header, a comment or blank.
+    fn list_odd_starts(
+        &mut self,
+        dialect: &Dialect,
+        text: &[u8],
+        out: &Columns,
+        may_hide_header: bool,
+    ) {
+        let ColumnConverter { odd_lines, gap_lines, .. } = &mut self.converter;
+        let (first_fields, rows) = (self.grid.tokens(text, 0), 0..out.rows() as u32);
         let line_from = |row: u32| {
             let rest = &text[first_fields.span(row as usize).start..];
             let is_padding = |it: &&u8| it.is_ascii_whitespace() && **it != dialect.syntax.line_end;
@@ -242,7 +263,13 @@ impl Reader {
         for header in dialect.header_lines.iter().filter(|_| may_hide_header) {
             let is_header =
                 |line: &[u8]| line.first() == header.first() && line.starts_with(header);
-            odd_lines.extend((0..lines as u32).filter(|&row| is_header(line_from(row))));
+            odd_lines.extend(rows.clone().filter(|&row| is_header(line_from(row))));
+        }
+        // A tab is padding too, so a comment may follow a first field that was not converted.
+        if dialect.syntax.separator == Separator::Byte(b'\t')
+            && dialect.fields[0].kind != FieldKind::Number
+        {
+            list_unless(&first_fields, gap_lines, |field| !field.trim_ascii().is_empty());
         }
         let may_be_comment = |row: u32| {
             line_from(row).first().is_none_or(|&it| dialect.syntax.marks.may_open_comment(it))
@@ -250,14 +277,6 @@ impl Reader {
         odd_lines.extend(gap_lines.iter().filter(|&&row| {
             out.iter().all(|column| column[row as usize].is_nan()) || may_be_comment(row)
         }));
-        // A tab is padding too, so a comment may follow an empty first field.
-        if dialect.syntax.separator == Separator::Byte(b'\t')
-            && dialect.fields[0].kind != FieldKind::Number
-        {
-            let is_indented = |row: &u32| first_fields.text(*row as usize).trim_ascii().is_empty();
-            odd_lines
-                .extend((0..lines as u32).filter(is_indented).filter(|&it| may_be_comment(it)));
-        }
     }
 
     /// Gives the odd lines to the plain reader, and patches or drops their rows.
@@ -302,8 +321,14 @@ impl Reader {
 }
 
 /// Adds the rows whose tokens fail a test.
+#[inline(always)]
 fn list_unless(tokens: &Tokens, rows: &mut Vec<u32>, passes: impl Fn(&[u8]) -> bool) {
-    rows.extend((0..tokens.rows() as u32).filter(|&row| !passes(tokens.text(row as usize))));
+    let tokens = *tokens;
+    for row in 0..tokens.rows() {
+        if !passes(tokens.text(row)) {
+            rows.push(row as u32);
+        }
+    }
 }
 
 /// Converts what the vector code can, and adds the other rows to `declined`.

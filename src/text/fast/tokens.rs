@@ -14,6 +14,8 @@ pub(super) struct Tokens<'a> {
     rows: usize,
     lead: u32,
     trail: u32,
+    /// Whether an empty one is a missing value, as it is between delimiters.
+    pub may_be_gaps: bool,
 }
 
 impl<'a> Tokens<'a> {
@@ -25,7 +27,7 @@ impl<'a> Tokens<'a> {
         rows: usize,
         [lead, trail]: [u32; 2],
     ) -> Self {
-        let tokens = Self { text, edges, stride, rows, lead, trail };
+        let tokens = Self { text, edges, stride, rows, lead, trail, may_be_gaps: false };
         assert!(tokens.span(rows - 1).end <= text.len());
         tokens
     }
