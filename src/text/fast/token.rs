@@ -54,26 +54,49 @@ pub(super) fn is_dressed(dialect: &Dialect, token: &[u8]) -> bool {
 /// Appends a token without its quotes and thousands marks, if it has any.
 #[inline]
 pub(super) fn undress(dialect: &Dialect, token: &[u8], bare: &mut Vec<u8>) -> bool {
-    let (syntax, mark) = (&dialect.syntax, number::other_mark(dialect.syntax.decimal));
+    let syntax = &dialect.syntax;
     let (text, is_quoted) = match token {
         [b'"', text @ .., b'"'] => (text, true),
         _ => (token, false),
     };
     let may_group = syntax.thousands || is_quoted && syntax.decimal == b'.';
-    if may_group && number::is_grouped(text, mark) && !syntax.marks.is_stated_missing(text) {
-        let mut end = bare.len();
-        bare.resize(end + text.len(), 0);
-        for &byte in text {
-            bare[end] = byte;
-            end += usize::from(byte != mark);
-        }
-        bare.truncate(end);
+    if may_group && !syntax.marks.is_stated_missing(text) && ungroup(text, syntax.decimal, bare) {
         return true;
     }
     if is_quoted {
         bare.extend_from_slice(text);
     }
     is_quoted
+}
+
+/// Appends a number without its thousands marks, if `number::is_grouped` would find that it has any.
+/// It judges by masks, since a branch for each group would be mispredicted.
+#[inline]
+fn ungroup(text: &[u8], decimal: u8, bare: &mut Vec<u8>) -> bool {
+    const ROOM: usize = 32;
+    let (body, mark, start) = (number::unsigned(text), number::other_mark(decimal), bare.len());
+    if text.len() >= ROOM || body.first().is_none_or(|&first| first == b'0') {
+        return false;
+    }
+    bare.extend_from_slice(&[text[0]; ROOM]);
+    let (room, mut end) = (&mut bare[start..][..ROOM], text.len() - body.len());
+    // The last byte has the lowest bit.
+    let (mut marks, mut others) = (0_u32, 0_u32);
+    for &byte in body {
+        room[end % ROOM] = byte;
+        end += usize::from(byte != mark);
+        marks = marks << 1 | u32::from(byte == mark);
+        others = others << 1 | u32::from(!byte.is_ascii_digit());
+    }
+    let point = others & !marks;
+    let after_whole = (u32::BITS - point.leading_zeros()) as usize;
+    let whole = body.len() - after_whole;
+    let is_grouped = (point == 0 || point.is_power_of_two() && body[whole] == decimal)
+        && whole > 4
+        && !whole.is_multiple_of(4)
+        && marks == (0x8888_8888 & ((1 << whole) - 1)) << after_whole;
+    bare.truncate(if is_grouped { start + end } else { start });
+    is_grouped
 }
 
 /// Whether a token in a field that holds no numbers leaves its line an ordinary row.
@@ -98,5 +121,27 @@ pub(super) fn fitting_starts(dialect: &Dialect, field: usize) -> impl Fn(&[u8]) 
             takes_digit & first.is_ascii_digit() | takes_letter & first.is_ascii_alphabetic()
         }
         [] => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn masks_find_the_groups_that_the_plain_reader_finds() {
+        let (mut rng, mut grouped) = (fastrand::Rng::with_seed(1), 0);
+        let pieces = ["1", "0", "23", "456", ",789", ",000", ".123", ",", ".", "-", "+", "e"];
+        for _ in 0..30_000 {
+            let text: String = (0..rng.usize(..6)).map(|_| rng.choice(pieces).unwrap()).collect();
+            let (decimal, mut bare) = (rng.choice(*b".,").unwrap(), b"x".to_vec());
+            let mark = number::other_mark(decimal);
+            let is_grouped = number::is_grouped(text.as_bytes(), mark);
+            assert_eq!(ungroup(text.as_bytes(), decimal, &mut bare), is_grouped, "{text}");
+            let digits = text.bytes().filter(|&byte| is_grouped && byte != mark);
+            assert_eq!(bare[1..], digits.collect::<Vec<_>>(), "{text}");
+            grouped += usize::from(is_grouped);
+        }
+        assert!(grouped > 300, "{grouped}");
     }
 }
