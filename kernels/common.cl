@@ -22,16 +22,16 @@ typedef ulong real_bits;
 #pragma OPENCL FP_CONTRACT OFF
 #endif
 
-// These mirror BatchHeader, BlockRecord and StripRecord in src/engine/opencl/batch.rs, which says
-// what each field means.
+// These mirror BatchHeader, BlockRecord and StripRecord in src/engine/opencl/batch/tables.rs, which
+// says what each field means.
 typedef struct {
-    uint block_count, strip_count, column_count, items_each;
-    uint blocks_at, strips_at, columns_at, lists_at;
-    uint extents_at, sums_at, outputs_at, parsed_at;
+    uint block_count, strip_count, column_count, series_count, run_count, items_each;
+    uint blocks_at, strips_at, columns_at, series_at, runs_at, lists_at;
+    uint extents_at, sums_at, outputs_at, parsed_at, packed_at;
 } Header;
 
 typedef struct {
-    uint text_at, text_length, tail_length, rows, line_count;
+    uint text_at, text_length, rows;
     uint values_at, lines_at, syntax_at, inputs_at, terms_at;
     uint first_row_low, first_row_high;
 } Block;
@@ -40,7 +40,7 @@ typedef struct {
     uint block, formula, each, member, output_at, axis_at, edges_at, counts_at;
 } Strip;
 
-// Every kernel takes the same buffers.
+// Every kernel but `count_lines` takes the same buffers.
 #define BUFFERS \
     __global const uchar *input, __global const uint *tables, __global real *work, \
     __global uint *lines, __global uint *counts, __global const ulong *powers

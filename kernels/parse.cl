@@ -1,13 +1,11 @@
-// Turns a block's text into columns: `find_lines` finds where the lines start, `parse_lines` reads
-// their fields, and `find_extents` finds each column's extremes.
+// Turns a block's text into columns: `count_lines` tells the host how much room they need, `find_lines`
+// finds where the lines start, `parse_lines` reads their fields, and `find_extents` finds each
+// column's extremes.
 //
 // These kernels take only regular lines. Anything else declines the block by setting counts[block]
 // to 1, and the host then reads that block again and says what is wrong with it.
-//
-// The host sized a block's places from the lines that it counted, but a mapped file can change
-// before it is copied. So the text is not trusted to have those lines.
 
-// This mirrors `syntax` in src/engine/opencl/batch.rs. The rule for each field follows it, and then
+// This mirrors `syntax` in src/engine/opencl/batch/syntax.rs. The rule for each field follows it, and then
 // the numbers that mark a missing value.
 typedef struct {
     uint delimiter, point, line_end, fields, missing_count;
@@ -22,9 +20,6 @@ typedef struct {
 #define UNUSED_NUMBER_FIELD 5
 
 #define SYNTAX(block) ((__global const Syntax *)(LISTS + (block).syntax_at))
-
-// This stands in the place of the end of a block's lines if they are not as the host counted them.
-#define MISCOUNTED 0
 
 // A bit for each of the four bytes of `word` that equals `byte`.
 uint equal_bytes(uint word, uint byte) {
@@ -42,18 +37,23 @@ uint line_ends(__global const uchar *input, uint piece, uint start, uint end, ui
     return bits & (~0U << sub_sat(start, at)) & ~(~0U << min(end - at, 16U));
 }
 
-// Whether what follows the last row is its line end and then as many blank lines as the host
-// counted. It is nearly always one byte or none, so one work-item checks it.
-bool has_blank_tail(__global const uchar *input, uint at, uint length, uint line_end,
-                    uint blank_lines) {
-    uint end = at + length, found = 0;
-    if (at < end && input[at++] != line_end) return false;
-    for (; at < end; at++) {
-        uchar byte = input[at];
-        if (byte != line_end && byte != ' ' && byte != '\t' && byte != '\r') return false;
-        found += byte == line_end || at + 1 == end;
+// Counts the rows of each text, which is given by its start, its end and its line end. The text stops
+// short of its last row's line end. A work-group takes a text.
+__kernel void count_lines(__global const uchar *input, __global const uint *texts,
+                          __global uint *rows) {
+    __local uint found[LARGEST_GROUP];
+    uint item = get_local_id(0), items = get_local_size(0), count = 0;
+    uint3 text = vload3(get_group_id(0), texts);
+    for (uint piece = text.x / 16 + item; piece < (text.y + 15) / 16; piece += items) {
+        count += popcount(line_ends(input, piece, text.x, text.y, text.z));
     }
-    return found == blank_lines;
+    found[item] = count;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (item == 0) {
+        for (uint other = 1; other < items; other++) count += found[other];
+        rows[get_group_id(0)] = count + 1;
+    }
 }
 
 // Writes where each line starts, and where one more would. A work-group takes a block, and each of
@@ -76,31 +76,20 @@ __kernel void find_lines(BUFFERS) {
     found[item] = count;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    bool is_last_item = item == items - 1;
-    uint ends_before = 0;
-    for (uint other = 0; (count || is_last_item) && other < item; other++) {
-        ends_before += found[other];
-    }
-    // The text stops short of the last row's line end, so it should have one fewer than rows. A
-    // work-item that finds more has no room for them, and writes nothing.
-    uint ends_so_far = ends_before + count;
-    uint line = block.lines_at + 1 + ends_before;
-    for (uint piece = first; ends_so_far < block.rows && piece < last; piece++) {
+    uint line = block.lines_at + 1;
+    for (uint other = 0; count && other < item; other++) line += found[other];
+    for (uint piece = first; piece < last; piece++) {
         for (uint bits = line_ends(input, piece, start, end, line_end); bits; bits &= bits - 1) {
             lines[line++] = 16 * piece + 32 - clz(bits & -bits);
         }
     }
-    if (!is_last_item) return;
+    if (item > 0) return;
 
-    bool miscounted = false;
     if (block.text_length) {
-        miscounted = ends_so_far + 1 != block.rows
-                  || !has_blank_tail(input, end, block.tail_length, line_end,
-                                     block.line_count - block.rows);
         lines[block.lines_at] = start;
-        lines[block.lines_at + block.rows] = miscounted ? MISCOUNTED : end + 1;
+        lines[block.lines_at + block.rows] = end + 1;
     }
-    counts[get_group_id(0)] = miscounted;
+    counts[get_group_id(0)] = 0;
 }
 
 bool is_blank(uchar byte) { return byte == ' ' || byte == '\t'; }
@@ -171,8 +160,6 @@ __kernel void parse_lines(BUFFERS) {
     Block block = BLOCKS[index];
     if (block.text_length == 0) return;
     __global const uint *starts = lines + block.lines_at;
-    // Reading the flag in `counts` instead would race with the work-items that set it below.
-    if (starts[block.rows] == MISCOUNTED) return;
     __global real *values = work + HEADER->parsed_at + block.values_at;
     for (uint row = get_global_id(0) % items; row < block.rows; row += items) {
         if (!read_line(input, starts[row], starts[row + 1] - 1, SYNTAX(block), powers,

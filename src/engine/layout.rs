@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::opencl::Contents;
 use super::{Accepts, Computation, Transform};
 use crate::data::ScalarType;
-use crate::expr::{Binding, FileConstants, KeySource, ResultColumn};
+use crate::expr::{Binding, FileConstants, KeySource, ResultColumn, TermSeries};
 use crate::output::Heading;
 use crate::problem::{Message, OptionName, message};
 use crate::reduce::{Bins, Partial};
@@ -39,6 +38,8 @@ pub(crate) struct Layout {
     pub bins: Vec<Bins>,
     pub device_can_compute: bool,
     pub device_can_parse: bool,
+    /// For each depth of whole-file terms, the series that a device sums if it parses a file.
+    pub device_terms: Vec<Vec<TermSeries>>,
     /// Where a block may have more results than a worker can hold, how many rows of them it can.
     pub(super) rows_at_once: Option<usize>,
 }
@@ -103,9 +104,12 @@ impl Layout {
             device_can_parse: computation.device_may_parse
                 && device_can_compute
                 && computation.segments.is_none()
+                && (!binding.program.needs_whole_file()
+                    || binding.program.terms_suit_device() && rows_at_once.is_none())
                 && dialect.is_plain()
                 && !binding.projection.has(|conversion| *conversion != Conversion::Number)
                 && !(computation.groups_rows() && rows_at_once.is_some()),
+            device_terms: binding.device_terms(),
             device_can_compute,
             rows_at_once,
             columns,
@@ -115,10 +119,9 @@ impl Layout {
         })
     }
 
-    pub fn contents(&self) -> Contents<'_> {
-        // The host counts the rows that it must first group.
-        let bins = if self.binding.program.row_keys() == 0 { &self.bins[..] } else { &[] };
-        Contents { dialect: &self.dialect, binding: &self.binding, bins }
+    /// The host counts the rows that it must first group.
+    pub fn device_bins(&self) -> &[Bins] {
+        if self.binding.program.row_keys() == 0 { &self.bins } else { &[] }
     }
 
     /// The bins of all columns together. Every column has as many.

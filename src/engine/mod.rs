@@ -18,6 +18,8 @@ mod outputs;
 pub(crate) mod policy;
 mod spectra;
 
+use std::ops::Range;
+
 pub(crate) use self::computation::{Computation, Transform};
 pub(crate) use self::cutter::{Cutter, RowTail, Segments, Stretch};
 pub(crate) use self::layout::{FileContext, Layout};
@@ -32,6 +34,17 @@ use crate::timeline::Clock;
 /// One worker's way to an engine.
 pub(crate) trait Executor<'a> {
     fn add(&mut self, file: &FileContext, block: Block, clock: &mut Clock) -> Result<Intake>;
+
+    /// Memory in the open unit that a whole file can be read into, or the answer to give instead.
+    fn room(&mut self, _bytes: usize, _: &mut Clock) -> Result<&mut [u8], Intake> {
+        Err(Intake::Refused)
+    }
+
+    /// Adds the file that was read into the `room`, by the places of its blocks there. If it says that
+    /// it did, the ticket will have a result for each.
+    fn add_room(&mut self, _: &FileContext, _blocks: &[Range<usize>]) -> bool {
+        false
+    }
 
     /// Whether the open unit is large enough to be submitted.
     fn is_full(&self) -> bool;

@@ -41,14 +41,16 @@ mod times;
 mod twin;
 mod typing;
 
-pub(crate) use binding::{Binding, ResultColumn};
+pub(crate) use binding::{Binding, ResultColumn, Strip};
 pub(crate) use compile::{Expressions, KeySource};
 pub(crate) use compiler::Compiler;
 pub(crate) use evaluator::Evaluator;
 pub(crate) use inputs::{FileConstants, FileFacts};
 pub(crate) use lexer::split_list;
 pub(crate) use model::{GroupRows, Model, ModelText, parameter_names};
+pub(crate) use opencl::TermSeries;
 pub(crate) use parser::result_name;
+pub(crate) use passes::RUN;
 pub(crate) use program::Program;
 #[cfg(test)]
 pub(crate) use random::random_expression;

@@ -5,9 +5,12 @@
 use super::event::Event;
 use super::outbox::Outbox;
 use super::pass::Pass;
+use crate::data::Columns;
 use crate::engine::cpu::{CpuExecutor, Parser};
-use crate::engine::{Block, FileContext, Returned, Ticket};
+use crate::engine::{Block, FileContext, Returned, Ticket, Values, Wanted};
+use crate::expr::Evaluator;
 use crate::problem::Result;
+use crate::spool::Spool;
 use crate::timeline::Clock;
 
 /// An event, or the gap for a block that an engine has taken.
@@ -42,6 +45,8 @@ pub(super) struct Collector<'a> {
     /// The worker's own parser and executor may be in the middle of a later block.
     parser: Parser,
     cpu: CpuExecutor<'a>,
+    /// The blocks so far of a file whose terms the device was to take.
+    held: Option<(FileContext, Spool<f64>)>,
     /// The rows parsed since the latest file began.
     pub rows_of_file: u64,
     pub outbox: Outbox<'a>,
@@ -58,7 +63,7 @@ struct RowCounts {
 impl<'a> Collector<'a> {
     pub fn new(pass: &'a Pass) -> Self {
         let (parser, cpu) = (Parser::new(pass.plan.isa), CpuExecutor::new(&pass.computation));
-        Self { pass, parser, cpu, rows_of_file: 0, outbox: Outbox::new(pass) }
+        Self { pass, parser, cpu, held: None, rows_of_file: 0, outbox: Outbox::new(pass) }
     }
 
     pub fn collect(&mut self, unit: Unit, clock: &mut Clock) -> Result<()> {
@@ -67,6 +72,7 @@ impl<'a> Collector<'a> {
         for pending in pending {
             let (ticket, rows, count) = match pending {
                 Pending::Event(event) => {
+                    self.redo_held(clock)?;
                     self.push(event, clock)?;
                     continue;
                 }
@@ -78,6 +84,8 @@ impl<'a> Collector<'a> {
             let ticket = ticket.as_mut().expect("an engine that took a block gave a ticket");
             match ticket.next(self.rows_of_file, clock)? {
                 Returned::Done(notes, result) => {
+                    // Only an engine that parsed a block knows its rows.
+                    let rows = notes.as_ref().map_or(rows, |notes| notes.rows);
                     *count += rows;
                     if let Some(notes) = notes {
                         counts.parsed_on_device += rows;
@@ -114,6 +122,9 @@ impl<'a> Collector<'a> {
                 self.parser.start_pool(file);
                 let notes = self.parser.parse(&file.layout, text, clock);
                 self.push(Event::Parsed(notes), clock)?;
+                if !file.layout.device_terms.is_empty() {
+                    return self.hold(file);
+                }
                 self.parser.values(file, first_row)
             }
             Block::Values(values) => values,
@@ -131,5 +142,38 @@ impl<'a> Collector<'a> {
             self.push(Event::Computed(result), clock)?;
         }
         Ok(rows)
+    }
+
+    /// Keeps the block last parsed until the rest of its file has come. Returns how many rows it has.
+    fn hold(&mut self, file: &FileContext) -> Result<u64> {
+        let spool =
+            || Spool::new(self.pass.plan.budget.worker() / 2).cancelled_by(&self.pass.cancel);
+        let (_, blocks) = self.held.get_or_insert_with(|| (file.clone(), spool()));
+        let columns = &self.parser.columns;
+        if columns.rows() > 0 {
+            blocks.push(columns.values().to_vec())?;
+        }
+        Ok(columns.rows() as u64)
+    }
+
+    /// Takes the terms of the file that is held, if one is, and computes its blocks.
+    fn redo_held(&mut self, clock: &mut Clock) -> Result<()> {
+        let Some((file, mut blocks)) = self.held.take() else { return Ok(()) };
+        let (FileContext { layout, constants, .. }, plan) = (&file, self.pass.plan);
+        let share = plan.budget.worker() / 2;
+        let terms = &Evaluator::new(plan.isa).terms(
+            &layout.binding,
+            &constants.values,
+            &mut blocks,
+            share,
+        )?;
+        let mut first_row = 0;
+        blocks.hand_over(|values| {
+            let (columns, texts) =
+                (&Columns::from_values(layout.binding.width(), values), &constants.texts);
+            let values = Values { columns, first_row, terms, texts, wanted: Wanted::All };
+            first_row += self.redo(&file, Block::Values(values), clock)?;
+            Ok(())
+        })
     }
 }

@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 use std::mem::take;
+use std::ops::Range;
 
 use super::collector::{Collector, Pending, Side, Unit};
-use super::event::{Event, Events};
+use super::event::{Event, Events, FileStart};
 use super::offload::Offload;
 use super::pass::Pass;
 use super::reorder::{Producer, Reservation};
@@ -87,6 +88,29 @@ impl<'a> Dispatcher<'a> {
             Intake::Taken { rows } => Some(rows),
             _ => None,
         })
+    }
+
+    /// Memory of the device that a whole file can be read into, if that is the route.
+    pub fn room(&mut self, bytes: usize) -> Result<Option<&mut [u8]>> {
+        if self.device_room(bytes).is_err_and(|answer| answer == Intake::NoRoom) {
+            self.submit(false)?;
+        }
+        Ok(self.device_room(bytes).ok())
+    }
+
+    fn device_room(&mut self, bytes: usize) -> Result<&mut [u8], Intake> {
+        let device = self.device.as_mut().filter(|_| self.route == Route::Text);
+        device.ok_or(Intake::Refused)?.room(bytes, &mut self.clock)
+    }
+
+    /// Starts the file that was read into the `room` and adds its blocks, if the device takes them.
+    pub fn add_room(&mut self, start: FileStart, blocks: &[Range<usize>]) -> bool {
+        if !self.device.as_mut().is_some_and(|device| device.add_room(&start.file, blocks)) {
+            return false;
+        }
+        self.push(Event::Start(start));
+        self.pending.extend(blocks.iter().map(|_| Pending::Block { side: Side::Device, rows: 0 }));
+        true
     }
 
     pub fn add_values(&mut self, file: &FileContext, mut values: Values) -> Result<()> {

@@ -12,9 +12,11 @@
 //! back, and its `outbox` sends them to the `reorder` queue as events. `fold` turns a file's events
 //! into its result, with the `totals` of each group. `pass` starts all these threads, and joins them
 //! on every way out. In a fit, the `fitter` takes each file's groups before its result goes on.
+//! A small file that a device will parse is read `direct` into its batch.
 //! A `lone_file` takes the same steps one after another, with no threads.
 
 mod collector;
+mod direct;
 mod dispatcher;
 mod event;
 mod fitter;

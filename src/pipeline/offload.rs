@@ -42,8 +42,8 @@ pub(super) struct Offload {
     routing: Routing,
     /// Whether any device counts as a GPU.
     is_eager: bool,
-    /// The part of the CPU's work that the device takes over.
-    share: f64,
+    /// The part of the CPU's work that the device takes over, for files that fit a batch and for others.
+    shares: [f64; 2],
     /// How many of a worker's units may wait for a device that is still starting.
     run_ahead: usize,
     batch_bytes: usize,
@@ -78,7 +78,7 @@ impl Offload {
                 parse: if is_fixed { Parse::Host } else { settings.parse },
             },
             is_eager: settings.eager,
-            share: costs(plan, computation).device_share(),
+            shares: [true, false].map(|fits| costs(plan, computation, fits).device_share()),
             run_ahead,
             batch_bytes,
             threads,
@@ -134,7 +134,9 @@ impl Offload {
 
     /// Starts the device once the rest of the job is likely to repay that.
     pub fn review(&self, progress: &Progress) -> Result<()> {
-        if policy::repays_start(progress.elapsed, progress.seconds_left(), self.share)
+        let are_large = progress.bytes_expected > progress.files_found * self.batch_bytes as u64;
+        let share = self.shares[usize::from(are_large)];
+        if policy::repays_start(progress.elapsed, progress.seconds_left(), share)
             && self.pool.status() == PoolStatus::Idle
         {
             let rounds = progress.bytes_done as f64 / (self.batch_bytes * self.threads) as f64;
@@ -173,7 +175,7 @@ impl Offload {
     }
 
     fn is_heavy(&self) -> bool {
-        !self.routing.is_required && self.share > HEAVY_SHARE
+        !self.routing.is_required && self.shares[0] > HEAVY_SHARE
     }
 
     /// Pauses a worker, since a driver starts sooner with some cores free. If the start is slow,
@@ -283,12 +285,13 @@ fn kernels(plan: &Plan, computation: &Computation) -> (Kernels, DeviceWork) {
         needs: outputs.needs.or(counts).filter(|_| reduces),
         histogram: outputs.bins.is_some() && reduces,
         outputs: returns_rows,
+        terms: computation.program().terms_suit_device(),
     };
     let evaluate = computation.program().opencl_source(recipe.arithmetic);
     (Kernels::Builtin { recipe, evaluate }, DeviceWork::Rows(recipe))
 }
 
-fn costs(plan: &Plan, computation: &Computation) -> Costs {
+fn costs(plan: &Plan, computation: &Computation, files_fit_batch: bool) -> Costs {
     let (program, outputs) = (computation.program(), &computation.outputs);
     if let Some(Segments { length, step }) = plan.segments {
         let movable = HALVING_COST * f64::from(length.ilog2()) * length as f64 / step as f64;
@@ -302,12 +305,14 @@ fn costs(plan: &Plan, computation: &Computation) -> Costs {
         };
     }
     let measuring = if outputs.measures.is_empty() { 0.0 } else { MEASURE_COST };
+    // The rows of a large file are numbered on the host, and its terms are taken there.
+    let moves_terms = files_fit_batch && program.terms_suit_device();
+    let movable = if moves_terms { program.cost() } else { program.last_pass_cost() };
     Costs {
-        movable: program.last_pass_cost(),
-        fixed: program.cost() - program.last_pass_cost() + measuring,
-        // The rows of a large file are counted on the host, and so are its terms taken there.
-        host_parses: program.uses_row()
-            || program.needs_whole_file()
+        movable,
+        fixed: program.cost() - movable + measuring,
+        host_parses: program.uses_row() && !files_fit_batch
+            || program.needs_whole_file() && !moves_terms
             || plan.engine.parse == Parse::Host,
         delivers_rows: outputs.delivers_rows() || computation.groups_rows(),
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crossbeam_channel::Receiver;
 
 use super::FileResult;
+use super::direct::DirectReader;
 use super::dispatcher::Dispatcher;
 use super::event::{Event, Events, FileStart};
 use super::held::HeldBlocks;
@@ -38,6 +39,7 @@ pub(super) fn run<'a>(
     let mut worker = Worker {
         pass,
         opener: Opener::new(pass),
+        direct: DirectReader::new(pass),
         parser: Parser::new(pass.plan.isa),
         evaluator: Evaluator::new(pass.plan.isa),
         dispatcher: Dispatcher::new(pass, pass.timeline.clock(Thread::Worker, number)),
@@ -49,6 +51,7 @@ pub(super) fn run<'a>(
 struct Worker<'a> {
     pass: &'a Pass<'a>,
     opener: Opener<'a>,
+    direct: DirectReader<'a>,
     parser: Parser,
     /// Takes the whole-file terms.
     evaluator: Evaluator,
@@ -130,6 +133,9 @@ impl<'a> Worker<'a> {
 
     fn read_file(&mut self, source: Arc<Source>, [buffer, spare]: &mut Buffers) -> Result<()> {
         let Pass { plan, cancel, .. } = self.pass;
+        if self.direct.read(&source, &mut self.opener, &mut self.dispatcher)? {
+            return Ok(());
+        }
         if source.is_stream() {
             // It may keep this thread waiting, while the merge waits for earlier results.
             self.dispatcher.drain()?;

@@ -85,6 +85,13 @@ impl Sums {
         bytes / size_of::<f64>()
     }
 
+    /// From its leading numbers, as a device writes them.
+    pub fn from_numbers(numbers: &[f64]) -> Self {
+        let mut sums = [Self::default()];
+        bytemuck::cast_slice_mut(&mut sums)[..numbers.len()].copy_from_slice(numbers);
+        sums[0]
+    }
+
     /// Sums a column. `axis` may be empty unless `needs` uses it.
     pub fn of(isa: Isa, needs: Needs, values: &[f64], axis: &[f64]) -> Self {
         let mut sums = Self { values: moments(isa, needs, values), ..Self::default() };

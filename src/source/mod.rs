@@ -133,6 +133,11 @@ impl Source {
         self.store.open(self, method, cancel)
     }
 
+    /// Whether it can be opened more than once, and read from any offset.
+    pub fn can_seek(&self) -> bool {
+        self.store.can_seek()
+    }
+
     /// Whether several workers can each read a part of its text. This looks at its first bytes.
     pub fn can_split(&self, decoding: &Decoding, cancel: &Cancel) -> bool {
         let first_bytes = || {

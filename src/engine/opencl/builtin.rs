@@ -1,7 +1,7 @@
 //! Runs the kernels in `kernels/`, which parse, evaluate and reduce a batch on the device.
 //!
 //! A [`Recipe`] joins the kernels that a job needs with the job's expressions into one program.
-//! [`Builtin`] launches them in order over a batch, and every one of them takes the same buffers.
+//! [`Builtin`] launches them in order over a batch, in the steps that its tables have.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -10,8 +10,9 @@ use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 
-use super::batch::{BatchHeader, DeviceBatch, widen};
+use super::batch::{BatchHeader, BatchTables, DeviceBatch};
 use super::lane::{BufferId, Download, Lane};
+use super::numbers::widen;
 use super::{DeviceInfo, During};
 use crate::data::Precision;
 use crate::math::Arithmetic;
@@ -40,6 +41,8 @@ pub(crate) struct Recipe {
     pub histogram: bool,
     /// Whether the evaluated rows are downloaded.
     pub outputs: bool,
+    /// Whether the device takes whole-file terms.
+    pub terms: bool,
 }
 
 impl Recipe {
@@ -63,6 +66,7 @@ impl Recipe {
             ("NEEDS_PLACES", needs.places.into()),
             ("NEEDS_CURVE", needs.curve.into()),
             ("SUMS_LENGTH", self.sums_len() as i32),
+            ("RUN_SUMS_LENGTH", Sums::used_len(Needs::default()) as i32),
             ("LANES", LANES as i32),
             ("LARGEST_GROUP", LARGEST_GROUP as i32),
             ("LEAST_POWER", LEAST_POWER),
@@ -79,7 +83,9 @@ impl Recipe {
             include_str!("../../../kernels/convert.cl"),
             include_str!("../../../kernels/parse.cl"),
         ]);
-        source.extend(self.needs.map(|_| include_str!("../../../kernels/reduce.cl")));
+        let sums = self.needs.is_some() || self.terms;
+        source.extend(sums.then_some(include_str!("../../../kernels/reduce.cl")));
+        source.extend(self.terms.then_some(include_str!("../../../kernels/terms.cl")));
         source.extend(self.histogram.then_some(include_str!("../../../kernels/histogram.cl")));
         source
     }
@@ -144,12 +150,15 @@ impl Launcher {
 /// One lane's kernels. Setting arguments is not thread-safe, so lanes share none.
 pub(super) struct Builtin {
     recipe: Recipe,
+    count_lines: Launcher,
     find_lines: Launcher,
     parse_lines: Launcher,
     find_extents: Launcher,
     evaluate: Launcher,
     reduce: Option<Launcher>,
     count_bins: Option<Launcher>,
+    pack_series: Option<Launcher>,
+    reduce_runs: Option<Launcher>,
 }
 
 impl Builtin {
@@ -161,6 +170,15 @@ impl Builtin {
     ) -> Result<Self, Message> {
         Ok(Self {
             recipe,
+            pack_series: recipe
+                .terms
+                .then(|| Launcher::new(program, "pack_series", info, None))
+                .transpose()?,
+            reduce_runs: recipe
+                .terms
+                .then(|| Launcher::narrow(program, "reduce_runs", info))
+                .transpose()?,
+            count_lines: Launcher::new(program, "count_lines", info, None)?,
             find_lines: Launcher::new(program, "find_lines", info, None)?,
             parse_lines: Launcher::new(program, "parse_lines", info, group)?,
             find_extents: Launcher::new(program, "find_extents", info, None)?,
@@ -178,61 +196,109 @@ impl Builtin {
 
     /// Runs the kernels over `batch`, and leaves their results in it.
     pub fn run(&self, lane: &mut Lane, batch: &mut DeviceBatch) -> Result<(), Message> {
-        let header = batch.header();
-        let tables = batch.tables();
-        let input = 0..batch.used_bytes();
-        let number_bytes = self.recipe.number_bytes();
-        let work_bytes = (header.parsed_at as usize + batch.parsed) * number_bytes;
-        let numbers_back = if self.recipe.outputs { header.parsed_at } else { header.outputs_at };
-        // The counts are a flag for each block, and then the bins.
-        let flags_bytes = 4 * header.block_count as usize;
-        let counts_bytes = flags_bytes + 4 * batch.bins;
+        let rows = self.count_lines(lane, batch)?;
+        let mut tables = batch.lay_out(&rows);
+        let Some(last) = tables.last_step() else { return Ok(()) };
+        for step in 0..=last {
+            let is_presented = step > 0 || !rows.is_empty();
+            let (numbers, counts) = self.run_step(lane, batch, &tables, step, is_presented)?;
+            match step == last {
+                true => batch.finish(tables.header(step), numbers, counts),
+                false => tables.take_terms(step, &numbers),
+            }
+        }
+        Ok(())
+    }
+
+    /// The rows of each text. If there is any, the slot has then been presented.
+    fn count_lines(&self, lane: &mut Lane, batch: &mut DeviceBatch) -> Result<Vec<u32>, Message> {
+        let (texts, input) = (batch.texts(), 0..batch.used_bytes());
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (Launcher { kernel, group }, bytes) = (&self.count_lines, 4 * texts.len());
         let downloaded = lane.run(&mut batch.slot, |commands| {
             let buffers = [
                 commands.present(INPUT, input)?,
-                commands.upload(TABLES, &tables)?,
-                commands.reserve(WORK, work_bytes)?,
-                commands.reserve(LINES, 4 * batch.lines)?,
-                if self.recipe.histogram {
-                    commands.fill(COUNTS, counts_bytes, 0)?
-                } else {
-                    commands.reserve(COUNTS, counts_bytes)?
+                commands.upload(TABLES, bytemuck::cast_slice(&texts))?,
+                commands.reserve(COUNTS, bytes)?,
+            ];
+            // SAFETY: the texts lie in the input, and there is a count for each.
+            unsafe { commands.launch(kernel, &buffers, texts.len() * group, *group) }?;
+            Ok(vec![Download { buffer: COUNTS, bytes }])
+        })?;
+        Ok(bytemuck::pod_collect_to_vec(downloaded[0]))
+    }
+
+    /// Gives the start of the `work` buffer, and the bins. The buffers keep their contents from step to
+    /// step, since they keep their sizes.
+    fn run_step(
+        &self,
+        lane: &mut Lane,
+        batch: &mut DeviceBatch,
+        tables: &BatchTables,
+        step: usize,
+        is_presented: bool,
+    ) -> Result<(Vec<f64>, Vec<u32>), Message> {
+        let (header, input) = (tables.header(step), 0..batch.used_bytes());
+        let number_bytes = self.recipe.number_bytes();
+        // The counts are a flag for each block, and then the bins.
+        let flags_bytes = 4 * header.block_count as usize;
+        let counts_bytes = flags_bytes + 4 * tables.bins;
+        let counts_bins = self.recipe.histogram && header.series_count == 0;
+        let downloaded = lane.run(&mut batch.slot, |commands| {
+            let buffers = [
+                match is_presented {
+                    true => commands.present_again(INPUT, input)?,
+                    false => commands.present(INPUT, input)?,
+                },
+                commands.upload(TABLES, &tables.bytes(step))?,
+                commands.reserve(WORK, tables.work_len() * number_bytes)?,
+                commands.reserve(LINES, 4 * tables.lines)?,
+                match counts_bins {
+                    true => commands.fill(COUNTS, counts_bytes, 0)?,
+                    false => commands.reserve(COUNTS, counts_bytes)?,
                 },
                 commands.upload_once(POWERS_OF_TEN, powers_of_ten())?,
             ];
-            for (launcher, items) in self.launches(&header) {
+            for (launcher, items) in self.launches(&header, step) {
                 // SAFETY: these are the kernels' `BUFFERS`, sized from the tables that they follow.
                 unsafe { commands.launch(&launcher.kernel, &buffers, items, launcher.group) }?;
             }
             Ok(vec![
-                Download { buffer: WORK, bytes: numbers_back as usize * number_bytes },
-                Download {
-                    buffer: COUNTS,
-                    bytes: if self.recipe.histogram { counts_bytes } else { 0 },
-                },
+                Download { buffer: WORK, bytes: tables.download_len(step) * number_bytes },
+                Download { buffer: COUNTS, bytes: if counts_bins { counts_bytes } else { 0 } },
             ])
         })?;
-        batch.numbers_back = widen(downloaded[0], self.recipe.arithmetic.precision);
         let bins = downloaded[1].get(flags_bytes..).unwrap_or_default();
-        batch.counts_back = bytemuck::pod_collect_to_vec(bins);
-        Ok(())
+        Ok((
+            widen(downloaded[0], self.recipe.arithmetic.precision),
+            bytemuck::pod_collect_to_vec(bins),
+        ))
     }
 
-    /// The kernels that a batch needs, in order, each with its number of work-items.
-    fn launches(&self, header: &BatchHeader) -> impl Iterator<Item = (&Launcher, usize)> {
+    /// The kernels that a step needs, in order, each with its number of work-items.
+    fn launches(
+        &self,
+        header: &BatchHeader,
+        step: usize,
+    ) -> impl Iterator<Item = (&Launcher, usize)> {
         let [blocks, strips, columns, items] =
             [header.block_count, header.strip_count, header.column_count, header.items_each]
                 .map(|count| count as usize);
-        let parses = columns > 0;
+        let (series, runs) = (header.series_count as usize, header.run_count as usize);
+        let (parses, gives_results) = (step == 0 && columns > 0, series == 0);
         let launches = [
             parses.then_some((&self.find_lines, blocks * self.find_lines.group)),
             parses.then_some((&self.parse_lines, blocks * items)),
             parses.then_some((&self.find_extents, columns * self.find_extents.group)),
             Some((&self.evaluate, strips * items)),
-            self.reduce.as_ref().map(|reduce| (reduce, strips * LANES)),
-            self.count_bins.as_ref().map(|count_bins| (count_bins, strips * items)),
+            self.pack_series.as_ref().map(|pack| (pack, series * pack.group)),
+            self.reduce_runs.as_ref().map(|reduce| (reduce, runs * LANES)),
+            self.reduce.as_ref().filter(|_| gives_results).map(|it| (it, strips * LANES)),
+            self.count_bins.as_ref().filter(|_| gives_results).map(|it| (it, strips * items)),
         ];
-        launches.into_iter().flatten()
+        launches.into_iter().flatten().filter(|&(_, items)| items > 0)
     }
 }
 

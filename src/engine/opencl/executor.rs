@@ -3,13 +3,14 @@
 use std::mem::take;
 use std::ops::Range;
 
+use super::batch::{GivenBlock, TextShape};
 use super::pool::{DevicePool, PendingRequest, Request};
-use super::{DeviceBatch, DeviceResults, Placed, Recipe, TextShape};
+use super::{DeviceBatch, DeviceResults, Recipe};
 use crate::data::Columns;
 use crate::engine::cpu::reduce::{self, absent_results, add_kept_rows};
 use crate::engine::{
-    Block, BlockResult, Computation, Executor, FileContext, Intake, ParseNotes, Returned, Ticket,
-    Values, Wanted,
+    Block, BlockResult, Computation, Executor, FileContext, Intake, Layout, ParseNotes, Returned,
+    Ticket, Values, Wanted,
 };
 use crate::problem::Result;
 use crate::reduce::{Counts, Partial, PartialList};
@@ -24,48 +25,31 @@ pub(crate) struct DeviceExecutor<'a> {
     pool: &'a DevicePool,
     recipe: Recipe,
     batch: Option<Box<DeviceBatch>>,
-    blocks: Vec<PackedBlock>,
-}
-
-/// Where a block is in its batch.
-struct PackedBlock {
-    file: FileContext,
-    placed: Placed,
-    /// `None` for a block that the host parsed.
-    text: Option<PackedText>,
-}
-
-struct PackedText {
-    bytes: Range<usize>,
-    lines: u64,
-    first_row: u64,
+    /// The file of each of the batch's blocks.
+    files: Vec<FileContext>,
 }
 
 impl<'a> DeviceExecutor<'a> {
     pub fn new(computation: &'a Computation, pool: &'a DevicePool, recipe: Recipe) -> Self {
-        Self { computation, pool, recipe, batch: None, blocks: Vec::new() }
+        Self { computation, pool, recipe, batch: None, files: Vec::new() }
     }
 
-    /// The batch for a block of this size, or the answer to give instead.
-    fn batch_for(
-        &mut self,
-        file: &FileContext,
-        rows: usize,
-        bytes: usize,
-        clock: &mut Clock,
-    ) -> Result<&mut DeviceBatch, Intake> {
-        let layout = &file.layout;
-        if !layout.device_can_compute
-            || !DeviceBatch::takes(&self.recipe, layout.contents(), rows)
-            || layout.bin_count() > MOST_BINS_A_BLOCK
-        {
-            return Err(Intake::Refused);
-        }
+    /// The batch for so many bytes, or the answer to give instead.
+    fn batch_for(&mut self, bytes: usize, clock: &mut Clock) -> Result<&mut DeviceBatch, Intake> {
+        // One that is empty would never be submitted to make room.
+        self.batch.take_if(|batch| self.files.is_empty() && !batch.has_room(bytes));
         if self.batch.is_none() {
             // If no slot can be had, the pool keeps the failure for the pipeline to act on.
             self.batch = Some(self.pool.batch(self.recipe, bytes, clock).or(Err(Intake::Refused))?);
         }
         self.batch.as_deref_mut().filter(|batch| batch.has_room(bytes)).ok_or(Intake::NoRoom)
+    }
+
+    fn check(&self, layout: &Layout, rows: usize) -> Result<(), Intake> {
+        let takes = layout.device_can_compute
+            && DeviceBatch::takes(&self.recipe, layout, rows)
+            && layout.bin_count() <= MOST_BINS_A_BLOCK;
+        if takes { Ok(()) } else { Err(Intake::Refused) }
     }
 
     fn pack(
@@ -74,28 +58,26 @@ impl<'a> DeviceExecutor<'a> {
         block: Block,
         clock: &mut Clock,
     ) -> Result<usize, Intake> {
-        let contents = file.layout.contents();
-        let (placed, text, rows) = match block {
-            Block::Text { text, first_row } if file.layout.device_can_parse => {
-                let shape =
-                    TextShape::of(text, contents.dialect.syntax.line_end).ok_or(Intake::Refused)?;
-                let batch = self.batch_for(file, shape.rows, text.len(), clock)?;
-                let (placed, bytes) =
-                    batch.add_text(contents, text, shape, first_row, &file.constants.values);
-                (
-                    placed,
-                    Some(PackedText { bytes, lines: shape.lines as u64, first_row }),
-                    shape.rows,
-                )
+        let (layout, line_end) = (&file.layout, file.layout.dialect.syntax.line_end);
+        let rows = match block {
+            Block::Text { text, first_row } if layout.device_can_parse => {
+                let shape = TextShape::of(text, line_end).ok_or(Intake::Refused)?;
+                self.check(layout, shape.likely_rows())?;
+                self.batch_for(text.len(), clock)?.add_text(file, text, shape, first_row);
+                match self.computation.program().uses_row() {
+                    true => shape.rows_in(text, line_end),
+                    false => shape.likely_rows(),
+                }
             }
             Block::Values(Values { columns, first_row, terms, wanted: Wanted::All, .. }) => {
-                let bytes = size_of_val(columns.values());
-                let batch = self.batch_for(file, columns.rows(), bytes, clock)?;
-                (batch.add_values(contents, columns, first_row, terms), None, columns.rows())
+                self.check(layout, columns.rows())?;
+                let batch = self.batch_for(size_of_val(columns.values()), clock)?;
+                batch.add_values(layout, columns, first_row, terms);
+                columns.rows()
             }
             _ => return Err(Intake::Refused),
         };
-        self.blocks.push(PackedBlock { file: file.clone(), placed, text });
+        self.files.push(file.clone());
         clock.lap(Stage::Marshal);
         Ok(rows)
     }
@@ -109,20 +91,33 @@ impl<'a> Executor<'a> for DeviceExecutor<'a> {
         })
     }
 
+    fn room(&mut self, bytes: usize, clock: &mut Clock) -> Result<&mut [u8], Intake> {
+        self.batch_for(bytes, clock).map(|batch| batch.room(bytes))
+    }
+
+    fn add_room(&mut self, file: &FileContext, blocks: &[Range<usize>]) -> bool {
+        let is_taken = file.layout.device_can_parse
+            && self.check(&file.layout, 1).is_ok()
+            && self.batch.as_mut().is_some_and(|batch| batch.add_room(file, blocks));
+        self.files.extend(blocks.iter().filter(|_| is_taken).map(|_| file.clone()));
+        is_taken
+    }
+
     fn is_full(&self) -> bool {
         self.batch.as_ref().is_some_and(|batch| batch.is_heavy())
     }
 
     fn submit(&mut self, clock: &mut Clock) -> Result<Option<Box<dyn Ticket + 'a>>> {
-        let Some(batch) = self.batch.take() else { return Ok(None) };
+        // A batch whose room was never filled stays open.
+        let Some(batch) = self.batch.take_if(|_| !self.files.is_empty()) else { return Ok(None) };
         let submitted = self.pool.submit(Request::Builtin(batch));
         clock.lap(Stage::Marshal);
         Ok(Some(Box::new(DeviceTicket {
             computation: self.computation,
             submitted,
-            blocks: take(&mut self.blocks),
+            files: take(&mut self.files),
             done: 0,
-            undone: Default::default(),
+            undone: Columns::default(),
         })))
     }
 }
@@ -130,10 +125,10 @@ impl<'a> Executor<'a> for DeviceExecutor<'a> {
 struct DeviceTicket<'a> {
     computation: &'a Computation,
     submitted: PendingRequest<'a>,
-    blocks: Vec<PackedBlock>,
+    files: Vec<FileContext>,
     done: usize,
-    /// The values and terms of the block last handed back.
-    undone: (Columns, Vec<f64>),
+    /// The values of the block last handed back.
+    undone: Columns,
 }
 
 impl Ticket for DeviceTicket<'_> {
@@ -142,41 +137,30 @@ impl Ticket for DeviceTicket<'_> {
     }
 
     fn next(&mut self, rows_before: u64, clock: &mut Clock) -> Result<Returned<'_>> {
-        let reply = self.submitted.wait(clock)?;
-        let Request::Builtin(batch) = &reply.request else {
+        let Request::Builtin(batch) = &self.submitted.wait(clock)?.request else {
             unreachable!("a request comes back as it went")
         };
-        let PackedBlock { file, placed, text } = &self.blocks[self.done];
+        let (block, file) = (self.done, &self.files[self.done]);
         self.done += 1;
-        let is_misnumbered = self.computation.program().uses_row()
-            && text.as_ref().is_some_and(|text| text.first_row != rows_before);
-        let results = (reply.outcome.is_ok() && !is_misnumbered).then(|| batch.results(placed));
-        if let Some(results) = results.flatten() {
+        let is_misnumbered = |results: &DeviceResults| {
+            self.computation.program().uses_row()
+                && results.text.is_some()
+                && results.first_row != rows_before
+        };
+        if let Some(results) = batch.results(block).filter(|it| !is_misnumbered(it)) {
             let result = block_result(self.computation, file, &results, clock);
-            let notes = text.as_ref().map(|text| {
-                let (bytes, lines) = (
-                    &batch.bytes()[text.bytes.clone()],
-                    BlockNotes::clean(text.lines, results.rows as u64),
-                );
-                ParseNotes::new(&file.layout, bytes, results.rows, lines, results.extents)
+            let notes = results.text.map(|(text, lines)| {
+                let lines = BlockNotes::clean(lines as u64, results.rows as u64);
+                ParseNotes::new(&file.layout, text, results.rows, lines, results.extents)
             });
             return Ok(Returned::Done(notes, result));
         }
-        let block = match text {
-            Some(text) => {
-                Block::Text { text: &batch.bytes()[text.bytes.clone()], first_row: rows_before }
-            }
-            None => {
-                let (columns, first_row, terms) = batch.values(placed, file.layout.binding.width());
-                self.undone = (columns, terms);
-                let (columns, terms) = &self.undone;
-                Block::Values(Values {
-                    columns,
-                    first_row,
-                    terms,
-                    texts: &file.constants.texts,
-                    wanted: Wanted::All,
-                })
+        let block = match batch.given(block) {
+            GivenBlock::Text(text) => Block::Text { text, first_row: rows_before },
+            GivenBlock::Values { columns, first_row, terms } => {
+                self.undone = columns;
+                let (columns, texts) = (&self.undone, &file.constants.texts);
+                Block::Values(Values { columns, first_row, terms, texts, wanted: Wanted::All })
             }
         };
         Ok(Returned::Undone(file, block))

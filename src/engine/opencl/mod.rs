@@ -16,6 +16,7 @@ mod fit;
 mod kernel_executor;
 mod lane;
 mod memory;
+mod numbers;
 mod pool;
 mod probe;
 mod signature;
@@ -26,7 +27,7 @@ mod user_kernel;
 use crate::problem::{Message, message};
 use opencl3::error_codes::ClError;
 
-pub(crate) use self::batch::{Contents, DeviceBatch, DeviceResults, Placed, TextShape};
+use self::batch::{DeviceBatch, DeviceResults};
 pub(crate) use self::builtin::Recipe;
 pub(crate) use self::discover::{
     Choice, DeviceInfo, INSTALL_HINT, check, discover, identify, may_have_gpu,

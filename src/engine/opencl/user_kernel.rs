@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use opencl3::program::Program;
 
-use super::batch::{narrow, widen};
 use super::build::Builder;
 use super::builtin::{LARGEST_GROUP, Launcher};
 use super::lane::{BufferId, Download, KernelArgument, Lane};
 use super::memory::Slot;
+use super::numbers::{narrow, widen};
 use super::signature::{
     ArgumentRole, BoundArgument, KernelSignature, ParameterValue, describe, too_large_for_constant,
 };

@@ -21,6 +21,7 @@ use self::folder::Folder;
 use self::listing::Listing;
 pub(crate) use self::listing::{SourceSink, walk};
 pub(super) use self::stream::copy_of;
+use super::fault::ReadFault;
 use super::{Condition, Selector, Source, Stamp, Text};
 use crate::cancel::Cancel;
 
@@ -62,6 +63,13 @@ pub(crate) enum ReadMethod {
 pub(crate) trait Content {
     /// Call it once. `offset` is zero unless the store can seek.
     fn reader(&self, offset: u64) -> io::Result<Box<dyn Read + '_>>;
+
+    /// Reads all the bytes, which must be as many as `room` holds. It stands in for `reader`.
+    fn fill(&self, room: &mut [u8]) -> io::Result<()> {
+        let mut reader = self.reader(0)?;
+        reader.read_exact(room)?;
+        if reader.read(&mut [0])? == 0 { Ok(()) } else { Err(ReadFault::Changed.into()) }
+    }
 
     /// All the bytes, if they are in memory.
     fn mapped(&self) -> Option<&[u8]> {
