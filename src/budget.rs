@@ -40,6 +40,17 @@ impl Budget {
         (self.total / 16).min(MOST_READ_AHEAD_BYTES_A_WORKER * self.threads)
     }
 
+    /// For the frames that helpers decompress. This and the next come out of the workers' quarter,
+    /// since a helper has no use for its own share.
+    pub fn lent_frames(self) -> usize {
+        self.total / 8
+    }
+
+    /// For the blocks that helpers parse.
+    pub fn lent_blocks(self) -> usize {
+        self.total / 32
+    }
+
     /// For the rows of the file that is being merged, which are held until it is known to be good.
     pub fn merge(self) -> usize {
         (self.total / 8).min(MOST_MERGE_BYTES)

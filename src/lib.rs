@@ -45,6 +45,7 @@ mod engine;
 mod escape;
 mod expr;
 mod fit;
+mod helpers;
 mod isa;
 mod math;
 mod output;

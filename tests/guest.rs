@@ -7,8 +7,8 @@
 use std::fs::{self, File};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use floatmill::{Command, Error, GroupBy, Io, Job, OnError};
@@ -81,6 +81,31 @@ fn every_way_out_joins_its_threads(folder: &Path) {
     }
 }
 
+/// One worker reads a compressed file. The job ends while another computes blocks for it.
+fn helpers_are_joined_too(folder: &Path) {
+    let packed = folder.join("large.zst");
+    let text = format!("{:<49}\n", 1.5).repeat(1_000_000);
+    fs::write(&packed, zstd::encode_all(text.as_bytes(), 1).unwrap()).unwrap();
+    let before = threads();
+    for panics in [false, true] {
+        let (flag, reader) = (Arc::new(AtomicBool::new(false)), OnceLock::new());
+        let job = Job::new([&packed]).threads(4).cancel_on(flag.clone());
+        // The reader computes the first blocks itself.
+        let job = job.transform(["y"], move |_, _| {
+            if *reader.get_or_init(|| thread::current().id()) != thread::current().id() {
+                assert!(!panics, "in a helper");
+                flag.store(true, Ordering::Relaxed);
+            }
+        });
+        match job.stats(&["mean"], |_| ()) {
+            Err(Error::Io { .. }) if panics => {}
+            Err(Error::Interrupted) if !panics => {}
+            other => panic!("{other:?}"),
+        }
+        assert_eq!(threads(), before);
+    }
+}
+
 fn jobs_run_side_by_side(large: &Path) {
     let sum = |factor: f64| {
         let job = Job::new([large]).expr("x * k").param("k", factor).by(GroupBy::All).threads(2);
@@ -104,6 +129,7 @@ fn the_library_is_a_good_guest() {
     let handlers = handled_signals();
 
     every_way_out_joins_its_threads(folder.path());
+    helpers_are_joined_too(folder.path());
     jobs_run_side_by_side(&large);
     assert!(!maps_its_file(Job::new([&large])));
     assert_eq!(handled_signals(), handlers);

@@ -62,9 +62,10 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
     }
     let path_pattern =
         spec.compute.fields.as_deref().map(PathPattern::new).transpose().map_err(Failure::Usage)?;
+    let budget = Budget { total: memory.unwrap_or(default.budget.total), ..default.budget };
     let plan = Plan {
-        selection: selection(spec, host)?,
-        decoding: decoding(&spec.dialect, memory)?,
+        selection: selection(spec, host, budget)?,
+        decoding: decoding(&spec.dialect, budget)?,
         read: ReadOptions {
             explains: matches!(&spec.command, CommandOptions::Inspect(options) if options.why),
             ..read_options(&spec.dialect, spec.compute.precision)?
@@ -84,7 +85,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
         may_skip_threads: host.has_lone_file,
         on_error: spec.dialect.on_error,
         engine: engine_settings(spec, host)?,
-        budget: Budget { total: memory.unwrap_or(default.budget.total), ..default.budget },
+        budget,
         batch_bytes: resources.batch_size.unwrap_or(default.batch_bytes),
         io: resources.io,
         ..default
@@ -110,7 +111,7 @@ pub(super) fn plan(spec: &Spec, host: &Host, run: &Run) -> Result<Plan> {
     Ok(plan)
 }
 
-fn selection(spec: &Spec, host: &Host) -> Result<Selection> {
+fn selection(spec: &Spec, host: &Host, budget: Budget) -> Result<Selection> {
     let Spec { input, schedule, compute, .. } = spec;
     let is_standard_input = |path: &&FilePath| ***path == *Path::new("-");
     if input.paths.iter().chain(&input.files_from).filter(is_standard_input).count() > 1 {
@@ -142,14 +143,14 @@ fn selection(spec: &Spec, host: &Host) -> Result<Selection> {
         hidden: input.hidden,
         follow_links: input.follow_links,
         archives: input.archives,
-        window_limit: WindowLimit::within(spec.resources.memory),
+        window_limit: WindowLimit::within(budget),
         shard: schedule.shard,
         settle: schedule.settle,
         own,
     })
 }
 
-fn decoding(dialect: &DialectOptions, memory: Option<usize>) -> Result<Decoding> {
+fn decoding(dialect: &DialectOptions, budget: Budget) -> Result<Decoding> {
     let known = |name: &String| {
         encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
             Failure::Usage(message!(
@@ -159,7 +160,7 @@ fn decoding(dialect: &DialectOptions, memory: Option<usize>) -> Result<Decoding>
         })
     };
     let encoding = dialect.encoding.as_ref().map(known).transpose()?;
-    let window_limit = WindowLimit::within(memory);
+    let window_limit = WindowLimit::within(budget);
     Ok(Decoding { encoding, skip_footer: dialect.skip_footer.unwrap_or(0), window_limit })
 }
 

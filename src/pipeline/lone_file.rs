@@ -9,7 +9,8 @@ use std::sync::Arc;
 use super::pass::{MergeEnd, Pass};
 use super::planner::{Assignment, Item};
 use super::reorder::ReorderQueue;
-use super::{Consumer, Inputs, Run, worker};
+use super::worker::{self, Crew};
+use super::{Consumer, Inputs, Run};
 use crate::problem::{Failure, Result};
 use crate::source::{SPAN, Source};
 use crate::spec::Engine;
@@ -47,7 +48,7 @@ pub(super) fn read(
     sender.send(Assignment { items, producer: places.add()? }).expect("the channel has room");
     drop(sender);
     places.finish();
-    worker::run(pass, &assignments, 0).map_err(|failed| failed.failure)?;
+    worker::run(pass, &assignments, Crew::new(pass), 0).map_err(|failed| failed.failure)?;
     match pass.merge(run, consumer)? {
         MergeEnd::Complete => Ok(()),
         MergeEnd::Abandoned => Err(Failure::panicked()),

@@ -14,7 +14,7 @@ use super::fold::FileFold;
 use super::offload::Offload;
 use super::reorder::{Popped, ReorderQueue};
 use super::report::Counters;
-use super::worker::{self, WorkerFailure};
+use super::worker::{self, Crew, WorkerFailure};
 use super::{Consumer, FileResult, FitQueue, Inputs, Plan, Rows, Run, lister, lone_file, planner};
 use crate::cancel::Cancel;
 use crate::engine::{Computation, Outputs};
@@ -38,6 +38,8 @@ pub(super) struct Pass<'a> {
     pub computation: Computation,
     pub offload: Option<Offload>,
     pub queue: ReorderQueue<Events>,
+    /// For each worker, the events of the blocks that it has lent.
+    pub lent: Vec<ReorderQueue<Events>>,
     pub counters: Counters,
     pub timeline: Arc<Timeline>,
     pub cancel: Cancel,
@@ -113,6 +115,9 @@ impl<'a> Pass<'a> {
                 budget.queue(),
                 budget.large_work(),
             ),
+            lent: (0..budget.threads)
+                .map(|_| ReorderQueue::new(usize::MAX, budget.worker() / 2, 0))
+                .collect(),
             counters: Counters::default(),
             timeline: run.timeline.clone(),
             cancel: run.cancel.child(),
@@ -132,9 +137,10 @@ impl<'a> Pass<'a> {
         let (assignments, assignments_out) = bounded(ASSIGNMENTS_AHEAD * threads);
         let lister = spawn(scope, move || lister::run(self, inputs, &listed))?;
         let planner = spawn(scope, move || planner::run(self, &listed_out, assignments))?;
-        let workers = (0..threads).map(|number| {
+        let crews = std::iter::repeat_n(Crew::new(self), threads);
+        let workers = crews.enumerate().map(|(number, crew)| {
             let assignments = assignments_out.clone();
-            spawn(scope, move || worker::run(self, &assignments, number))
+            spawn(scope, move || worker::run(self, &assignments, crew, number))
         });
         let workers = workers.collect::<Result<Vec<_>>>()?;
         drop(assignments_out);

@@ -101,7 +101,8 @@ impl<T> ReorderQueue<T> {
 
     /// The next item in order, if it comes within `patience`.
     pub fn pop(&self, patience: Duration) -> Popped<T> {
-        let (mut state, mut has_waited) = (self.lock(), false);
+        // Even a wait of no length puts a thread to sleep.
+        let (mut state, mut has_waited) = (self.lock(), patience.is_zero());
         loop {
             let planning = state.planning;
             let production = match state.places.front_mut() {

@@ -19,6 +19,7 @@ use crate::math::awkward_values;
 use crate::problem::{Failure, ProblemKind, Severity};
 use crate::reduce::{Bins, Measure, Needs, Spectral};
 use crate::source::SPAN;
+use crate::source::samples::random_streams;
 use crate::spec::{Engine, Io, Parse, Transfer};
 use crate::testing::{has_device, say_skipped};
 use crate::text::samples::{awkward_number, damage, random_file};
@@ -184,6 +185,55 @@ fn threads_batches_reads_and_instruction_sets_change_nothing() {
         plan.batch_bytes = [1, 3000, SPAN][rng.usize(..3)];
         let report = assert_same_as_one_cpu_thread(&plan, &all_outputs());
         assert_eq!((report.files_ok, report.files_failed), (9, 1));
+    }
+}
+
+/// A table that is long enough to be lent in several runs, with a footer or a late fault at times.
+fn long_table(rng: &mut Rng) -> Vec<u8> {
+    let (mut text, bytes) = (String::from("t,a,b\n"), rng.usize(9 * SPAN..20 * SPAN));
+    while text.len() < bytes {
+        // Padding keeps the rows few, and so the test quick.
+        let padding = rng.usize(..300);
+        text += &format!("{},{:padding$.3},{:e}\n", text.len(), rng.f64() * 2e3 - 1e3, rng.f64());
+    }
+    (text + rng.choice(["", "", "1,2,3", "\nend of run\n", "1,oops,2\n3,4,5\n"]).unwrap()).into()
+}
+
+#[test]
+fn helpers_change_nothing_in_what_a_compressed_file_yields() {
+    for seed in 0..12 {
+        let rng = &mut Rng::with_seed(seed);
+        let texts: Vec<_> = (0..rng.usize(1..3)).map(|_| long_table(rng)).collect();
+        let mut stored: Vec<_> = texts.iter().map(|text| random_streams(rng, text)).collect();
+        let outputs = if seed % 2 == 0 { all_outputs() } else { measures() };
+        let budget = Budget { threads: rng.usize(2..7), total: 1 << rng.u32(22..31) };
+        let plan = |folder: &TempDir| Plan { budget, ..filtered_plan(folder) };
+        let yields = |folder: TempDir| try_run(&plan(&folder), &outputs).unwrap().0;
+        assert!(yields(folder_of(&stored)) == yields(folder_of(&texts)), "seed {seed}");
+
+        let at = rng.usize(stored[0].len() / 2..stored[0].len());
+        if rng.bool() {
+            stored[0].truncate(at)
+        } else {
+            stored[0][at] ^= 4
+        }
+        let damaged = folder_of(&stored);
+        assert_same_as_one_cpu_thread(&plan(&damaged), &outputs);
+    }
+}
+
+#[test]
+fn opencl_computes_the_blocks_that_a_worker_lends() {
+    if !has_device() {
+        return;
+    }
+    let rng = &mut Rng::with_seed(1);
+    let text = long_table(rng);
+    let folder = folder_of([random_streams(rng, &text)]);
+    for parse in [Parse::Host, Parse::Device] {
+        let mut plan = on_device(&filtered_plan(&folder), parse);
+        plan.budget.threads = 4;
+        assert!(assert_same_as_one_cpu_thread(&plan, &all_outputs()).rows_opencl > 0);
     }
 }
 

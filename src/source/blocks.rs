@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::decode::DecodedText;
 use super::fault::ReadFault;
-use super::{Decoding, unreadable};
+use super::{Decoding, FrameBoard, unreadable};
 use crate::problem::{Message, Problem};
 use crate::text::limits::{LINE_BYTES, line_too_long};
 use crate::text::{Detection, Detector, Head};
@@ -57,6 +57,29 @@ pub(crate) struct Buffered<'a> {
     lead: usize,
     ended: bool,
     window_bytes: Option<Rc<Cell<u64>>>,
+    /// The edges of the blocks that stay in the buffer, as offsets in the text.
+    kept: Vec<u64>,
+}
+
+/// Blocks that follow each other, in a buffer that their text has given up.
+pub(crate) struct KeptBlocks {
+    buffer: Vec<u8>,
+    edges: Vec<usize>,
+}
+
+impl KeptBlocks {
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.edges.windows(2).map(|edges| &self.buffer[edges[0]..edges[1]])
+    }
+
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        self.buffer.len()
+    }
+
+    pub fn into_buffer(self) -> Vec<u8> {
+        self.buffer
+    }
 }
 
 impl<'a> Text<'a> {
@@ -66,18 +89,24 @@ impl<'a> Text<'a> {
     }
 
     /// The text that these bytes stand for. Mapped bytes have no buffer, and take `spare`.
-    pub fn decoded(mut self, decoding: &Decoding, spare: &'a mut Vec<u8>) -> io::Result<Self> {
+    pub fn decoded(
+        mut self,
+        decoding: &Decoding,
+        board: &FrameBoard,
+        spare: &'a mut Vec<u8>,
+    ) -> io::Result<Self> {
         if decoding.can_split(self.view(0, SPAN + OVERHANG)?.0) {
             return Ok(self);
         }
+        let board = Some(board.clone());
         let (DecodedText { text, window_bytes }, buffer) = match self {
             Self::Whole(bytes) => {
                 let (start, rest) = bytes.split_at(bytes.len().min(OVERHANG));
-                (decoding.text(start.to_vec(), rest)?, spare)
+                (decoding.text(start.to_vec(), rest, board)?, spare)
             }
             Self::Streamed(Buffered { reader, buffer, held, lead, ended, .. }) => {
                 let rest = if ended { Box::new(io::empty()) } else { reader };
-                (decoding.text(buffer[lead..][..held.end as usize].to_vec(), rest)?, buffer)
+                (decoding.text(buffer[lead..][..held.end as usize].to_vec(), rest, board)?, buffer)
             }
         };
         let window_bytes = Some(window_bytes);
@@ -162,13 +191,40 @@ impl<'a> Text<'a> {
         Ok(&self.view(start, length)?.0[..length])
     }
 
+    /// Whether blocks can be kept. A text that is all in memory has no buffer to give up.
+    pub fn can_keep(&self) -> bool {
+        matches!(self, Self::Streamed(_))
+    }
+
+    /// Keeps the latest block in the buffer, after any that are kept already.
+    pub fn keep(&mut self, block: Range<u64>) {
+        if let Self::Streamed(stream) = self {
+            stream.kept.pop();
+            stream.kept.extend([block.start, block.end]);
+        }
+    }
+
+    /// The blocks that were kept, without a copy. The text goes on in the `next` buffer.
+    pub fn take_kept(&mut self, next: impl FnOnce() -> Vec<u8>) -> Option<KeptBlocks> {
+        let Self::Streamed(stream) = self else { return None };
+        let (end, mut next) = (*stream.kept.last()?, next());
+        let edges = stream.kept.iter().map(|&edge| stream.place_from(edge).start).collect();
+        let rest = &stream.buffer[stream.place_from(end)];
+        next.resize(next.len().max(rest.len()), 0);
+        next[..rest.len()].copy_from_slice(rest);
+        (stream.held.start, stream.lead) = (end, 0);
+        stream.kept.clear();
+        Some(KeptBlocks { buffer: std::mem::replace(stream.buffer, next), edges })
+    }
+
     /// At least `wanted` bytes from `from` unless the text ends first, and whether that is all.
     fn view(&mut self, from: u64, wanted: usize) -> io::Result<(&[u8], bool)> {
         match self {
             Self::Whole(text) => Ok((text.get(from as usize..).unwrap_or_default(), true)),
             Self::Streamed(stream) => {
                 if !stream.ended && stream.held.end < from + wanted as u64 {
-                    stream.refill(from, wanted)?;
+                    let first = stream.kept.first().copied().unwrap_or(from);
+                    stream.refill(first, (from - first) as usize + wanted)?;
                 }
                 Ok((&stream.buffer[stream.place_from(from)], stream.ended))
             }
@@ -178,7 +234,8 @@ impl<'a> Text<'a> {
 
 impl<'a> Buffered<'a> {
     fn new(reader: Box<dyn Read + 'a>, offset: u64, buffer: &'a mut Vec<u8>) -> Self {
-        Self { reader, buffer, held: offset..offset, lead: 0, ended: false, window_bytes: None }
+        let (held, kept) = (offset..offset, Vec::new());
+        Self { reader, buffer, held, lead: 0, ended: false, window_bytes: None, kept }
     }
 
     fn place_from(&self, from: u64) -> Range<usize> {
@@ -190,10 +247,14 @@ impl<'a> Buffered<'a> {
         if self.buffer.len() < wanted + CACHE_LINE {
             self.buffer.resize(wanted + CACHE_LINE, 0);
         }
-        let kept = self.place_from(from);
-        let mut filled = kept.len();
+        let place = self.place_from(from);
+        let mut filled = place.len();
         self.lead = (from as usize).wrapping_sub(self.buffer.as_ptr().addr()) % CACHE_LINE;
-        self.buffer.copy_within(kept, self.lead);
+        if place.start != self.lead {
+            self.buffer.copy_within(place, self.lead);
+        }
+        // The blocks that are kept must be found even if the read fails.
+        self.held.start = from;
         while filled < wanted && !self.ended {
             match self.reader.read(&mut self.buffer[self.lead..][filled..wanted]) {
                 Ok(count) => (filled, self.ended) = (filled + count, count == 0),
@@ -201,7 +262,7 @@ impl<'a> Buffered<'a> {
                 Err(cause) => return Err(cause),
             }
         }
-        self.held = from..from + filled as u64;
+        self.held.end = from + filled as u64;
         Ok(())
     }
 }
@@ -243,6 +304,42 @@ mod tests {
                 cuts(text, start..all.end.min(start + SPAN as u64))
             });
             assert_eq!(in_parts.collect::<Vec<_>>(), expected);
+        }
+    }
+
+    #[test]
+    fn kept_blocks_are_the_same_blocks_even_if_the_text_then_fails() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20 {
+            let mut bytes = Vec::new();
+            while bytes.len() < 12 * SPAN {
+                bytes.resize(
+                    bytes.len() + [9, 5000, 9000, 2 * SPAN][rng.usize(..4)],
+                    rng.u8(48..58),
+                );
+                bytes.push(b'\n');
+            }
+            let mut blocks = |keeps: bool| {
+                let (mut buffer, mut blocks, mut start) = (Vec::new(), Vec::new(), 0);
+                // Reading a folder is an error.
+                let failing = bytes.chain(std::fs::File::open(".").unwrap());
+                let mut text = Text::streamed(Box::new(failing), 0, &mut buffer);
+                loop {
+                    let block = text.block(start, b'\n').ok().map(<[u8]>::to_vec);
+                    match &block {
+                        Some(block) if keeps => text.keep(start..start + block.len() as u64),
+                        _ => blocks.extend(block.clone()),
+                    }
+                    if block.is_none() || rng.u8(..3) == 0 {
+                        let kept = text.take_kept(|| vec![b'x'; rng.usize(..SPAN)]);
+                        blocks.extend(kept.iter().flat_map(KeptBlocks::iter).map(<[u8]>::to_vec));
+                    }
+                    let Some(block) = block else { return blocks };
+                    start += block.len() as u64;
+                }
+            };
+            let plain = blocks(false);
+            assert!(plain.len() > 1 && plain == blocks(true));
         }
     }
 

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::codec::{Decompressed, WindowLimit, codec_of};
+use super::codec::{Decompressed, FrameBoard, WindowLimit, codec_of};
 use super::fault::ReadFault;
 use super::format::{first_bytes, other_format, other_format_inside};
 use crate::escape::path_text;
@@ -35,15 +35,22 @@ impl Decoding {
             && other_format(start).is_none()
     }
 
-    /// The text of a file whose bytes are `start` and then `rest`.
-    pub fn text<'a>(&self, start: Vec<u8>, rest: impl Read + 'a) -> io::Result<DecodedText<'a>> {
+    /// The text of a file whose bytes are `start` and then `rest`. Helpers may decompress some of it
+    /// from `board`.
+    pub fn text<'a>(
+        &self,
+        start: Vec<u8>,
+        rest: impl Read + 'a,
+        board: Option<FrameBoard>,
+    ) -> io::Result<DecodedText<'a>> {
         let (codec, window_bytes) = (codec_of(&start), Rc::default());
         refuse_format(other_format(&start))?;
         let stored = Cursor::new(start).chain(rest);
         let bytes: Box<dyn Read> = match codec {
             None => Box::new(stored),
             Some(codec) => {
-                let mut bytes = Decompressed::new(codec, stored, self.window_limit);
+                let mut bytes =
+                    Decompressed::new(codec, stored, self.window_limit).by_frames(board);
                 let start = first_bytes(&mut bytes)?;
                 refuse_format(other_format_inside(&start))?;
                 let window_bytes = Rc::clone(&window_bytes);
@@ -164,7 +171,7 @@ mod tests {
 
     fn without_footer(text: &str, skip_footer: usize) -> String {
         let decoding = Decoding { skip_footer, ..Decoding::default() };
-        io::read_to_string(decoding.text(Vec::new(), text.as_bytes()).unwrap().text).unwrap()
+        io::read_to_string(decoding.text(Vec::new(), text.as_bytes(), None).unwrap().text).unwrap()
     }
 
     #[test]

@@ -11,6 +11,8 @@ mod fault;
 mod format;
 mod order;
 mod pattern;
+#[cfg(test)]
+pub(crate) mod samples;
 mod select;
 mod store;
 
@@ -22,8 +24,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(crate) use self::blocks::{CACHE_LINE, SPAN, Stop, Text};
-pub(crate) use self::codec::WindowLimit;
+pub(crate) use self::blocks::{CACHE_LINE, KeptBlocks, SPAN, Stop, Text};
+pub(crate) use self::codec::{FrameBoard, FrameTask, WindowLimit};
 pub(crate) use self::decode::{Decoding, path_from_bytes, read_list, read_text};
 pub(crate) use self::fault::{changed, unreadable};
 pub(crate) use self::order::{TarPlace, natural_key, walk_order};

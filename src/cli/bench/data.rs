@@ -177,7 +177,7 @@ fn head(source: &Source, most: usize, cancel: &Cancel) -> io::Result<Vec<u8>> {
     let opened = source.open(ReadMethod::Read, cancel)?;
     let (mut rest, mut start, mut text) = (opened.reader(0)?, Vec::new(), Vec::new());
     rest.by_ref().take(4096).read_to_end(&mut start)?;
-    let decoded = Decoding::default().text(start, rest)?;
+    let decoded = Decoding::default().text(start, rest, None)?;
     if decoded.text.take(most as u64).read_to_end(&mut text)? == most {
         text.truncate(memchr::memrchr2(b'\n', b'\r', &text).map_or(0, |end| end + 1));
     }

@@ -5,6 +5,9 @@ use std::io;
 use lzma_rust2::{Action, LzmaStream, StreamResult, XzStream};
 use zstd::stream::raw::{DParameter, Operation};
 
+use super::extents::{ZSTD_MARK, ZSTD_SINGLE_SEGMENT, gzip_member, zstd_frame};
+use super::frames::{FrameSize, Framing, StreamStart};
+use super::libdeflate::{DeflateWrapping, inflate};
 use super::{Codec, DecodedStep, StreamDecoder};
 
 pub(super) struct Gzip;
@@ -21,6 +24,14 @@ impl Codec for Gzip {
     fn decoder(&self, _: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
         Ok(Box::new(flate2::Decompress::new_gzip(15)))
     }
+
+    fn frame(&self, start: &StreamStart) -> Framing {
+        gzip_member(start)
+    }
+
+    fn decode_frame(&self, stored: &[u8], text: &mut [u8]) -> Option<usize> {
+        inflate(DeflateWrapping::Gzip, stored, text)
+    }
 }
 
 /// What gzip holds, without its header and its checksum.
@@ -33,6 +44,20 @@ impl Codec for Deflate {
 
     fn decoder(&self, _: &[u8], _: Option<u64>) -> io::Result<Box<dyn StreamDecoder>> {
         Ok(Box::new(flate2::Decompress::new(false)))
+    }
+
+    fn frame(&self, start: &StreamStart) -> Framing {
+        match start.size.filter(|_| start.is_first) {
+            Some(most_text) if start.is_all => {
+                Framing::Found(FrameSize { stored: start.bytes.len(), most_text })
+            }
+            Some(_) => Framing::NeedMore,
+            None => Framing::Unknown,
+        }
+    }
+
+    fn decode_frame(&self, stored: &[u8], text: &mut [u8]) -> Option<usize> {
+        inflate(DeflateWrapping::Bare, stored, text)
     }
 }
 
@@ -81,8 +106,6 @@ impl StreamDecoder for bzip2::Decompress {
 /// Each frame is a stream, a skippable one too.
 pub(in crate::source) struct Zstd;
 
-const ZSTD_MARK: &[u8] = b"\x28\xb5\x2f\xfd";
-const ZSTD_SINGLE_SEGMENT: u8 = 0x20;
 const ZSTD_MOST_WINDOW_LOG: u32 = if usize::BITS == 32 { 30 } else { 31 };
 
 impl Codec for Zstd {
@@ -98,6 +121,10 @@ impl Codec for Zstd {
         let mut decoder = zstd::stream::raw::Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(ZSTD_MOST_WINDOW_LOG))?;
         Ok(Box::new(ZstdDecoder { decoder, window_bytes: zstd_window_bytes(start) }))
+    }
+
+    fn frame(&self, start: &StreamStart) -> Framing {
+        zstd_frame(start.bytes)
     }
 }
 

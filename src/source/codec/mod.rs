@@ -2,13 +2,21 @@
 //!
 //! A [`Codec`] decodes one stream, and `kinds` has one for each format. [`Decompressed`] is the one
 //! reader over them all: it goes from stream to stream, and holds their windows to the limit.
+//! Streams whose `extents` can be told beforehand take a fast path through `frames`.
 
+mod extents;
+mod frames;
+mod input;
 mod kinds;
+mod libdeflate;
 #[cfg(test)]
 mod tests;
 
 use std::io::{self, Read};
 
+pub(crate) use self::frames::{FrameBoard, FrameTask};
+use self::frames::{FrameReader, Framing, StreamStart};
+use self::input::Lookahead;
 use self::kinds::Gzip;
 pub(super) use self::kinds::{Bzip2, Deflate, Xz, ZipLzma, Zstd};
 use super::fault::ReadFault;
@@ -16,12 +24,13 @@ use crate::budget::Budget;
 
 /// No codec needs more of a stream than this to know it and its window.
 const HEADER_BYTES: usize = 64;
-const INPUT_BYTES: usize = 64 << 10;
 /// The windows of every level of zstd up to 19, and of xz up to its default. They count among the
 /// few megabytes that a thread needs to read, and not against the budget.
 const USUAL_WINDOW_BYTES: u64 = 8 << 20;
 /// What zstd's own decoder takes by default. A window up to this is read under any memory limit.
 const LEAST_WINDOW_LIMIT: u64 = 128 << 20;
+/// The most memory for a frame and its text. Nothing is parsed until all of a frame is decoded.
+const MOST_FRAME_BYTES: usize = 16 << 20;
 
 pub(super) trait Codec: Sync {
     fn name(&self) -> &'static str;
@@ -33,6 +42,23 @@ pub(super) trait Codec: Sync {
 
     /// `size` is that of the decoded bytes, if an archive tells it.
     fn decoder(&self, start: &[u8], size: Option<u64>) -> io::Result<Box<dyn StreamDecoder>>;
+
+    fn frame(&self, _start: &StreamStart) -> Framing {
+        Framing::Unknown
+    }
+
+    /// Decodes a frame into `text`, and gives the length of that. It gives `None` unless `stored` is
+    /// exactly one sound stream that fits.
+    fn decode_frame(&self, mut stored: &[u8], text: &mut [u8]) -> Option<usize> {
+        let (mut decoder, mut produced) = (self.decoder(stored, None).ok()?, 0);
+        loop {
+            let step = decoder.step(stored, &mut text[produced..]).ok()?;
+            (stored, produced) = (&stored[step.consumed..], produced + step.produced);
+            if step.ends_stream || step.consumed + step.produced == 0 {
+                return (step.ends_stream && stored.is_empty()).then_some(produced);
+            }
+        }
+    }
 }
 
 pub(super) trait StreamDecoder: Send {
@@ -57,21 +83,26 @@ pub(super) fn codec_of(start: &[u8]) -> Option<&'static dyn Codec> {
     codecs.into_iter().find(|codec| codec.recognises(start))
 }
 
-/// How much of a window a stream may fill. It does not depend on the number of threads, so neither
-/// does which files are read.
+/// How much of its text a decoder may keep.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct WindowLimit(u64);
+pub(crate) struct WindowLimit {
+    /// How much of a window a stream may fill. It does not depend on the number of threads, so
+    /// neither does which files are read.
+    filled: u64,
+    /// The memory for a frame that is decoded in one piece. A larger one is streamed.
+    frame: usize,
+}
 
 impl WindowLimit {
-    /// For a job with this memory limit, or with the default.
-    pub fn within(memory: Option<usize>) -> Self {
-        Self(LEAST_WINDOW_LIMIT.max(memory.unwrap_or(Budget::DEFAULT_TOTAL) as u64))
+    pub fn within(budget: Budget) -> Self {
+        let filled = LEAST_WINDOW_LIMIT.max(budget.total as u64);
+        Self { filled, frame: budget.worker().min(MOST_FRAME_BYTES) }
     }
 }
 
 impl Default for WindowLimit {
     fn default() -> Self {
-        Self::within(None)
+        Self::within(Budget { total: Budget::DEFAULT_TOTAL, threads: 1 })
     }
 }
 
@@ -82,19 +113,19 @@ pub(super) struct Decompressed<R> {
     limit: WindowLimit,
     size: Option<u64>,
     input: Lookahead<R>,
-    stream: StreamState,
+    /// `None` between streams.
+    stream: Option<OpenStream>,
+    frames: Option<FrameReader>,
 }
 
-enum StreamState {
-    BeforeFirst,
-    Within { decoder: Box<dyn StreamDecoder>, decoded_bytes: u64 },
-    After,
+struct OpenStream {
+    decoder: Box<dyn StreamDecoder>,
+    decoded_bytes: u64,
 }
 
 impl<R: Read> Decompressed<R> {
     pub fn new(codec: &'static dyn Codec, stored: R, limit: WindowLimit) -> Self {
-        let input = Lookahead { stored, buffer: Vec::new(), taken: 0 };
-        Self { codec, limit, size: None, input, stream: StreamState::BeforeFirst }
+        Self { codec, limit, size: None, input: Lookahead::new(stored), stream: None, frames: None }
     }
 
     /// Tells the codec how many bytes there are to decode.
@@ -102,14 +133,21 @@ impl<R: Read> Decompressed<R> {
         Self { size: Some(size), ..self }
     }
 
+    /// Takes the fast path where it can, for a caller that will read all of the text. Frames ahead
+    /// of the reader are offered on `board`.
+    pub fn by_frames(self, board: Option<FrameBoard>) -> Self {
+        let frames = FrameReader::new(self.codec, self.size, self.limit.frame, board);
+        Self { frames: Some(frames), ..self }
+    }
+
     /// The memory that the current stream may come to hold, once that is more than the usual.
     /// A window takes none until it is filled, so a short stream is free whatever it declares.
     pub fn window_bytes(&self) -> u64 {
         match &self.stream {
-            StreamState::Within { decoder, decoded_bytes }
+            Some(OpenStream { decoder, decoded_bytes })
                 if decoder.window_bytes().min(*decoded_bytes) > USUAL_WINDOW_BYTES =>
             {
-                decoder.window_bytes().min(self.limit.0)
+                decoder.window_bytes().min(self.limit.filled)
             }
             _ => 0,
         }
@@ -123,7 +161,7 @@ impl<R: Read> Decompressed<R> {
                 0 if input.is_empty() => return Ok(false),
                 0 if self.codec.recognises(input) => return Ok(true),
                 0 => return Err(self.damaged("is followed by something else")),
-                zeros => self.input.taken += zeros,
+                zeros => self.input.advance(zeros),
             }
         }
     }
@@ -143,27 +181,32 @@ impl<R: Read> Decompressed<R> {
 impl<R: Read> Read for Decompressed<R> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         while !output.is_empty() {
-            let StreamState::Within { decoder, decoded_bytes } = &mut self.stream else {
-                if matches!(self.stream, StreamState::After) && !self.has_next_stream()? {
+            let Some(OpenStream { decoder, decoded_bytes }) = &mut self.stream else {
+                if let Some(frames) = &mut self.frames
+                    && let count @ 1.. = frames.read(&mut self.input, output)
+                {
+                    return Ok(count);
+                }
+                if !self.input.is_at_start() && !self.has_next_stream()? {
                     break;
                 }
                 let decoder = self.codec.decoder(self.input.peek(HEADER_BYTES)?, self.size);
                 let decoder = decoder.map_err(|cause| self.undecodable(&cause))?;
-                self.stream = StreamState::Within { decoder, decoded_bytes: 0 };
+                self.stream = Some(OpenStream { decoder, decoded_bytes: 0 });
                 continue;
             };
             let step = match decoder.step(self.input.peek(1)?, output) {
                 Ok(step) => step,
                 Err(cause) => return Err(self.undecodable(&cause)),
             };
-            self.input.taken += step.consumed;
+            self.input.advance(step.consumed);
             *decoded_bytes += step.produced as u64;
             let window = decoder.window_bytes();
-            if window.min(*decoded_bytes) > self.limit.0 {
+            if window.min(*decoded_bytes) > self.limit.filled {
                 return Err(ReadFault::Window { codec: self.codec.name(), bytes: window }.into());
             }
             if step.ends_stream {
-                self.stream = StreamState::After;
+                self.stream = None;
             } else if step.consumed == 0 && step.produced == 0 {
                 return Err(self.damaged("ends early"));
             }
@@ -172,24 +215,5 @@ impl<R: Read> Read for Decompressed<R> {
             }
         }
         Ok(0)
-    }
-}
-
-/// A buffered reader that can show a whole header, wherever the reads happen to end.
-struct Lookahead<R> {
-    stored: R,
-    buffer: Vec<u8>,
-    taken: usize,
-}
-
-impl<R: Read> Lookahead<R> {
-    /// At least `least` bytes, unless the input ends first.
-    fn peek(&mut self, least: usize) -> io::Result<&[u8]> {
-        if self.buffer.len() - self.taken < least {
-            self.buffer.drain(..std::mem::take(&mut self.taken));
-            self.buffer.reserve_exact(INPUT_BYTES);
-            self.stored.by_ref().take(INPUT_BYTES as u64).read_to_end(&mut self.buffer)?;
-        }
-        Ok(&self.buffer[self.taken..])
     }
 }

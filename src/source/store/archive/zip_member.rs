@@ -53,9 +53,10 @@ impl ZipMember {
         let packed = stored.take(self.packed_size);
         Ok(match self.codec {
             None => MemberBytes::Stored(packed),
-            Some(codec) => MemberBytes::Compressed(
-                Decompressed::new(codec, packed, self.limit).of_size(self.size),
-            ),
+            Some(codec) => {
+                let bytes = Decompressed::new(codec, packed, self.limit).of_size(self.size);
+                MemberBytes::Compressed(Box::new(bytes.by_frames(None)))
+            }
         })
     }
 }
@@ -64,7 +65,7 @@ type PackedBytes = Take<BufReader<Take<File>>>;
 
 enum MemberBytes {
     Stored(PackedBytes),
-    Compressed(Decompressed<PackedBytes>),
+    Compressed(Box<Decompressed<PackedBytes>>),
 }
 
 impl Store for ZipMember {

@@ -1,5 +1,8 @@
+mod frames;
+
 use std::io::Write;
 
+use super::input::INPUT_BYTES;
 use super::*;
 
 fn compressed(codec: &str, text: &[u8]) -> Vec<u8> {
@@ -118,7 +121,7 @@ fn every_kind_of_skippable_frame_is_passed_over() {
 
 #[test]
 fn a_window_counts_only_as_far_as_it_is_filled() {
-    let limit = WindowLimit(1 << 20);
+    let limit = WindowLimit { filled: 1 << 20, ..WindowLimit::default() };
     assert_eq!(decoded_within(&long_zstd(b"1\n", 30), limit).unwrap(), b"1\n");
     let text = vec![b'1'; 3 << 20];
     assert!(decoded_within(&long_zstd(&text, 20), limit).unwrap() == text);

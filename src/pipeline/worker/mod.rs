@@ -1,4 +1,9 @@
 //! A worker: reads the files of an assignment, and gives their blocks to its dispatcher.
+//!
+//! `crew` finds it its next work, and `lending` shares a long text with workers that have none.
+
+mod crew;
+mod lending;
 
 use std::io;
 use std::ops::Range;
@@ -6,6 +11,8 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
+pub(super) use self::crew::Crew;
+use self::lending::Lender;
 use super::FileResult;
 use super::direct::DirectReader;
 use super::dispatcher::Dispatcher;
@@ -34,6 +41,7 @@ pub(super) struct WorkerFailure {
 pub(super) fn run<'a>(
     pass: &'a Pass,
     assignments: &Receiver<Assignment<'a>>,
+    crew: Crew<'a>,
     number: usize,
 ) -> Result<(), WorkerFailure> {
     let mut worker = Worker {
@@ -43,9 +51,13 @@ pub(super) fn run<'a>(
         parser: Parser::new(pass.plan.isa),
         evaluator: Evaluator::new(pass.plan.isa),
         dispatcher: Dispatcher::new(pass, pass.timeline.clock(Thread::Worker, number)),
+        lender: Lender::new(&crew, &pass.lent[number]),
+        crew,
+        helped: None,
     };
     let worked = worker.work(assignments, number);
-    worked.map_err(|failure| WorkerFailure { assignment: worker.dispatcher.earliest(), failure })
+    let assignment = worker.helped.unwrap_or(worker.dispatcher.earliest());
+    worked.map_err(|failure| WorkerFailure { assignment, failure })
 }
 
 struct Worker<'a> {
@@ -56,6 +68,10 @@ struct Worker<'a> {
     /// Takes the whole-file terms.
     evaluator: Evaluator,
     dispatcher: Dispatcher<'a>,
+    crew: Crew<'a>,
+    lender: Lender<'a>,
+    /// The number of the assignment whose blocks it is computing for another worker.
+    helped: Option<u64>,
 }
 
 /// A buffer for a file's bytes, and one for their text in case the bytes are mapped.
@@ -94,24 +110,6 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn next(
-        &mut self,
-        assignments: &Receiver<Assignment<'a>>,
-        number: usize,
-    ) -> Result<Option<Assignment<'a>>> {
-        if let Some(offload) = self.pass.offload.as_ref().filter(|_| number % 2 == 1) {
-            offload.yield_to_start_up();
-        }
-        if let Ok(assignment) = assignments.try_recv() {
-            self.dispatcher.clock.skip();
-            return Ok(Some(assignment));
-        }
-        self.dispatcher.drain()?;
-        let assignment = assignments.recv().ok();
-        self.dispatcher.clock.skip();
-        Ok(assignment)
-    }
-
     fn reading(&mut self, file: &FileContext, stored_bytes: u64, is_held: bool) -> Reading<'a> {
         self.parser.start_file();
         self.dispatcher.resume_segments(RowTail::default());
@@ -144,7 +142,8 @@ impl<'a> Worker<'a> {
             Ok(content) => content,
             Err(cause) => return self.fail_file(source, cause.into()),
         };
-        let text = content.bytes(0, buffer).and_then(|it| it.decoded(&plan.decoding, spare));
+        let bytes = content.bytes(0, buffer);
+        let text = bytes.and_then(|it| it.decoded(&plan.decoding, &self.crew.frames, spare));
         self.dispatcher.clock.lap(Stage::Read);
         let Some(choice) = plan.table else {
             let stored_bytes = if source.is_stream() { u64::MAX } else { source.size() };
@@ -365,28 +364,41 @@ impl<'a> Worker<'a> {
     ) -> Result<()> {
         let (mut start, mut stop) = (range.start, None);
         let mut window = (0, None);
+        // The other workers have parts of their own, if this is one.
+        let may_lend = range.end == u64::MAX && text.can_keep() && self.has_lone_blocks(reading);
+        // Where the run that is being kept for a helper is to end.
+        let mut run_end = None;
         while start < range.end && !reading.has_failed && stop.is_none() {
             self.pass.cancel.check()?;
             self.take_turn(&mut window, text.window_bytes() + content.window_bytes())?;
+            if may_lend && run_end.is_none() {
+                run_end = self.begin_run(reading, start)?;
+            }
             match text.block(start, reading.file.layout.dialect.syntax.line_end) {
                 Ok([]) => break,
                 // Lost pages read as zeros, which would be parsed as one enormous line.
                 Ok(_) if content.is_cut_short() => stop = Some(Stop::Failed(changed())),
                 Ok(block) => {
                     self.dispatcher.clock.lap(Stage::Read);
-                    start += block.len() as u64;
+                    let place = start..start + block.len() as u64;
+                    start = place.end;
                     // Progress counts bytes as they are stored, which for a compressed file is fewer.
                     let counted = reading.uncounted_bytes.min(block.len() as u64);
                     reading.uncounted_bytes -= counted;
                     self.dispatcher.bytes_read += counted;
-                    self.read_block(reading, block)?;
-                    self.check_line_end(&reading.file, block);
+                    match run_end {
+                        Some(_) => text.keep(place),
+                        None => self.read_block(reading, block)?,
+                    }
                     reading.has_failed |= reading.file.source.is_abandoned();
-                    self.dispatcher.flush_if_full()?;
                 }
                 Err(fault) => stop = Some(fault),
             }
+            if run_end.take_if(|end| start >= *end).is_some() {
+                self.lend_run(reading, text)?;
+            }
         }
+        self.end_lending(reading, text)?;
         match content.check_unchanged().err().map(Stop::from).or(stop) {
             Some(stop) => self.stop(reading, stop),
             None => Ok(()),
@@ -394,6 +406,12 @@ impl<'a> Worker<'a> {
     }
 
     fn read_block(&mut self, reading: &mut Reading<'a>, text: &[u8]) -> Result<()> {
+        self.compute_block(reading, text)?;
+        self.check_line_end(&reading.file, text);
+        self.dispatcher.flush_if_full()
+    }
+
+    fn compute_block(&mut self, reading: &mut Reading<'a>, text: &[u8]) -> Result<()> {
         if reading.held.is_none()
             && let Some(rows) = self.dispatcher.offer_text(&reading.file, text, reading.rows)?
         {
