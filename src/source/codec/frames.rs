@@ -131,7 +131,7 @@ impl FrameReader {
         Self { codec, size, most_bytes, board, text, offered, has_failed }
     }
 
-    /// Gives 0 once `input` is at its end, or at anything but a frame that can be decoded.
+    /// Gives 0 once `input` is at its end, or at a stream that is left to the plain decoder.
     pub fn read(&mut self, input: &mut Lookahead<impl Read>, output: &mut [u8]) -> usize {
         loop {
             match self.text.read(output) {
@@ -149,6 +149,9 @@ impl FrameReader {
                 self.offer_runs(input);
                 oldest.finish()
             }
+            None if !self.codec.is_faster_whole() && self.board_with_room().is_none() => {
+                return None;
+            }
             None => {
                 let run = Arc::new(self.next_run(input)?);
                 self.offer_runs(input);
@@ -164,8 +167,12 @@ impl FrameReader {
         Some(text)
     }
 
+    fn board_with_room(&self) -> Option<&FrameBoard> {
+        self.board.as_ref().filter(|board| board.wants_more(self.offered.len()))
+    }
+
     fn offer_runs(&mut self, input: &mut Lookahead<impl Read>) {
-        while let Some(board) = self.board.as_ref().filter(|it| it.wants_more(self.offered.len()))
+        while let Some(board) = self.board_with_room()
             && let Some(run) = self.next_run(input).map(Arc::new)
         {
             let (sender, result) = bounded(1);

@@ -29,6 +29,10 @@ impl Codec for Gzip {
         gzip_member(start)
     }
 
+    fn is_faster_whole(&self) -> bool {
+        true
+    }
+
     fn decode_frame(&self, stored: &[u8], text: &mut [u8]) -> Option<usize> {
         inflate(DeflateWrapping::Gzip, stored, text)
     }
@@ -54,6 +58,10 @@ impl Codec for Deflate {
             Some(_) => Framing::NeedMore,
             None => Framing::Unknown,
         }
+    }
+
+    fn is_faster_whole(&self) -> bool {
+        true
     }
 
     fn decode_frame(&self, stored: &[u8], text: &mut [u8]) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! Calls libdeflate, which inflates about twice as fast as zlib-rs but needs all of its input and
+//! Calls libdeflate, which inflates 1.5 to 1.9 times as fast as zlib-rs but needs all of its input and
 //! output in memory. Its safe wrapper crate does not say where a stream ended, which we must know.
 #![allow(unsafe_code)]
 

@@ -19,6 +19,7 @@ use self::frames::{FrameReader, Framing, StreamStart};
 use self::input::Lookahead;
 use self::kinds::Gzip;
 pub(super) use self::kinds::{Bzip2, Deflate, Xz, ZipLzma, Zstd};
+use super::SPAN;
 use super::fault::ReadFault;
 use crate::budget::Budget;
 
@@ -47,12 +48,19 @@ pub(super) trait Codec: Sync {
         Framing::Unknown
     }
 
+    /// Whether a frame is decoded faster in one piece. If not, that is worth it only for helpers.
+    fn is_faster_whole(&self) -> bool {
+        false
+    }
+
     /// Decodes a frame into `text`, and gives the length of that. It gives `None` unless `stored` is
     /// exactly one sound stream that fits.
     fn decode_frame(&self, mut stored: &[u8], text: &mut [u8]) -> Option<usize> {
         let (mut decoder, mut produced) = (self.decoder(stored, None).ok()?, 0);
         loop {
-            let step = decoder.step(stored, &mut text[produced..]).ok()?;
+            // With room for all of a frame, zstd would accept some damage that it refuses otherwise.
+            let end = text.len().min(produced + SPAN);
+            let step = decoder.step(stored, &mut text[produced..end]).ok()?;
             (stored, produced) = (&stored[step.consumed..], produced + step.produced);
             if step.ends_stream || step.consumed + step.produced == 0 {
                 return (step.ends_stream && stored.is_empty()).then_some(produced);

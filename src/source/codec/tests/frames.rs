@@ -134,7 +134,9 @@ fn a_deflated_member_reads_alike_whatever_size_its_archive_states() {
 
 #[test]
 fn the_usual_files_take_the_fast_path_unless_they_outgrow_their_memory() {
-    let text = numbers(50_000);
+    let (text, helpers) = (numbers(50_000), Helpers::among(1));
+    // This helper never takes a task, so the reader must take them all back.
+    let (_helping, board) = (helpers.join(), TaskBoard::new(&helpers, 1 << 20));
     let in_frames = |pack: fn(&[u8]) -> Vec<u8>| text.chunks(9000).flat_map(pack).collect();
     for (stored, is_one_frame) in [
         (compressed("gzip", &text), true),
@@ -143,7 +145,8 @@ fn the_usual_files_take_the_fast_path_unless_they_outgrow_their_memory() {
         (in_frames(|text| zstd::bulk::compress(text, 1).unwrap()), false),
     ] {
         for memory in [text.len(), 1 << 20] {
-            let mut frames = FrameReader::new(codec_of(&stored).unwrap(), None, memory, None);
+            let mut frames =
+                FrameReader::new(codec_of(&stored).unwrap(), None, memory, Some(board.clone()));
             let (mut input, mut buffer, mut found) = (Lookahead::new(&stored[..]), [0; 999], 0);
             while let count @ 1.. = frames.read(&mut input, &mut buffer) {
                 found += count;
