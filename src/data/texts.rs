@@ -75,13 +75,10 @@ impl TextPool {
     }
 
     /// The inverse of `append_to`.
-    pub fn split_from(chunk: &[f64]) -> (&[f64], Self) {
-        let (values, texts) = chunk[..chunk.len() - 1].split_at(chunk[chunk.len() - 1] as usize);
-        (
-            values,
-            serde_json::from_slice(bytemuck::cast_slice(texts))
-                .expect("the chunk is as it was made"),
-        )
+    pub fn split_from(chunk: &mut Vec<f64>) -> Self {
+        let values = chunk.pop().expect("the chunk is as it was made") as usize;
+        let texts = chunk.split_off(values);
+        serde_json::from_slice(bytemuck::cast_slice(&texts)).expect("the chunk is as it was made")
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {

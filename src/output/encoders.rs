@@ -34,7 +34,7 @@ impl<T: Send + 'static> Encoders<T> {
         encode: impl FnOnce() -> io::Result<T> + Send + 'static,
     ) -> io::Result<Option<T>> {
         self.cells += cells;
-        if self.cells - cells < FEW_CELLS || self.most_threads == 0 {
+        if self.cells < FEW_CELLS || self.most_threads == 0 {
             return encode().map(Some);
         }
         let (queue, work) = self.work.as_ref().expect("it is there until the drop");

@@ -8,6 +8,7 @@ use arrow_array::RecordBatch;
 use super::aligned::{self, Aligner};
 use super::encoders::Encoders;
 use super::stream::OutputStream;
+use super::table::UnbuiltBatch;
 use super::table_file::FormatWriter;
 use super::{Heading, csv, decimal, jsonl};
 use crate::data::{ColumnView, Precision, Value, ValueType};
@@ -211,10 +212,10 @@ impl LineWriter {
 }
 
 impl FormatWriter for LineWriter {
-    fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        let (rows, batch) = (self.rows.clone(), batch.clone());
-        let cells = batch.num_rows() * batch.num_columns();
-        let earlier = self.encoders.submit(cells, move || Ok(rows.lines(&batch)))?;
+    fn write(&mut self, batch: UnbuiltBatch) -> io::Result<()> {
+        let rows = self.rows.clone();
+        let earlier =
+            self.encoders.submit(batch.cells(), move || Ok(rows.lines(&batch.build())))?;
         earlier.map_or(Ok(()), |lines| self.lines(&lines))
     }
 

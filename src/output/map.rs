@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::fs::Metadata;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::block_table::{BlockSource, BlockTable};
 use super::directory::{OutputFolder, mirrored_path};
 use super::encode::{FILE_COLUMN, RowEncoder};
 use super::lines::{LineWriter, Syntax};
@@ -14,7 +16,7 @@ use super::npz::{self, NpzWriter};
 use super::stream::{Destination, OutputStream};
 use super::table::first_repeat;
 use super::table_file::FormatWriter;
-use super::{AtomicFile, Heading, TableBuilder, TableEncoding, TableFile, TableSink};
+use super::{AtomicFile, Heading, TableEncoding, TableFile, TableSink};
 use crate::data::{Precision, TextPool, ValueType};
 use crate::escape::path_text;
 use crate::problem::{Failure, OptionName, Problem, ProblemKind, Result, message};
@@ -222,7 +224,7 @@ enum MapBody<'a> {
     Unopened(OutputStream),
     UnopenedTable(Box<dyn TableSink + 'a>),
     Lines(Box<LineWriter>),
-    Table(TableBuilder<'a>),
+    Table(BlockTable<'a>),
     Npy(NpyWriter),
     Npz(Box<NpzWriter>),
 }
@@ -309,7 +311,7 @@ impl<'a> MapOutput<'a> {
         let stream = match self.body.take().expect("a writer that failed is not used again") {
             MapBody::Unopened(stream) => stream,
             MapBody::UnopenedTable(sink) => {
-                return TableBuilder::new(&self.headings(), sink).map(MapBody::Table);
+                return BlockTable::new(&self.headings(), sink).map(MapBody::Table);
             }
             opened => return Ok(opened),
         };
@@ -327,7 +329,7 @@ impl<'a> MapOutput<'a> {
                         .encoded(self.encoder.table)
                         .labelled(self.encoder.with_file),
                 );
-                return TableBuilder::new(&self.headings(), sink).map(MapBody::Table);
+                return BlockTable::new(&self.headings(), sink).map(MapBody::Table);
             }
         };
         opened.map_err(|cause| self.destination.failed(cause))
@@ -355,19 +357,19 @@ impl<'a> MapOutput<'a> {
                 let array = writer.start_file(shown, &shape).map_err(failed)?;
                 copy(&mut |chunk| array.write_all(chunk))
             }
-            MapBody::Table(table) => values.drain(|chunk| {
-                let has_text =
-                    headings.iter().any(|&(_, value_type)| value_type == ValueType::Text);
-                let (chunk, texts) = if has_text {
-                    TextPool::split_from(chunk)
-                } else {
-                    (chunk, TextPool::default())
-                };
-                let rows = chunk.len() / headings.len();
-                let columns: Vec<_> =
-                    order.iter().map(|column| &chunk[column * rows..][..rows]).collect();
-                table.columns(self.encoder.with_file.then_some(shown), &columns, &texts)
-            }),
+            MapBody::Table(table) => {
+                let has_text = headings.iter().any(|(_, it)| *it == ValueType::Text);
+                let label = self.encoder.with_file.then(|| shown.to_owned());
+                let source = Arc::new(BlockSource { label, order: order.to_vec() });
+                values.hand_over(|mut chunk| {
+                    let texts = if has_text {
+                        TextPool::split_from(&mut chunk)
+                    } else {
+                        TextPool::default()
+                    };
+                    table.add(&source, chunk, texts)
+                })
+            }
             MapBody::Unopened(_) | MapBody::UnopenedTable(_) => unreachable!("it has been opened"),
         }
     }

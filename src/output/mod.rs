@@ -8,6 +8,7 @@
 mod aligned;
 mod arrow;
 mod atomic;
+mod block_table;
 mod csv;
 mod decimal;
 mod directory;

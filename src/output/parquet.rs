@@ -16,6 +16,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::encoders::Encoders;
 use super::stream::OutputStream;
+use super::table::UnbuiltBatch;
 use super::table_file::{FormatWriter, TableEncoding};
 use crate::spec::Compression;
 
@@ -64,12 +65,12 @@ impl ParquetFile {
 }
 
 impl FormatWriter for ParquetFile {
-    fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
+    fn write(&mut self, batch: UnbuiltBatch) -> io::Result<()> {
         let writers = self.factory.create_column_writers(self.row_groups).map_err(io_error)?;
         self.row_groups += 1;
-        let (cells, batch) = (batch.num_rows() * batch.num_columns(), batch.clone());
-        let earlier =
-            self.encoders.submit(cells, move || encode(&batch, writers).map_err(io_error))?;
+        let earlier = self
+            .encoders
+            .submit(batch.cells(), || encode(&batch.build(), writers).map_err(io_error))?;
         earlier.map_or(Ok(()), |chunks| self.append(chunks).map_err(io_error))
     }
 

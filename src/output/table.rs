@@ -7,10 +7,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 
 use super::AtomicFile;
-use crate::data::{ColumnBuilder, LabelBuilder, ScalarType, TextPool, Value, ValueType};
+use crate::data::{ColumnBuilder, LabelBuilder, Value, ValueType};
 use crate::problem::{Failure, Result, message};
 
 /// A batch is held whole, and again while it is encoded, whatever the job's memory limit is.
@@ -21,7 +21,7 @@ const MOST_STORED_ROWS: usize = 1 << 18;
 /// A batch that is passed straight on stays in the cache.
 const STREAMED_CELLS: usize = 1 << 12;
 /// It also keeps Arrow's 32-bit string offsets in range.
-const BATCH_TEXT_BYTES: usize = 16 << 20;
+pub(super) const BATCH_TEXT_BYTES: usize = 16 << 20;
 
 /// The name and the type of a column.
 pub(crate) type Heading = (String, ValueType);
@@ -39,6 +39,11 @@ pub(crate) trait TableSink {
 
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()>;
 
+    /// As `write`, for a batch that the sink may build on another thread.
+    fn write_unbuilt(&mut self, headings: &[Heading], batch: UnbuiltBatch) -> Result<()> {
+        self.write(headings, batch.build())
+    }
+
     /// Passes on any batches that it still holds to be written.
     fn flush(&mut self) -> Result<()> {
         Ok(())
@@ -48,19 +53,38 @@ pub(crate) trait TableSink {
     fn finish(self: Box<Self>) -> Result<Option<AtomicFile>>;
 }
 
-pub(crate) struct TableBuilder<'a> {
-    sink: Box<dyn TableSink + 'a>,
-    headings: Vec<Heading>,
-    schema: SchemaRef,
-    columns: Vec<ColumnBuilder>,
-    rows: usize,
-    most_rows: usize,
-    text_bytes: usize,
-    has_written: bool,
+/// A batch, and the work that is still needed to have it.
+pub(crate) struct UnbuiltBatch {
+    pub(super) schema: SchemaRef,
+    pub(super) rows: usize,
+    pub(super) work: Box<dyn FnOnce() -> RecordBatch + Send>,
 }
 
-impl<'a> TableBuilder<'a> {
-    pub fn new(headings: &[Heading], sink: Box<dyn TableSink + 'a>) -> Result<Self> {
+impl UnbuiltBatch {
+    pub(super) fn cells(&self) -> usize {
+        self.rows * self.schema.fields().len()
+    }
+
+    pub(super) fn build(self) -> RecordBatch {
+        (self.work)()
+    }
+}
+
+impl From<RecordBatch> for UnbuiltBatch {
+    fn from(batch: RecordBatch) -> Self {
+        Self { schema: batch.schema(), rows: batch.num_rows(), work: Box::new(|| batch) }
+    }
+}
+
+/// What all the batches of a table have in common.
+pub(super) struct BatchShape {
+    pub headings: Vec<Heading>,
+    pub schema: SchemaRef,
+    pub most_rows: usize,
+}
+
+impl BatchShape {
+    pub fn new(headings: &[Heading], sink: &dyn TableSink) -> Result<Self> {
         check_names(headings.iter().map(|(name, _)| name.as_str()))?;
         let fields = headings.iter().enumerate().map(|(index, (name, value_type))| {
             let has_views = index == 0 && sink.wants_label_views();
@@ -71,17 +95,47 @@ impl<'a> TableBuilder<'a> {
             true => STREAMED_CELLS.div_ceil(width),
             false => (STORED_CELLS / width).clamp(LEAST_STORED_ROWS, MOST_STORED_ROWS),
         };
-        Ok(Self {
-            headings: headings.to_vec(),
-            schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
-            // They start with no room, since a table may have a million columns and one row.
-            columns: builders(headings, &*sink, 0),
-            sink,
-            rows: 0,
-            most_rows,
-            text_bytes: 0,
-            has_written: false,
-        })
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        Ok(Self { headings: headings.to_vec(), schema, most_rows })
+    }
+
+    /// Whether a batch ends here.
+    pub fn is_full(&self, rows: usize, text_bytes: usize) -> bool {
+        rows == self.most_rows || text_bytes >= BATCH_TEXT_BYTES
+    }
+
+    pub fn builders(&self, rows: usize) -> Vec<ColumnBuilder> {
+        let builder = |(field, &(_, value_type)): (&FieldRef, &Heading)| match field.data_type() {
+            DataType::Utf8View => ColumnBuilder::Label(LabelBuilder::with_room(rows)),
+            _ => ColumnBuilder::with_room(value_type, rows),
+        };
+        self.schema.fields().iter().zip(&self.headings).map(builder).collect()
+    }
+
+    pub fn batch(&self, columns: &mut [ColumnBuilder], rows: usize) -> RecordBatch {
+        let arrays = columns.iter_mut().map(ColumnBuilder::finish).collect();
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        let batch = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options);
+        batch.expect("every row has a value for each column")
+    }
+}
+
+/// Builds a table a row at a time.
+pub(crate) struct TableBuilder<'a> {
+    sink: Box<dyn TableSink + 'a>,
+    shape: BatchShape,
+    columns: Vec<ColumnBuilder>,
+    rows: usize,
+    text_bytes: usize,
+    has_written: bool,
+}
+
+impl<'a> TableBuilder<'a> {
+    pub fn new(headings: &[Heading], sink: Box<dyn TableSink + 'a>) -> Result<Self> {
+        let shape = BatchShape::new(headings, &*sink)?;
+        // They start with no room, since a table may have a million columns and one row.
+        let columns = shape.builders(0);
+        Ok(Self { sink, shape, columns, rows: 0, text_bytes: 0, has_written: false })
     }
 
     /// Takes a value for each column.
@@ -92,73 +146,19 @@ impl<'a> TableBuilder<'a> {
                 self.text_bytes += text.len();
             }
         }
-        self.advance(1)
-    }
-
-    /// Takes rows as equally long columns of a block, whose texts are in `texts`. A `label` fills a
-    /// first column of text.
-    pub fn columns(
-        &mut self,
-        label: Option<&str>,
-        columns: &[&[f64]],
-        texts: &TextPool,
-    ) -> Result<()> {
-        let (rows, label_bytes) =
-            (columns.first().map_or(0, |it| it.len()), label.map_or(0, str::len));
-        let headings = &self.headings[usize::from(label.is_some())..];
-        let types: Vec<_> =
-            headings.iter().map(|(_, value_type)| value_type.scalar_type()).collect();
-        // Text decides where a batch ends, so it is taken a row at a time.
-        if types.contains(&ScalarType::Text) {
-            return (0..rows).try_for_each(|row| {
-                let values =
-                    columns.iter().zip(&types).map(|(column, &it)| texts.value(column[row], it));
-                self.row(label.map(Value::Text).into_iter().chain(values))
-            });
-        }
-        let mut done = 0;
-        while done < rows {
-            let text_room = (BATCH_TEXT_BYTES - self.text_bytes).div_ceil(label_bytes.max(1));
-            let taken = (rows - done).min(self.most_rows - self.rows).min(text_room);
-            if let Some(label) = label {
-                self.columns[0].push_repeated(label, taken);
-            }
-            let builders = &mut self.columns[usize::from(label.is_some())..];
-            for ((builder, column), &scalar_type) in builders.iter_mut().zip(columns).zip(&types) {
-                let cells = &column[done..][..taken];
-                match scalar_type {
-                    ScalarType::Number => builder.push_numbers(cells),
-                    ScalarType::Time(_) => builder.push_times(cells),
-                    _ => {
-                        cells.iter().for_each(|&cell| builder.push(texts.value(cell, scalar_type)))
-                    }
-                }
-            }
-            done += taken;
-            self.text_bytes += taken * label_bytes;
-            self.advance(taken)?;
-        }
-        Ok(())
-    }
-
-    fn advance(&mut self, rows: usize) -> Result<()> {
-        self.rows += rows;
-        if self.rows == self.most_rows || self.text_bytes >= BATCH_TEXT_BYTES {
+        self.rows += 1;
+        if self.shape.is_full(self.rows, self.text_bytes) {
             self.write_batch()?;
             // A table that has filled one batch will likely fill the next, which then need not grow.
-            self.columns = builders(&self.headings, &*self.sink, self.most_rows);
+            self.columns = self.shape.builders(self.shape.most_rows);
         }
         Ok(())
     }
 
     fn write_batch(&mut self) -> Result<()> {
-        let arrays = self.columns.iter_mut().map(ColumnBuilder::finish).collect();
-        let options =
-            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options);
-        self.text_bytes = 0;
-        self.has_written = true;
-        self.sink.write(&self.headings, batch.expect("every row has a value for each column"))
+        let batch = self.shape.batch(&mut self.columns, std::mem::take(&mut self.rows));
+        (self.text_bytes, self.has_written) = (0, true);
+        self.sink.write(&self.shape.headings, batch)
     }
 
     /// Hands on the rows so far, if the sink takes rows as they come.
@@ -177,14 +177,6 @@ impl<'a> TableBuilder<'a> {
     }
 }
 
-fn builders(headings: &[Heading], sink: &dyn TableSink, rows: usize) -> Vec<ColumnBuilder> {
-    let builder = |(index, &(_, value_type)): (usize, &Heading)| match index {
-        0 if sink.wants_label_views() => ColumnBuilder::Label(LabelBuilder::with_room(rows)),
-        _ => ColumnBuilder::with_room(value_type, rows),
-    };
-    headings.iter().enumerate().map(builder).collect()
-}
-
 pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
     let twice = |name| {
         Failure::Usage(message!(
@@ -197,35 +189,4 @@ pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()
 pub(super) fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let mut seen = HashSet::new();
     names.find(|&name| !seen.insert(name))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Notes the rows of each batch.
-    impl TableSink for &mut Vec<usize> {
-        fn streams(&self) -> bool {
-            false
-        }
-
-        fn write(&mut self, _: &[Heading], batch: RecordBatch) -> Result<()> {
-            self.push(batch.num_rows());
-            Ok(())
-        }
-
-        fn finish(self: Box<Self>) -> Result<Option<AtomicFile>> {
-            Ok(None)
-        }
-    }
-
-    #[test]
-    fn a_stored_batch_holds_eight_mebibytes_of_numbers() {
-        let headings: Vec<_> = (0..64).map(|at| (format!("c{at}"), ValueType::FLOAT)).collect();
-        let (mut batches, column) = (Vec::new(), vec![0.0; 20_000]);
-        let mut table = TableBuilder::new(&headings, Box::new(&mut batches)).unwrap();
-        table.columns(None, &[column.as_slice(); 64], &TextPool::default()).unwrap();
-        table.finish().unwrap();
-        assert_eq!(batches, [16_384, 3616]);
-    }
 }

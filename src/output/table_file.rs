@@ -3,10 +3,12 @@
 use std::io;
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 
 use super::arrow::ArrowFile;
 use super::lines::{LineWriter, Syntax};
 use super::stream::{Destination, OutputStream};
+use super::table::UnbuiltBatch;
 use super::{AtomicFile, Heading, TableSink};
 use crate::problem::{Failure, Result, message};
 use crate::spec::{Compression, Format};
@@ -21,7 +23,7 @@ pub(crate) struct TableEncoding {
 
 /// One format's way of writing record batches.
 pub(super) trait FormatWriter {
-    fn write(&mut self, batch: &RecordBatch) -> io::Result<()>;
+    fn write(&mut self, batch: UnbuiltBatch) -> io::Result<()>;
 
     /// Writes the batches that are still being encoded, if a part of its table is of any use.
     fn flush(&mut self) -> io::Result<()> {
@@ -72,14 +74,13 @@ impl TableFile {
         &self,
         stream: OutputStream,
         headings: &[Heading],
-        first: &RecordBatch,
+        schema: SchemaRef,
     ) -> io::Result<Box<dyn FormatWriter>> {
-        let schema = first.schema();
         Ok(match (self.format, Syntax::of(self.format)) {
             (_, Some(syntax)) => {
                 Box::new(LineWriter::new(stream, syntax, headings, self.encoding.threads)?)
             }
-            (Format::Arrow, _) => Box::new(ArrowFile::new(stream, &schema)?),
+            (Format::Arrow, _) => Box::new(ArrowFile::new(stream, &schema, self.encoding.threads)?),
             #[cfg(feature = "parquet")]
             (Format::Parquet, _) => {
                 Box::new(super::parquet::ParquetFile::new(stream, schema, self.encoding)?)
@@ -100,13 +101,17 @@ impl TableSink for TableFile {
     }
 
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()> {
+        self.write_unbuilt(headings, batch.into())
+    }
+
+    fn write_unbuilt(&mut self, headings: &[Heading], batch: UnbuiltBatch) -> Result<()> {
         if let Some(stream) = self.stream.take() {
-            let opened = self.open(stream, headings, &batch);
+            let opened = self.open(stream, headings, batch.schema.clone());
             self.writer = Some(opened.map_err(|cause| self.destination.failed(cause))?);
         }
         match &mut self.writer {
-            Some(writer) if batch.num_rows() > 0 => {
-                writer.write(&batch).map_err(|cause| self.destination.failed(cause))
+            Some(writer) if batch.rows > 0 => {
+                writer.write(batch).map_err(|cause| self.destination.failed(cause))
             }
             _ => Ok(()),
         }
