@@ -10,20 +10,25 @@ typedef struct {
     Sum sum, squares, cubes, fourths;
 } Moments;
 
-// A lane's sums are one serial chain, so it fetches this many rows together and waits for memory
-// only once. That makes the kernel over three times as fast on a GPU.
-#define DEPTH 16
+// A lane's sums are one serial chain, so it fetches DEPTH rows together and waits for memory only
+// once. The compiler's options define that.
 
 // A lane's next values from `row` on. Past the end, or where `partner` is missing, they are NaN.
 void fetch(real *fetched, __global const real *values, __global const real *partner, uint row,
            uint rows) {
 #pragma unroll
     for (uint step = 0; step < DEPTH; step++) {
-        uint at = min(row + step * LANES, rows - 1);
-        real value = values[at];
-        bool absent = (at != row + step * LANES) | (NEEDS_CURVE && isnan(partner[at]));
-        fetched[step] = absent ? (real)NAN : value;
+        uint at = row + step * LANES;
+        fetched[step] = at < rows && !(NEEDS_CURVE && isnan(partner[at])) ? values[at] : (real)NAN;
     }
+}
+
+// Takes the values that were fetched `ahead` for `row`, and asks for the next while those are summed.
+void advance(real *fetched, real *ahead, __global const real *values, __global const real *partner,
+             uint row, uint rows) {
+#pragma unroll
+    for (uint step = 0; step < DEPTH; step++) fetched[step] = ahead[step];
+    fetch(ahead, values, partner, row + DEPTH * LANES, rows);
 }
 
 Sum add(Sum sum, Sum term) {
@@ -52,11 +57,12 @@ Sum fold(__local real2 *shared, Sum own) {
     return sum;
 }
 
-// Orders numbers as integers, with -0 below 0.
-ordinal rank(real value) {
-    ordinal bits = as_ordinal(value);
-    return bits < 0 ? bits ^ (ordinal)((real_bits)-1 >> 1) : bits;
+// Turns the bits of a number into an integer that sorts as it does, with -0 below 0, and back.
+ordinal flipped(ordinal bits) {
+    return bits ^ (ordinal)((real_bits)(bits >> (8 * sizeof(real) - 1)) >> 1);
 }
+
+ordinal rank(real value) { return flipped(as_ordinal(value)); }
 
 real2 widest(real2 range, real2 other) {
     return (real2)(rank(other.x) < rank(range.x) ? other.x : range.x,
@@ -67,20 +73,24 @@ real2 widest(real2 range, real2 other) {
 Moments moments(__local real2 *shared, __global const real *values, __global const real *partner,
                 uint rows, bool spread, bool shape) {
     uint lane = get_local_id(0) % LANES, count = 0;
-    real2 none = (real2)((real)INFINITY, (real)-INFINITY), range = none;
+    ordinal least = rank(INFINITY), greatest = rank(-INFINITY);
     Sum sum = 0;
-    real fetched[DEPTH];
+    real fetched[DEPTH], ahead[DEPTH];
+    fetch(ahead, values, partner, lane, rows);
     for (uint row = lane; row < rows; row += DEPTH * LANES) {
-        fetch(fetched, values, partner, row, rows);
+        advance(fetched, ahead, values, partner, row, rows);
 #pragma unroll
         for (uint step = 0; step < DEPTH; step++) {
             real value = fetched[step];
             bool present = !isnan(value);
+            ordinal own = rank(value);
             count += present;
-            range = widest(range, present ? (real2)value : none);
+            least = present & (own < least) ? own : least;
+            greatest = present & (own > greatest) ? own : greatest;
             sum = add_term(sum, present ? value : 0);
         }
     }
+    real2 range = (real2)(as_real(flipped(least)), as_real(flipped(greatest)));
     Moments result;
     result.count = fold(shared, (Sum)((real)count, (real)0)).x;
     result.sum = fold(shared, sum);
@@ -98,8 +108,9 @@ Moments moments(__local real2 *shared, __global const real *values, __global con
 #endif
 
     Sum squares = 0, cubes = 0, fourths = 0;
+    fetch(ahead, values, partner, lane, spread ? rows : 0);
     for (uint row = lane; spread && row < rows; row += DEPTH * LANES) {
-        fetch(fetched, values, partner, row, rows);
+        advance(fetched, ahead, values, partner, row, rows);
 #pragma unroll
         for (uint step = 0; step < DEPTH; step++) {
             real value = fetched[step];

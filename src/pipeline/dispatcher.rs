@@ -202,7 +202,14 @@ impl<'a> Dispatcher<'a> {
             || self.pending_bytes >= self.pass.computation.unit_bytes()
             // A long file must still show progress, and have its faults judged.
             || self.bytes_read > 2 * self.pass.plan.batch_bytes as u64;
-        if is_full { self.submit(false) } else { Ok(()) }
+        if is_full {
+            return self.submit(false);
+        }
+        // A slot that is given back early saves pinning another.
+        while self.submitted.front().is_some_and(Unit::is_ready) {
+            self.collect_oldest()?;
+        }
+        Ok(())
     }
 
     /// Submits the open unit. Then collects the units that are ready, and waits for the oldest

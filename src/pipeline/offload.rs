@@ -141,7 +141,8 @@ impl Offload {
         {
             let rounds = progress.bytes_done as f64 / (self.batch_bytes * self.threads) as f64;
             let _ = self.started.set((Instant::now(), progress.elapsed.div_f64(rounds)));
-            self.pool.start();
+            // Under heavy work the CPU's help is not worth waiting for.
+            self.pool.start_with_slots(if self.is_heavy() { 0 } else { self.threads * 5 / 4 });
         }
         self.check()
     }

@@ -104,7 +104,9 @@ impl Recipe {
             }
             _ => "",
         };
-        format!("-cl-std=CL1.2 -w {arithmetic}")
+        // Sums on a GPU take half as long at 32 as at 16. On a CPU, depth only slows the compiler.
+        let depth = if info.is_cpu { 2 } else { 32 };
+        format!("-cl-std=CL1.2 -w -DDEPTH={depth} {arithmetic}")
     }
 }
 

@@ -232,11 +232,17 @@ impl DevicePool {
 
     /// Starts the devices in the background.
     pub fn start(self: &Arc<Self>) {
+        self.start_with_slots(0);
+    }
+
+    /// As `start`, but so many slots are made before the devices count as ready. Pinning them stalls
+    /// a device, and meanwhile the CPU does better to go on alone.
+    pub fn start_with_slots(self: &Arc<Self>, slots: usize) {
         self.set_status(PoolStatus::Starting);
         let pool = self.clone();
         *lock(&self.starter) = Some(thread::spawn(move || {
             let opened =
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pool.open_devices()));
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pool.open_devices(slots)));
             match opened.unwrap_or_else(|_| Err("the OpenCL driver could not be started".into())) {
                 Ok(status) => pool.set_status(status),
                 Err(fault) => {
@@ -247,7 +253,7 @@ impl DevicePool {
         }));
     }
 
-    fn open_devices(self: &Arc<Self>) -> Result<PoolStatus, Message> {
+    fn open_devices(self: &Arc<Self>, slots: usize) -> Result<PoolStatus, Message> {
         let mut clock = self.timeline.clock(Thread::DeviceStart, "");
         let needs_f64 = match &self.kernels {
             Kernels::Builtin { recipe, .. } => recipe.arithmetic.precision == Precision::F64,
@@ -290,6 +296,12 @@ impl DevicePool {
         if devices.is_empty() {
             return Ok(PoolStatus::Absent);
         }
+        let is_open = || lock(&self.open.0).is_some();
+        for index in (0..devices.len()).cycle().take(slots).take_while(|_| is_open()) {
+            let device = &devices[index];
+            lock(&device.free_slots).push(self.new_slot(index, device)?);
+        }
+        clock.lap(Stage::Allocation);
         let started = self.started.get_or_init(|| OpenDevices {
             devices,
             kernel,
@@ -422,10 +434,13 @@ impl DevicePool {
             return Ok(slot);
         }
         clock.skip();
-        let made = Slot::new(&device.allocator, device.transfer, self.slot_bytes);
-        let mut slot =
-            made.inspect_err(|fault| self.set_status(PoolStatus::Failed(fault.clone())))?;
+        let made = self.new_slot(index, device);
         clock.lap(Stage::Allocation);
+        made.inspect_err(|fault| self.set_status(PoolStatus::Failed(fault.clone())))
+    }
+
+    fn new_slot(&self, index: usize, device: &Device) -> Result<Slot, Message> {
+        let mut slot = Slot::new(&device.allocator, device.transfer, self.slot_bytes)?;
         slot.device = Some(index);
         Ok(slot)
     }
