@@ -129,7 +129,7 @@ fn share_out<'a>(
         };
         match name {
             "output" | "format" | "compression" if is_map => job.job_args.extend(words),
-            "format" | "compression" | "wide" | "quiet" => job.merge_args.extend(words),
+            "format" | "compression" | "wide" | "log" | "quiet" => job.merge_args.extend(words),
             "output" | "plot" | "report" => {
                 job.task_args.extend(values.iter().map(|path| flag("not-input", path)));
                 job.merge_args.extend(words);

@@ -16,8 +16,9 @@ const FIRST_ESTIMATE: Duration = Duration::from_millis(60);
 /// A worker's units that may be with a running device: one in work, and one waiting.
 pub(crate) const IN_FLIGHT: usize = 2;
 
-/// Rough nanoseconds that the host spends on a value.
-const READ_COST: f64 = 4.0;
+/// Rough nanoseconds that the host spends on a value. Reading it for a device is dearer than for the
+/// CPU, since it does not stay in the cache.
+const READ_COST: f64 = 6.0;
 const PARSE_COST: f64 = 4.0;
 const DELIVERY_COST: f64 = 20.0;
 
@@ -161,7 +162,7 @@ pub(crate) enum Readiness {
     Ready {
         /// A device that is the CPU parses more slowly than the host does.
         parses_faster: bool,
-        /// It takes longer over a unit than a worker would.
+        /// It is so slow over a unit that a worker can do one meanwhile, and hold up no results.
         is_slow: bool,
     },
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::pass::TICK;
+use super::pass::{ASSIGNMENTS_AHEAD, TICK};
 use super::{Plan, Progress, Run};
 use crate::engine::opencl::{
     self, Choice, DeviceExecutor, DevicePool, KernelExecutor, KernelSignature, Kernels, PoolStatus,
@@ -153,7 +153,8 @@ impl Offload {
             PoolStatus::Starting => Readiness::Starting,
             PoolStatus::Ready => Readiness::Ready {
                 parses_faster: self.is_eager || self.pool.devices().any(|info| !info.is_cpu),
-                is_slow: self.pool.latency() > self.started.get().map_or(Duration::ZERO, |it| it.1),
+                is_slow: self.pool.latency() * (ASSIGNMENTS_AHEAD as u32 - 1)
+                    > self.started.get().map_or(Duration::ZERO, |it| it.1),
             },
         }
     }

@@ -27,7 +27,7 @@ use crate::timeline::{Clock, Stage, Thread, Timeline};
 /// How often a waiting thread looks up, to show progress or to notice a cancellation.
 pub(super) const TICK: Duration = Duration::from_millis(10);
 /// How many assignments may be unmerged, for each worker.
-const ASSIGNMENTS_AHEAD: usize = 4;
+pub(super) const ASSIGNMENTS_AHEAD: usize = 4;
 
 /// What all the threads of a pass share.
 pub(super) struct Pass<'a> {

@@ -119,7 +119,9 @@ impl Plan {
         let mut cause = message!(
             "no file of numbers matches the paths given, leaving aside what the job itself writes"
         );
-        if !(self.selection.include.is_empty() && self.selection.exclude.is_empty()) {
+        let is_narrowed = !(self.selection.include.is_empty() && self.selection.exclude.is_empty());
+        // A path that could not be listed has been reported, and is the likelier cause.
+        if is_narrowed && run.report.files_failed == 0 {
             cause.push(message!("; check {} and {}", OptionName::Include, OptionName::Exclude));
         }
         Err(Failure::Usage(cause))

@@ -5,6 +5,7 @@
 //! first to last.
 
 use std::cmp::{max_by, min_by};
+use std::hint::select_unpredictable;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -292,7 +293,7 @@ fn sum_of<const RANGED: bool>(
                     for (lane, &value) in row.iter().enumerate() {
                         sums.add_to(
                             lane,
-                            if has_gaps && value.is_nan() { 0.0 } else { term(value) },
+                            select_unpredictable(has_gaps && value.is_nan(), 0.0, term(value)),
                         );
                     }
                     if RANGED {

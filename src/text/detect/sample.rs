@@ -226,7 +226,9 @@ impl<'t, 'a> TableSample<'t, 'a> {
     fn is_clear(&self, column: usize, lines: &Lines, start: usize) -> DetectResult<bool> {
         let (counts, first) = (self.counts[column], self.rows[0].entry(column));
         if counts.numbers > 0 {
-            return Ok(counts.texts() == 0 && first.class != Class::Empty);
+            // A column that opens empty and is seldom filled may be one of remarks.
+            let is_sparse = first.class == Class::Empty && 2 * counts.numbers <= self.rows.len();
+            return Ok(counts.texts() == 0 && !is_sparse);
         }
         // Searching once for each of very many columns would not be linear.
         if self.counts.len() > SEARCHED_FIELDS {
