@@ -49,7 +49,7 @@ impl TableFile {
     pub fn create(destination: &Destination, format: Format) -> Result<Self> {
         if format.is_array() {
             return Err(Failure::Usage(message!(
-                "a table cannot be written as .{}, which is for `map`; \
+                "a table cannot be written as .{}, which holds bare arrays; \
                  use csv, tsv, jsonl, parquet, arrow or table",
                 format.extension()
             )));

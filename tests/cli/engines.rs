@@ -52,6 +52,29 @@ fn opencl_does_the_work_that_the_report_says() {
 }
 
 #[test]
+fn opencl_keeps_row_numbers_unused_text_and_terms_on_the_device() {
+    if !has_opencl() {
+        return;
+    }
+    let labelled = |seed, rows| {
+        let rows = table(seed, rows, 2).replace(' ', ",");
+        String::from_iter(rows.lines().map(|row| format!("2024-01-05 10:00:00,{row},on\n")))
+    };
+    let scratch = Scratch::with(&[
+        ("d/long", &labelled(1, 9000)),
+        ("d/unended", labelled(2, 50).trim_end()),
+        // The host must redo all of this one, since the device takes no comment.
+        ("d/with_comment", &(labelled(3, 5000) + "# paused\n" + &labelled(4, 4000))),
+    ]);
+    let job = "floatmill map d -e '(x - mean(x)) / sd(y) + row' --where 'y > min(y)'";
+    let expected = scratch.run(&format!("{job} --engine cpu")).exits(0);
+    let found = scratch.run(&format!("{job} --parse device --report r.json")).exits(0);
+    assert!(found.bytes == expected.bytes && found.err == expected.err);
+    let rows = &scratch.json("r.json")["rows"];
+    assert_eq!((&rows["parsed_on_device"], &rows["cpu"]), (&9050.into(), &9000.into()));
+}
+
+#[test]
 fn opencl_devices_are_chosen_by_index_or_name() {
     if !has_opencl() {
         return;

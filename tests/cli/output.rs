@@ -85,3 +85,23 @@ fn help_completions_and_the_manual_know_the_flags() {
         assert!(shown(job).contains("transfer"), "{job}");
     }
 }
+
+#[test]
+fn compression_is_refused_for_any_format_but_parquet() {
+    let scratch = Scratch::with(&[("file", "1\n2\n")]);
+    let refused = scratch.run("floatmill map file -o out.arrow --compression zstd");
+    refused.exits(2).says("--compression is for Parquet");
+    assert!(!scratch.path("out.arrow").exists());
+}
+
+#[test]
+fn a_submitted_job_gives_its_merge_the_flags_of_its_outputs() {
+    let job = "stats file -o a.parquet --compression zstd --plot a.svg --log y";
+    let scratch = Scratch::with(&[("file", "1\n2\n")]);
+    let ran = scratch.run(&format!("floatmill submit --shards 1 --work-dir w --dry-run -- {job}"));
+    let scripts = ran.exits(0).out;
+    let (shard, merge) = scripts.split_once(" merge ").unwrap();
+    for flag in ["--compression=zstd", "--log=y"] {
+        assert!(merge.contains(flag) && !shard.contains(flag), "{flag}: {scripts}");
+    }
+}

@@ -85,6 +85,24 @@ const ON_DEVICE: [&str; 2] = [
 ];
 
 #[test]
+fn work_that_threads_share_across_files_changes_no_byte() {
+    let scratch = Scratch::new();
+    for file in 0..40 {
+        scratch.write(format!("long/{file}"), table(file, 5000 - 37 * file as usize, 2));
+        scratch.write(format!("wide/{file}"), table(file, 1 + file as usize % 2, 1500));
+    }
+    for job in [
+        "stats long --by row -s count,mean,sd,last,median",
+        "stats long --by all -s p10,median",
+        "stats wide --by all -s mean,sd,skew,first",
+    ] {
+        let [alone, shared] =
+            [1, 5].map(|threads| scratch.run(&format!("floatmill {job} -j {threads}")).exits(0));
+        assert!(alone.out.lines().count() > 2 && alone.bytes == shared.bytes, "{job}");
+    }
+}
+
+#[test]
 fn opencl_gives_the_same_statistics() {
     if has_opencl() {
         let job = format!("stats d -s {MERGED} --axis y --where 'x < 90'");

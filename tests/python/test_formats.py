@@ -136,6 +136,22 @@ def test_polars_filters_parquet_by_its_statistics(mill):
     assert ends["c1"].to_list() == [0.0, 299_999.0]
 
 
+@pytest.mark.parametrize(
+    ("flag", "codec"),
+    [("", "SNAPPY"), ("--compression none", "UNCOMPRESSED"), ("--compression zstd", "ZSTD")],
+)
+def test_parquet_has_its_codec_and_the_same_bytes_on_any_threads(mill, flag, codec):
+    values = np.random.default_rng(1).normal(size=300_000)
+    mill.save("long", repeating=values.round(1), distinct=values)
+    mill.run(f"map long -o out.parquet -j 4 {flag}")
+    path = mill.folder / "out.parquet"
+    assert path.read_bytes() == mill.run(f"map long --format parquet -j 1 {flag}")
+    assert parquet.read_metadata(path).row_group(1).column(2).compression == codec
+    for table in (parquet.read_table(path), pl.read_parquet(path)):
+        assert_same(table["distinct"].to_numpy(), values)
+        assert_same(table["repeating"].to_numpy(), values.round(1))
+
+
 def test_npy(engine):
     rows = np.concatenate(list(save_files(engine, [10_000, 0, 30]).values()))
     engine.run("map d -o out.npy")
