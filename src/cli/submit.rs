@@ -52,7 +52,7 @@ pub(super) struct SubmitArgs {
     /// Print the scripts and the sbatch commands, and submit nothing
     #[arg(long)]
     dry_run: bool,
-    /// stats, hist, fit or map, and its arguments
+    /// stats, hist, spectrum, fit or map, and its arguments
     #[arg(value_name = "JOB", last = true, required = true)]
     job: Vec<OsString>,
 }
