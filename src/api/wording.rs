@@ -11,7 +11,8 @@ pub(crate) fn as_flag(hint: &Hint) -> String {
         (OptionName::Stats, true) => "-s".to_owned(),
         _ => format!("--{}", hint.option().replace('_', "-")),
     };
-    hint.value().map_or_else(|| flag.clone(), |value| format!("{flag} {}", quoted(value)))
+    let given: Vec<_> = hint.values().map(|value| format!("{flag} {}", quoted(value))).collect();
+    if given.is_empty() { flag } else { given.join(" ") }
 }
 
 fn quoted(value: &str) -> String {
@@ -34,5 +35,11 @@ mod tests {
         let message =
             message!("{} {} {}", OptionName::SkipRows, OptionName::Expr.with("a=c2"), missing);
         assert_eq!(message.worded(as_flag), r"--skip-rows -e a=c2 --missing 'it'\''s $HOME'");
+    }
+
+    #[test]
+    fn a_repeated_option_repeats_its_flag() {
+        let message = message!("{} {}", OptionName::Expr.with("x"), OptionName::Expr.with("y * 2"));
+        assert_eq!(message.worded(as_flag), "-e x -e 'y * 2'");
     }
 }

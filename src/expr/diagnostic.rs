@@ -65,12 +65,11 @@ impl Mistake {
 
 /// The message as printable text, with `HINT_MARK` in the place of each hint.
 fn marked(message: &Message) -> String {
-    // Two wordings differ only at the hints, so nothing that the user typed can pass for one.
-    let (one, other) = (message.worded(|_| "0".into()), message.worded(|_| "1".into()));
-    let letters = one.chars().zip(other.chars());
-    letters
-        .map(|(letter, other)| if letter == other { printable(letter) } else { HINT_MARK })
-        .collect()
+    let mark = |text: Option<&str>| match text {
+        Some(text) => text.chars().map(printable).collect(),
+        None => HINT_MARK.to_string(),
+    };
+    message.texts().map(mark).collect()
 }
 
 /// Replaces a character that must not be shown by one as long in bytes, so that ranges still fit.

@@ -102,12 +102,16 @@ pub(crate) enum OptionName {
 impl OptionName {
     /// A hint to give the option this value, or a placeholder such as `N`.
     pub fn with(self, value: impl Display) -> Hint {
-        Hint { option: self, value: Some(value.to_string()), is_brief: false }
+        Hint { value: Some(value.to_string()), ..self.bare() }
     }
 
     /// A hint that a front end may shorten, if it has a short form of the option.
     pub fn briefly(self) -> Hint {
-        Hint { option: self, value: None, is_brief: true }
+        Hint { is_brief: true, ..self.bare() }
+    }
+
+    fn bare(self) -> Hint {
+        Hint { option: self, value: None, is_brief: false, more_values: Vec::new() }
     }
 }
 
@@ -117,6 +121,9 @@ pub struct Hint {
     pub(crate) option: OptionName,
     value: Option<String>,
     pub(crate) is_brief: bool,
+    /// The values of the option's repeats. They are gathered only while a message is being worded.
+    #[serde(skip)]
+    more_values: Vec<String>,
 }
 
 impl Hint {
@@ -128,6 +135,11 @@ impl Hint {
     /// The value to give it, unquoted. It may be a placeholder, such as `N`.
     pub fn value(&self) -> Option<&str> {
         self.value.as_deref()
+    }
+
+    /// The value, and then that of each repeat of the option.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &str> {
+        self.value.iter().chain(&self.more_values).map(String::as_str)
     }
 }
 
@@ -145,12 +157,36 @@ enum Phrase {
 }
 
 impl Message {
+    /// Hints that give one option several values, with only a space between them, are worded as
+    /// one. A call cannot repeat a keyword as a command line repeats a flag.
     pub fn worded(&self, wording: Wording) -> String {
-        let word = |phrase: &Phrase| match phrase {
-            Phrase::Text(text) => text.clone(),
-            Phrase::Hint(hint) => wording(hint),
-        };
-        self.0.iter().map(word).collect()
+        let (mut worded, mut rest) = (String::new(), &self.0[..]);
+        while let Some(phrase) = rest.split_off_first() {
+            match phrase {
+                Phrase::Text(text) => worded += text,
+                Phrase::Hint(first) => {
+                    let mut hint = first.clone();
+                    while let [Phrase::Text(gap), Phrase::Hint(next), after @ ..] = rest
+                        && gap == " "
+                        && next.option == first.option
+                        && let (Some(_), Some(value)) = (&first.value, &next.value)
+                    {
+                        hint.more_values.push(value.clone());
+                        rest = after;
+                    }
+                    worded += &wording(&hint);
+                }
+            }
+        }
+        worded
+    }
+
+    /// The text between the hints, with `None` in the place of each hint.
+    pub fn texts(&self) -> impl Iterator<Item = Option<&str>> {
+        self.0.iter().map(|phrase| match phrase {
+            Phrase::Text(text) => Some(text.as_str()),
+            Phrase::Hint(_) => None,
+        })
     }
 
     pub fn hints(&self) -> impl Iterator<Item = &Hint> {
@@ -202,7 +238,7 @@ impl From<Hint> for Message {
 
 impl From<OptionName> for Message {
     fn from(option: OptionName) -> Self {
-        Hint { option, value: None, is_brief: false }.into()
+        option.bare().into()
     }
 }
 
@@ -288,5 +324,16 @@ mod tests {
             "'--flat {}' is 0.2; try missing=Some(\"MM\"), or no_header=None"
         );
         assert_eq!(message.hints().map(Hint::option).collect::<Vec<_>>(), ["missing", "no_header"]);
+    }
+
+    #[test]
+    fn only_values_of_one_option_that_stand_together_are_worded_as_one() {
+        let [x, y, z] = ["x", "y", "z"].map(|name| OptionName::Expr.with(name));
+        let as_list: Wording = |hint| format!("{:?}", hint.values().collect::<Vec<_>>());
+        let repeated = message!("{} {} {} {}.", x, y, z, OptionName::By.with("all"));
+        assert_eq!(repeated.worded(as_list), r#"["x", "y", "z"] ["all"]."#);
+        assert_eq!(repeated.hints().count(), 4);
+        let choice = message!("{} or {} {}", x, y, OptionName::Expr);
+        assert_eq!(choice.worded(as_list), r#"["x"] or ["y"] []"#);
     }
 }

@@ -107,12 +107,14 @@ fn bad_value(error: &clap::Error) -> PyErr {
 pub(super) fn as_keyword(hint: &Hint) -> String {
     let keyword = hint.option();
     let is_whole = |value: &str| value.parse().is_ok_and(|it: u64| it.to_string() == value);
-    match hint.value() {
-        Some(value) if (is_whole(value) || value == "N") && hint.option != OptionName::Missing => {
-            format!("{keyword}={value}")
-        }
-        Some(value) => format!("{keyword}={}", quoted(value)),
-        None => {
+    let literal = |value: &str| {
+        let is_number = (is_whole(value) || value == "N") && hint.option != OptionName::Missing;
+        if is_number { value.to_owned() } else { quoted(value) }
+    };
+    match &hint.values().map(literal).collect::<Vec<_>>()[..] {
+        [value] => format!("{keyword}={value}"),
+        values @ [_, ..] => format!("{keyword}=[{}]", values.join(", ")),
+        [] => {
             let mut all = PARSER.get_subcommands().flat_map(options);
             match all.any(|option| option.get_id() == keyword && is_switch(option)) {
                 true => format!("{keyword}=True"),

@@ -157,3 +157,11 @@ def test_the_keyword_that_a_message_names_can_be_pasted(write):
     assert (problem.file, problem.line, problem.hints[0]) == ("a.txt", 2, ("missing", "MM"))
     assert 'missing="MM"' in str(raised.value)
     assert np.isnan(floatmill.loadtxt("a.txt", missing="MM")[1, 1])
+
+
+def test_an_option_that_a_message_repeats_is_one_keyword_with_a_list(write):
+    paths = [write("a.csv", "1.5,2\n3.5,4\n"), write("b.csv", "north,5.5,6\nsouth,7.5,8\n")]
+    with pytest.raises(floatmill.Error) as raised:
+        floatmill.map(paths, "out.csv")
+    assert 'choose by order with expr=["x", "y"], or' in str(raised.value)
+    assert floatmill.map(paths, "out.csv", expr=["x", "y"]).files_ok == 2
