@@ -85,6 +85,11 @@ fn plain_class(text: &[u8]) -> Option<Class> {
     }
 }
 
+/// Whether all of a line is one number whose thousands are parted by spaces.
+pub(super) fn is_spaced_number(line: &[u8]) -> bool {
+    Class::of_spaced(line.trim_ascii()).is_some()
+}
+
 fn number_class(text: &[u8]) -> Option<Class> {
     plain_class(text).or_else(|| {
         let text = number::to_ascii(text)?;

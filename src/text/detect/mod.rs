@@ -78,6 +78,8 @@ pub(crate) struct Findings {
     /// The word of each watched field.
     pub(super) watched_words: Vec<(usize, Vec<u8>)>,
     pub(super) declared_marks: Vec<String>,
+    /// Whether the sampled rows, which blanks split, would also read as one number each.
+    pub(super) may_be_one_column: bool,
     /// Whether the text is one table of a file, and another follows.
     pub(super) is_followed: bool,
 }
@@ -224,6 +226,7 @@ fn find_layout(
     let mut sample = TableSample::take(&mut lines, &table, options)?;
     let mut dialect = columns::dialect(&mut sample, options, out);
     dialect.syntax.line_end = lines.line_end;
+    out.findings.may_be_one_column = sample.may_be_one_column();
     let mut top = top::find(&lines, &table, &sample, &dialect, options, out)?;
     let names = header::apply(&lines, &mut top, &sample, &mut dialect, options, out);
     columns::review(&sample, top.first_row, &mut dialect, out);

@@ -5,6 +5,7 @@
 //! Whenever it gives an answer, the full detection gives the same one.
 
 use super::first_row::RowLooks;
+use crate::text::class::is_spaced_number;
 use crate::text::dialect::Dialect;
 use crate::text::syntax::Separator;
 
@@ -64,6 +65,10 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn rows(&mut self, rows: usize, ends_file: bool) -> Option<Opening> {
         let first = self.row(ends_file).filter(|_| self.has_point)?;
+        // The full detection notes that such rows may be one column.
+        if is_spaced_number(&self.text[..self.at]) {
+            return None;
+        }
         let first_looks = self.looks.replace(RowLooks::default())?;
         for _ in 1..rows {
             if ends_file && self.at == self.text.len() {

@@ -6,7 +6,7 @@
 use super::DetectResult;
 use super::lines::{Lines, WINDOW};
 use super::survey::LineRun;
-use crate::text::class::Class;
+use crate::text::class::{Class, is_spaced_number};
 use crate::text::number::non_finite;
 use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::shape::{ClassedCell, LineShape, SourceLine, entries};
@@ -93,7 +93,7 @@ impl<'t, 'a> TableSample<'t, 'a> {
         sample.count();
         let is_settled = table.is_opening()
             || (arrangement != Arrangement::Padded && sample.is_conclusive(lines, start)?);
-        if !is_settled {
+        if !is_settled || sample.has_spaced_line(lines, start)? {
             sample.extend(lines, start + WINDOW, usize::MAX)?;
             sample.count();
             if sample.counts.iter().take(table.heading).any(|counts| counts.filled() == 0) {
@@ -208,6 +208,21 @@ impl<'t, 'a> TableSample<'t, 'a> {
     /// The rows from the line at `first_row` on.
     pub fn rows_from(&self, first_row: usize) -> &[SampledRow<'a>] {
         &self.rows[self.rows.partition_point(|row| row.index < first_row)..]
+    }
+
+    /// Whether blanks split the rows, although each would also read as one number like `1 200.5`.
+    pub fn may_be_one_column(&self) -> bool {
+        let is_one_number = |row: &SampledRow| is_spaced_number(row.line.text);
+        self.table.separator == Separator::Blank && self.rows.iter().all(is_one_number)
+    }
+
+    /// Whether the table is a single column between tabs, and a line of its window is a number
+    /// like `1 200.5`. A tab is stated for such a column only to have those read.
+    fn has_spaced_line(&self, lines: &Lines, start: usize) -> DetectResult<bool> {
+        if self.counts.len() > 1 || self.table.separator != Separator::Byte(b'\t') {
+            return Ok(false);
+        }
+        Ok(lines.window(start, WINDOW)?.split(|&byte| byte == lines.line_end).any(is_spaced_number))
     }
 
     /// Whether a column has at least `count` different words.

@@ -18,6 +18,7 @@ use crate::text::likeness::Likeness;
 use crate::text::line::Line;
 use crate::text::names::are_format_codes;
 use crate::text::options::ReadOptions;
+use crate::text::review::one_column_remedy;
 use crate::text::rule::{Rule, RuleSubject};
 use crate::text::shape::{ClassedCell, SourceLine};
 use crate::text::split::Quoting;
@@ -233,11 +234,14 @@ pub(super) fn find(
         return Ok(top);
     }
     top.names_below = index;
-    let message = message!(
-        "{text} is skipped but may be a damaged row of this table of {}; {} confirms that it is none",
-        counted(dialect.required as u64, "field"),
-        OptionName::SkipRows.with(line)
-    );
+    let fields = counted(dialect.required as u64, "field");
+    let mut message =
+        message!("{text} is skipped but may be a damaged row of this table of {fields}; ");
+    let rows_are_spaced = out.findings.may_be_one_column;
+    if let Some(remedy) = one_column_remedy(seen[index].text, dialect, options, rows_are_spaced) {
+        message.push(message!("{}; ", remedy));
+    }
+    message.push(message!("{} confirms that it is none", OptionName::SkipRows.with(line)));
     let warning = Problem::warning(ProblemKind::PreambleOrRow, message).at(line);
     match verdict {
         Verdict::RowCount => {

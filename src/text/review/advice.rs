@@ -34,6 +34,8 @@ pub(super) struct Trouble<'a> {
     pub ends_counted_block: bool,
     /// The widths of the first lines of numbers, each with how many lines in turn have it.
     pub widths: &'a [(usize, u64)],
+    /// The remedy, if the line and the rows may be one column that blanks split at its thousands.
+    pub one_column: Option<Message>,
 }
 
 /// All that the rules know of a bad line.
@@ -50,6 +52,7 @@ impl BadLine<'_> {
             && self.line.dialect.arrangement == Arrangement::Lines
             && self.line.is_numeric()
             && self.line.damaged == 0
+            && self.trouble.one_column.is_none()
     }
 
     fn is_short(&self) -> bool {
@@ -190,7 +193,8 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
             };
             let is_row =
                 may_be_row && !trouble.is_overlong && has_bad_cell(line, trouble.line.kind);
-            remedy(*fault, line.text, line.dialect, &[]).filter(|_| is_row)
+            let of_cell = || remedy(*fault, line.text, line.dialect, &[]).filter(|_| is_row);
+            trouble.one_column.clone().or_else(of_cell)
         },
     },
     Rule {

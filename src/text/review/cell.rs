@@ -1,11 +1,12 @@
-//! Advises on one cell that is no number, from its text alone.
+//! Advises on one cell that is not read as the number that it may be.
 
 use crate::problem::{Message, OptionName, message};
 use crate::text::class::{Class, runs_together, starts_with_number};
-use crate::text::dialect::missing_hint;
+use crate::text::dialect::{Dialect, missing_hint};
 use crate::text::number;
+use crate::text::options::{Arrangement, ReadOptions};
 use crate::text::split::{DELIMITERS, unbracket};
-use crate::text::syntax::LineSyntax;
+use crate::text::syntax::{LineSyntax, Separator};
 
 impl LineSyntax {
     /// Advice on the option that is most likely to make a number of `text`, a cell of `line`.
@@ -58,6 +59,30 @@ impl LineSyntax {
             })
         }
     }
+}
+
+/// Advice for a line that blanks split unlike the rows, if it and they may be a single column with
+/// blanks between its thousands. `rows_are_spaced` says that the rows are all like `1 200.5`.
+pub(in crate::text) fn one_column_remedy(
+    line: &[u8],
+    dialect: &Dialect,
+    options: &ReadOptions,
+    rows_are_spaced: bool,
+) -> Option<Message> {
+    let is_open = options.separator.is_none()
+        && dialect.syntax.separator == Separator::Blank
+        && dialect.arrangement == Arrangement::Lines;
+    let text = line.trim_ascii();
+    let class = match Class::of_spaced(text) {
+        Some(class) if rows_are_spaced || dialect.fields.len() == 1 => class,
+        None if rows_are_spaced => Class::of(text, &dialect.syntax.marks),
+        _ => return None,
+    };
+    // An integer is as likely to be a count, or a line that was cut short.
+    (is_open && matches!(class, Class::Fraction(_) | Class::Either(_))).then(|| {
+        let tab = OptionName::Delimiter.with("tab");
+        message!("if blanks part thousands, {} reads each line as one number", tab)
+    })
 }
 
 /// Advice for a real value in a form that is not read, which a missing mark would discard.

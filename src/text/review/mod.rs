@@ -15,7 +15,7 @@ mod report;
 #[cfg(test)]
 pub(super) use self::advice::ADVICE;
 use self::advice::Trouble;
-pub(super) use self::cell::{negative_in_accounts, unread_number};
+pub(super) use self::cell::{negative_in_accounts, one_column_remedy, unread_number};
 pub(crate) use self::ending::cut_short_warning;
 use self::gap::{Gap, NotedLine, Tally};
 use super::block::BlockNotes;
@@ -326,6 +326,12 @@ impl Judge {
             has_text_below: self.gap.footer().count > 0,
             ends_counted_block: self.ends_counted_block(first),
             widths: &self.widths,
+            one_column: one_column_remedy(
+                first.text,
+                file.dialect,
+                file.options,
+                self.findings.may_be_one_column,
+            ),
         };
         Err(trouble.error(&mut self.findings.why))
     }

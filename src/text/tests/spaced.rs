@@ -56,6 +56,37 @@ fn a_doubt_names_an_option_for_each_reading() {
     }
 }
 
+#[test]
+fn a_single_column_with_points_is_read_by_the_first_option_named() {
+    let rng = &mut Rng::with_seed(1);
+    for _ in 0..2000 {
+        let (mut text, mut column) = (String::from(rng.choice(["", "v\n"]).unwrap()), Vec::new());
+        // Runs of each sort put the first change anywhere in the sample, and past it.
+        let sorts = rng.choice([[2..4, 4..7], [4..7, 2..4]]).unwrap();
+        for digits in sorts.into_iter().cycle().take(rng.usize(2..5)) {
+            for _ in 0..rng.choice([1, 1, 2, 3, 5, 12]).unwrap() {
+                let digits = rng.usize(digits.clone());
+                let (cell, value) = grouped_number(rng, digits, " ", Some('.'));
+                text += &(cell + "\n");
+                column.push(value.to_bits());
+            }
+        }
+        let problem = match read(&text, "") {
+            Ok(reading) => problems(&reading, Severity::Warning).first().copied().cloned(),
+            Err(error) => Some(error),
+        };
+        let flag = problem.as_ref().and_then(first_flag).unwrap_or_default();
+        let found = read(&text, &flag).map(|reading| reading.columns);
+        assert!(found == Ok(vec![column]), "{text}\n{problem:?}");
+    }
+}
+
+#[test]
+fn a_short_row_among_rows_that_are_no_spaced_numbers_is_padded() {
+    let error = read("t v\n1 200.5\n2 30.5\n3.5\n4 400.5\n", "").unwrap_err();
+    assert_eq!(first_flag(&error).unwrap(), "--pad");
+}
+
 /// A number with `space` between its thousands, and its value.
 fn grouped_number(rng: &mut Rng, digits: usize, space: &str, mark: Option<char>) -> (String, f64) {
     let mut text = String::from(if rng.u8(..5) == 0 { "-" } else { "" });
