@@ -24,8 +24,8 @@ pub(in crate::text) struct MarkVotes {
     is_between_commas: bool,
 }
 
-fn majority([points, commas]: [usize; 2]) -> Option<u8> {
-    Some(if commas > points { b',' } else { b'.' })
+fn majority([points, commas]: [usize; 2]) -> u8 {
+    if commas > points { b',' } else { b'.' }
 }
 
 type DecimalRule = Rule<fn(&MarkVotes) -> Option<u8>>;
@@ -36,7 +36,7 @@ pub(super) const DECIMAL_MARK: &[DecimalRule] = &[
         says: "one number like 1,5 does not outvote a column of numbers like 1.234",
         example: ("a;b\n1.234;1\n2.345;2\n1,5;3\n", "fails decimal_comma"),
         apply: |votes| match (votes.sure, votes.unsure) {
-            ([0, 1], [points @ (1..), 0]) => majority([points, 1]),
+            ([0, 1], [points @ (1..), 0]) => Some(majority([points, 1])),
             _ => None,
         },
     },
@@ -44,7 +44,7 @@ pub(super) const DECIMAL_MARK: &[DecimalRule] = &[
         name: "sure-marks",
         says: "the decimal mark is that of most numbers which can be read in only one way",
         example: ("a;b\n1.234,5;1.000\n", "a: 1234.5 | b: 1000"),
-        apply: |votes| majority(votes.sure).filter(|_| votes.sure != [0, 0]),
+        apply: |votes| (votes.sure != [0, 0]).then(|| majority(votes.sure)),
     },
     Rule {
         name: "point-between-commas",
@@ -56,7 +56,7 @@ pub(super) const DECIMAL_MARK: &[DecimalRule] = &[
         name: "unsure-marks",
         says: "where no number shows otherwise, 1,234 and 1.234 are fractions",
         example: ("a;b\n1,234;5\n", "a: 1.234 | b: 5"),
-        apply: |votes| majority(votes.unsure),
+        apply: |votes| Some(majority(votes.unsure)),
     },
 ];
 
@@ -145,7 +145,6 @@ pub(super) fn dialect(
         return dialect;
     }
     let (sample, mut kinds) = (&*sample, Vec::with_capacity(sample.counts.len()));
-    let mut has_warned = false;
     for (index, &counts) in sample.counts.iter().enumerate() {
         let column = SampledColumn { sample, index, counts, before: kinds.last().copied() };
         let why = &mut out.findings.why;
@@ -159,6 +158,25 @@ pub(super) fn dialect(
             }
         }
     }
+    report_text_columns(sample, &kinds, &dialect.syntax, &mut out.problems);
+    let first = sample.counts[0];
+    dialect.dated = kinds[0] == FieldKind::Text
+        && first.stamps >= first.texts().div_ceil(2).max(1)
+        && has_words_at_ends_only(sample, |class| class == Class::Stamp);
+    let mut later = kinds.iter().zip(&sample.counts).skip(1);
+    dialect.labelled = later.any(|(&kind, counts)| kind == FieldKind::Text && counts.words > 0);
+    dialect.set_fields(kinds);
+    dialect
+}
+
+/// Notes the columns that hold settings, and warns of the first other one whose numbers are lost.
+fn report_text_columns(
+    sample: &TableSample,
+    kinds: &[FieldKind],
+    syntax: &LineSyntax,
+    problems: &mut Vec<Problem>,
+) {
+    let mut has_warned = false;
     for (index, &counts) in
         sample.counts.iter().enumerate().filter(|it| kinds[it.0] == FieldKind::Text)
     {
@@ -169,20 +187,12 @@ pub(super) fn dialect(
                 "fields {index} and {} hold settings beside the first rows, and are left out",
                 index + 1
             );
-            out.problems.push(Problem::note(ProblemKind::Metadata, message));
-        } else if !has_warned && let Some(warning) = column.lost_numbers(&dialect.syntax) {
-            out.problems.push(warning);
+            problems.push(Problem::note(ProblemKind::Metadata, message));
+        } else if !has_warned && let Some(warning) = column.lost_numbers(syntax) {
+            problems.push(warning);
             has_warned = true;
         }
     }
-    let first = sample.counts[0];
-    dialect.dated = kinds[0] == FieldKind::Text
-        && first.stamps >= first.texts().div_ceil(2).max(1)
-        && has_words_at_ends_only(sample, |class| class == Class::Stamp);
-    let mut later = kinds.iter().zip(&sample.counts).skip(1);
-    dialect.labelled = later.any(|(&kind, counts)| kind == FieldKind::Text && counts.words > 0);
-    dialect.set_fields(kinds);
-    dialect
 }
 
 fn syntax(sample: &mut TableSample, options: &ReadOptions, out: &mut Conclusions) -> LineSyntax {

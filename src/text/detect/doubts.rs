@@ -3,9 +3,9 @@
 //! Nothing here changes how a file is read. Each warning says which reading was chosen, and names
 //! the option that confirms it or chooses the other. Every rule is tried, not only the first.
 
-use super::declared::declares_blocks;
 use super::lines::{Lines, WINDOW};
 use super::sample::{SampledRow, TableSample};
+use super::tecplot::declares_blocks;
 use super::top::Top;
 use super::{Conclusions, DetectResult};
 use crate::data::FieldKind;
@@ -49,8 +49,10 @@ pub(super) const DOUBTS: &[DoubtRule] = &[
         says: "rows like 2,5 may be one number or two",
         example: ("0,125\n2,5\n", "c1: 0 2 | c2: 125 5; warns decimal_comma"),
         apply: |table| {
-            let is_open = table.options.decimal.is_none() && table.options.separator.is_none();
-            let message = is_open.then(|| table.comma_is_delimiter_or_not())??;
+            if table.options.decimal.is_some() || table.options.separator.is_some() {
+                return None;
+            }
+            let message = table.comma_is_delimiter_or_not()?;
             Some(table.warning(ProblemKind::DecimalCommaOrDelimiter, message))
         },
     },
@@ -59,8 +61,10 @@ pub(super) const DOUBTS: &[DoubtRule] = &[
         says: "numbers that are all like 1,234 may be fractions or thousands",
         example: ("a\tb\n1,234\t5\n", "a: 1.234 | b: 5; warns decimal_comma"),
         apply: |table| {
-            let message =
-                table.options.decimal.is_none().then(|| table.comma_is_decimal_or_not())??;
+            if table.options.decimal.is_some() {
+                return None;
+            }
+            let message = table.comma_is_decimal_or_not()?;
             Some(table.warning(ProblemKind::DecimalCommaOrThousands, message))
         },
     },
@@ -351,8 +355,10 @@ impl<'a> SampledTable<'_, 'a> {
     fn failed_readings(&self) -> Option<Problem> {
         let mut above = self.above.iter().rev().filter(|line| line.comment.is_none());
         let (lower, upper) = (above.next()?, above.next()?);
-        let repeated = (upper.text == lower.text).then_some(lower.text)?;
-        let filler = Likeness::of(repeated, self.dialect).filler()?;
+        if upper.text != lower.text {
+            return None;
+        }
+        let filler = Likeness::of(lower.text, self.dialect).filler()?;
         let message = message!(
             "{} repeats above the rows and is skipped, but may be a failed reading; \
              {} reads it as missing, {} confirms that it is none",

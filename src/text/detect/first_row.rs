@@ -5,17 +5,18 @@
 
 use super::doubts::SampledTable;
 use super::lines::{Lines, WINDOW};
+use super::row_count::RowCount;
 use super::sample::{SampledRow, TableSample};
 use super::top::Top;
 use super::{Conclusions, DetectResult};
 use crate::data::FieldKind;
-use crate::problem::{OptionName, Problem, ProblemKind, message};
+use crate::problem::{OptionName, ProblemKind, message};
 use crate::text::class::Class;
 use crate::text::dialect::{Dialect, excerpt};
 use crate::text::number::{self, digits, unsigned};
 use crate::text::options::ReadOptions;
 use crate::text::rule::{Rule, RuleSubject};
-use crate::text::shape::{ClassedCell, SourceLine};
+use crate::text::shape::ClassedCell;
 
 /// A first row is held against at least the first and at most the second of these many rows.
 const FEWEST_ROWS: usize = 4;
@@ -173,49 +174,12 @@ pub(super) fn warn<'a>(
 
 fn looks(row: &SampledRow) -> RowLooks {
     let mut looks = RowLooks::default();
-    for (column, entry) in row.entries.iter().enumerate().take(u64::BITS as usize) {
+    for (column, entry) in row.entries.iter().enumerate().take(RowLooks::COLUMNS) {
         if entry.class.is_number() {
             looks.add(column, entry.text);
         }
     }
     looks
-}
-
-/// A line whose integers may count the rows. Only the end of the file can tell.
-#[derive(Clone, Debug, PartialEq)]
-pub(in crate::text) struct RowCount {
-    integers: Vec<u64>,
-    /// Whether the line is itself read as a row.
-    is_row: bool,
-    /// The warning if it was treated wrongly.
-    warning: Problem,
-}
-
-impl RowCount {
-    fn of(line: &SourceLine, is_row: bool, warning: Problem) -> Self {
-        let words = line.text.split(|byte| byte.is_ascii_whitespace() || b",;|".contains(byte));
-        let integers = words.filter_map(|word| str::from_utf8(word).ok()?.parse().ok());
-        Self { integers: integers.take(3).collect(), is_row, warning }
-    }
-
-    pub(super) fn skipped(line: &SourceLine, warning: Problem) -> Self {
-        Self::of(line, false, warning)
-    }
-
-    fn read(line: &SourceLine, warning: Problem) -> Self {
-        Self::of(line, true, warning)
-    }
-
-    /// Whether the line is no row, and counts so many.
-    pub fn heads(&self, rows: u64) -> bool {
-        !self.is_row && self.integers.contains(&rows)
-    }
-
-    /// The warning, if the file's `rows` call for it.
-    pub fn verdict(self, rows: u64) -> Option<Problem> {
-        let counts_rows = self.integers.contains(&rows.saturating_sub(self.is_row.into()));
-        (counts_rows == self.is_row).then_some(self.warning)
-    }
 }
 
 impl SampledTable<'_, '_> {
@@ -300,9 +264,9 @@ impl SampledTable<'_, '_> {
 
     /// Whether a row is like wavelengths above spectra: in order, and unlike the rows below.
     fn is_axis(&self) -> bool {
-        let (first, rest) = (&self.rows[0], &self.rows[1..]);
         /// So many numbers are seldom in order by chance.
         const LONG: usize = 8;
+        let (first, rest) = (&self.rows[0], &self.rows[1..]);
         let Dialect { dated, ref fields, .. } = *self.dialect;
         let labelled = fields[0].kind == FieldKind::Text;
         if dated

@@ -6,37 +6,43 @@
 //! | Step | Question |
 //! |---|---|
 //! | `survey` | Which lines are the table, and what separates their fields? |
-//! | `declared` | Does the file say that its rows are wrapped, or which value is missing? |
+//! | `other_options` | Are the rows wrapped, or split in some rarer way? |
 //! | `columns` | What is the decimal mark, and what does each column of the `sample` hold? |
 //! | `top` | Which line is the first row? |
 //! | `header` | Which line has the names? |
+//! | `missing` | Does the file say which value is missing? |
 //! | `preamble`, `first_row`, `doubts` | Could the file be read in another way? |
 //!
 //! They all see the head through `lines`. `opening` is a shortcut past them for files whose rows are
-//! plain numbers, and `tableless` handles files without rows.
+//! plain numbers, and `tableless` handles files without rows. `row_count` and `tecplot` read lines
+//! that say how many rows there are, which only the end of the file can confirm.
 
 mod columns;
-mod declared;
 mod doubts;
 mod first_row;
 mod header;
 mod lines;
+mod missing;
 mod opening;
+mod other_options;
 mod preamble;
+mod row_count;
 mod sample;
 mod survey;
 mod tableless;
+mod tecplot;
 mod top;
 
 use std::sync::Arc;
 
-use self::declared::Mesh;
-pub(super) use self::declared::{declared_mark, declares_blocks};
-use self::first_row::RowCount;
 use self::lines::Lines;
+pub(super) use self::missing::declared_mark;
 use self::opening::{NoOpening, OPENING_ROWS, Opening};
+use self::row_count::RowCount;
 use self::sample::TableSample;
 use self::survey::SETTLING_ROWS;
+use self::tecplot::Mesh;
+pub(super) use self::tecplot::declares_blocks;
 use super::dialect::Dialect;
 use super::marks::Marks;
 use super::names::UnitLine;
@@ -168,11 +174,11 @@ impl Detector {
     }
 
     pub(super) fn detect_in_full(&mut self, head: &[u8], whole: bool) -> Detection {
-        let mut outcome = Conclusions::default();
-        outcome.findings.why = Why::new(self.options.explains);
-        match find_layout(head, whole, &self.options, &mut outcome) {
+        let mut out = Conclusions::default();
+        out.findings.why = Why::new(self.options.explains);
+        match find_layout(head, whole, &self.options, &mut out) {
             Ok((dialect, (data_start, lines_before))) => {
-                let Conclusions { problems, findings } = outcome;
+                let Conclusions { problems, findings } = out;
                 let findings = (findings != Findings::default()).then(|| Box::new(findings));
                 let dialect = self.share(dialect, None);
                 Detection::Found(Head { dialect, data_start, lines_before, problems, findings })
@@ -220,7 +226,7 @@ fn find_layout(
     let Some(table) = survey::find_table(&mut lines, stated.as_ref(), options, why)? else {
         return tableless::layout(&lines, stated, options);
     };
-    if let Some(amended) = declared::other_options(&lines, &table, options, why) {
+    if let Some(amended) = other_options::find(&lines, &table, options, why) {
         return find_layout(head, whole, &amended, out);
     }
     let mut sample = TableSample::take(&mut lines, &table, options)?;
@@ -232,7 +238,7 @@ fn find_layout(
     columns::review(&sample, top.first_row, &mut dialect, out);
     let start =
         lines.seen().get(top.first_row).map_or(lines.position(), |line| (line.start, line.number));
-    if let Some(amended) = declared::apply_marks(&head[..start.0], &mut dialect, options, out) {
+    if let Some(amended) = missing::apply_marks(&head[..start.0], &mut dialect, options, out) {
         let why = std::mem::take(&mut out.findings.why);
         *out =
             Conclusions { findings: Findings { why, ..Findings::default() }, problems: Vec::new() };
@@ -253,8 +259,8 @@ pub(super) fn all_rules() -> Vec<(&'static str, Vec<super::rule::Rule<()>>)> {
     vec![
         ("table", described(survey::TABLE)),
         ("separator", described(survey::SEPARATOR)),
-        ("declarations", described(declared::OTHER_OPTIONS)),
-        ("missing marks", described(declared::MISSING_MARK)),
+        ("declarations", described(other_options::OTHER_OPTIONS)),
+        ("missing marks", described(missing::MISSING_MARK)),
         ("decimal mark", described(columns::DECIMAL_MARK)),
         ("columns", described(columns::COLUMN_KIND)),
         ("above the rows", described(top::ABOVE_THE_ROWS)),

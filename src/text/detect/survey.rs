@@ -210,6 +210,7 @@ impl LineRun {
     }
 
     /// The one of two runs that is more like the table. `self` starts no later than `later`.
+    /// It also says whether that is `later`.
     fn or_later(self, later: Self, are_adjacent: bool) -> (Self, bool) {
         let rivals = Rivals { earlier: &self, later: &later, are_adjacent };
         let (rule, is_later) =
@@ -281,14 +282,20 @@ impl SeparatorRuns {
         self.heading = fields;
     }
 
-    fn add_line(&mut self, index: usize, line: &SourceLine, shape: LineShape, rows: Arrangement) {
-        let continues = |run: &&LineRun| match rows {
+    fn add_line(
+        &mut self,
+        index: usize,
+        line: &SourceLine,
+        shape: LineShape,
+        arrangement: Arrangement,
+    ) {
+        let continues = |run: &&LineRun| match arrangement {
             Arrangement::Lines => run.shape.matches(&shape, &self.separator),
             Arrangement::Padded => run.shape.word_first == shape.word_first && !shape.is_setting,
             Arrangement::Flat | Arrangement::Wrapped(_) => true,
         };
         let continued = self.current.as_ref().filter(continues);
-        if shape.values == 0 || (rows.ignores_lines() && shape.words > 0) {
+        if shape.values == 0 || (arrangement.ignores_lines() && shape.words > 0) {
             let is_label_alone = shape.filled < shape.fields
                 && continued.is_some_and(|run| run.shape.words == shape.words);
             let cells = LineCells::new(line.text, &self.separator, false).map(|cell| cell.text);
@@ -319,7 +326,7 @@ impl SeparatorRuns {
             word_first: true,
             straddles: false,
             spaces: InnerSpaces::Absent,
-            opens_file: shape.has_point && rows != Arrangement::Padded,
+            opens_file: shape.has_point && arrangement != Arrangement::Padded,
             settled: false,
             won_by: None,
         });
@@ -337,10 +344,10 @@ impl SeparatorRuns {
         run.weight += weight(&shape, &self.separator);
         run.rows += 1;
         run.last = index;
-        if rows != Arrangement::Padded || shape.filled >= run.shape.filled {
+        if arrangement != Arrangement::Padded || shape.filled >= run.shape.filled {
             run.shape = shape;
         }
-        if rows == Arrangement::Padded && !self.separator.is_blank() {
+        if arrangement == Arrangement::Padded && !self.separator.is_blank() {
             run.shape.fields = run.shape.fields.max(run.heading);
         }
         self.bare_lines += usize::from(shape.is_bare());
@@ -439,8 +446,24 @@ pub(super) fn find_table(
         index += 1;
     }
     candidates.iter_mut().for_each(SeparatorRuns::close);
-    let mut runs = candidates.into_iter().filter_map(|candidate| candidate.best);
-    let Some(mut table) = runs.next() else { return Ok(None) };
+    let runs = candidates.into_iter().filter_map(|candidate| candidate.best);
+    let Some((table, split_by)) = choose(runs) else { return Ok(None) };
+    let is_expected = stated.is_some() || options.header.is_some();
+    if !is_expected && table.is_incidental(lines.seen()) {
+        return Ok(None);
+    }
+    let unopposed = named(TABLE, if table.settled { "long-run" } else { "most-like-data" });
+    let subject = RuleSubject::Line(lines.seen()[table.first].number);
+    why.record(table.won_by.unwrap_or(unopposed), subject);
+    if stated.is_none() {
+        why.record(split_by, RuleSubject::File);
+    }
+    Ok(Some(table))
+}
+
+/// The best of the separators' best runs, and the rule that chose its separator.
+fn choose(mut runs: impl Iterator<Item = LineRun>) -> Option<(LineRun, &'static SeparatorRule)> {
+    let mut table = runs.next()?;
     let mut split_by = named(SEPARATOR, "best-fit");
     for run in runs {
         if table.overlaps(&run) {
@@ -457,19 +480,10 @@ pub(super) fn find_table(
             table = run.or_later(table, false).0;
         }
     }
-    let is_expected = stated.is_some() || options.header.is_some();
-    if !is_expected && table.is_incidental(lines.seen()) {
-        return Ok(None);
-    }
-    let unopposed = named(TABLE, if table.settled { "long-run" } else { "most-like-data" });
-    let subject = RuleSubject::Line(lines.seen()[table.first].number);
-    why.record(table.won_by.unwrap_or(unopposed), subject);
-    if stated.is_none() {
-        why.record(split_by, RuleSubject::File);
-    }
-    Ok(Some(table))
+    Some((table, split_by))
 }
 
+/// Whether a candidate's separator is worth trying on a line.
 fn may_split(line: &[u8], candidate: &SeparatorRuns, options: &ReadOptions) -> bool {
     let has = |byte| memchr::memchr(byte, line).is_some();
     match candidate.separator {

@@ -4,9 +4,9 @@
 //! that line is. No valid row is left above the start without a warning, and a line that may be a
 //! damaged row becomes an error or draws a warning.
 
-use super::declared::declared_mark;
-use super::first_row::RowCount;
 use super::lines::Lines;
+use super::missing::declared_mark;
+use super::row_count::RowCount;
 use super::sample::TableSample;
 use super::survey::LineRun;
 use super::{Conclusions, DetectResult, Detection};
@@ -19,7 +19,7 @@ use crate::text::line::Line;
 use crate::text::names::are_format_codes;
 use crate::text::options::ReadOptions;
 use crate::text::review::one_column_remedy;
-use crate::text::rule::{Rule, RuleSubject};
+use crate::text::rule::{Rule, RuleSubject, Why};
 use crate::text::shape::{ClassedCell, SourceLine};
 use crate::text::split::Quoting;
 use crate::text::syntax::Separator;
@@ -192,30 +192,9 @@ pub(super) fn find(
     out: &mut Conclusions,
 ) -> DetectResult<Top> {
     let seen = lines.seen();
-    let (mut first_row, column_numbers) = first_valid_row(seen, table, dialect);
-    let mut stop = None;
-    for index in (0..first_row).rev() {
-        let line = &seen[index];
-        match dialect.read_line(line.text, &mut Vec::new()) {
-            Line::Blank | Line::Empty | Line::Comment => continue,
-            Line::Rejected(_) if line.comment.is_none() => {
-                let above = features(&seen[..=index], table, sample, dialect);
-                let subject = RuleSubject::Line(line.number);
-                let verdict = out.findings.why.decide(ABOVE_THE_ROWS, subject, |rule| rule(&above));
-                let is_bad_row = match options.header {
-                    Some(true) => false,
-                    Some(false) => !matches!(verdict, Some(Verdict::Text | Verdict::RowCount)),
-                    None => verdict == Some(Verdict::BadRow),
-                };
-                if !is_bad_row {
-                    stop = verdict.map(|verdict| (index, verdict));
-                    break;
-                }
-            }
-            _ => {}
-        }
-        first_row = index;
-    }
+    let why = &mut out.findings.why;
+    let (first_valid, column_numbers) = first_valid_row(seen, table, dialect);
+    let (first_row, stop) = climb(&seen[..first_valid], table, sample, dialect, options, why);
     refuse_broken_quotes(&seen[..=first_row], dialect)?;
 
     let mut top = Top { first_row, numeric_names: None, names_below: first_row, column_numbers };
@@ -250,6 +229,40 @@ pub(super) fn find(
         _ => out.problems.push(warning),
     }
     Ok(top)
+}
+
+/// Climbs through the lines above the first valid row. It gives the index at which reading starts,
+/// and the line that stopped it with what that is taken for.
+fn climb(
+    seen: &[SourceLine],
+    table: &LineRun,
+    sample: &TableSample,
+    dialect: &Dialect,
+    options: &ReadOptions,
+    why: &mut Why,
+) -> (usize, Option<(usize, Verdict)>) {
+    let mut first_row = seen.len();
+    for (index, line) in seen.iter().enumerate().rev() {
+        match dialect.read_line(line.text, &mut Vec::new()) {
+            Line::Blank | Line::Empty | Line::Comment => continue,
+            Line::Rejected(_) if line.comment.is_none() => {
+                let above = features(&seen[..=index], table, sample, dialect);
+                let subject = RuleSubject::Line(line.number);
+                let verdict = why.decide(ABOVE_THE_ROWS, subject, |rule| rule(&above));
+                let is_bad_row = match options.header {
+                    Some(true) => false,
+                    Some(false) => !matches!(verdict, Some(Verdict::Text | Verdict::RowCount)),
+                    None => verdict == Some(Verdict::BadRow),
+                };
+                if !is_bad_row {
+                    return (first_row, verdict.map(|verdict| (index, verdict)));
+                }
+            }
+            _ => {}
+        }
+        first_row = index;
+    }
+    (first_row, None)
 }
 
 /// The features of the last of `lines`.
@@ -288,7 +301,7 @@ fn features<'a>(
 /// The first line that reads as a row, and one before it that only numbers the columns.
 ///
 /// Above the run a row must hold a number, since a title padded with delimiters looks like a row of
-/// missing values. The climb in [`find`] picks up such rows.
+/// missing values. The [`climb`] picks up such rows.
 fn first_valid_row(
     seen: &[SourceLine],
     table: &LineRun,

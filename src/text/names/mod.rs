@@ -335,10 +335,10 @@ fn unenclosed(text: &[u8]) -> &[u8] {
         return text;
     };
     // In `(s) (V)` the first bracket closes early, and `(mV)` is a unit.
-    let mut depth = 0_usize;
+    let mut depth = 0_isize;
     let closes_early = inner.iter().any(|byte| {
-        depth += usize::from(b"([".contains(byte));
-        b")]".contains(byte) && depth.checked_sub(1).map(|less| depth = less).is_none()
+        depth += isize::from(b"([".contains(byte)) - isize::from(b")]".contains(byte));
+        depth < 0
     });
     let is_list = inner.iter().any(|byte| b"\" ,\t".contains(byte));
     if is_list && !closes_early { inner } else { text }
@@ -356,11 +356,11 @@ pub(super) fn unique_names(names: &[&[u8]]) -> Vec<Option<String>> {
         if given.len() < names.len() && !name.is_empty() {
             let count = uses.entry(name).or_default();
             *count += 1;
-            while *count > 1 && {
+            if *count > 1 {
+                while given.contains(&*format!("{name}_{count}")) {
+                    *count += 1;
+                }
                 unique = format!("{name}_{count}");
-                given.contains(&*unique)
-            } {
-                *count += 1;
             }
         }
         unique_names.push((!unique.is_empty()).then_some(unique));
