@@ -132,11 +132,12 @@ impl Gap {
         self.errors
     }
 
-    /// The lines that are errors if the file ends here, and those that are then its footer.
+    /// The lines that are errors if the file ends here.
     pub fn errors_at_end(&self) -> &Tally {
         &self.errors
     }
 
+    /// The lines that are the footer if the file ends here.
     pub fn footer(&self) -> &Tally {
         &self.text
     }

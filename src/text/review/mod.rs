@@ -3,10 +3,11 @@
 //! That depends on what follows them, so blocks only note such lines, and a [`Judge`] goes through
 //! the notes in file order. It collects the lines between two rows in a `gap`, and shows every line
 //! to a `TableFinder`. After a bad line it reads on for a while, because the rest of the file shows
-//! which option would help: `advice` chooses that, and asks `cell` about a single value. `report`
-//! words the rest, and `ending` checks the file's last number.
+//! which option would help: `advice` chooses that, `cause` words the fault, and `cell` advises on a
+//! single value. `report` words the rest, and `ending` checks the file's last number.
 
 mod advice;
+mod cause;
 mod cell;
 mod ending;
 mod gap;

@@ -1,7 +1,8 @@
 //! Words what a [`Judge`] has found.
 
+use super::cause::{cause_and_remedy, why_skipped};
 use super::gap::NotedLine;
-use super::{Judge, Reviewed, TABLES_SHOWN, advice};
+use super::{Judge, Reviewed, TABLES_SHOWN};
 use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::text::detect::Findings;
 use crate::text::dialect::{counted, excerpt, missing_hint};
@@ -69,6 +70,7 @@ impl Judge {
             || self.doubtful_rows.count + self.doubtful_comments.count > 0
         {
             self.report_lines(file, &mut problems);
+            self.report_joined_tables(&mut problems);
             self.report_footer(file, &mut problems);
         }
         let cut_short = self.cut_short.take().filter(|_| self.gap.is_empty());
@@ -133,28 +135,32 @@ impl Judge {
         let lines = |count| counted(count, "line");
         self.bad.append(self.gap.errors_at_end().clone());
         problems.extend(self.bad.report(|count, first| {
-            let cause = advice::why_skipped(first, file);
+            let cause = why_skipped(first, file);
             let message =
                 message!("skipped {} that could not be read, first: {}", lines(count), cause);
             Problem::warning(ProblemKind::SkippedLines, message)
         }));
         problems.extend(self.doubtful_comments.report(|count, first| {
-            let cause = advice::cause_and_remedy(first.text, file, &[]);
+            let cause = cause_and_remedy(first.text, file, &[]);
             let (lines, first) = (lines(count), excerpt(first.text));
             let message =
                 message!("{lines} read as comments could be rows, first {first}: {}", cause);
             Problem::warning(ProblemKind::CommentOrRow, message)
         }));
         problems.extend(self.doubtful_rows.report(|count, first| {
-            let cause = advice::cause_and_remedy(first.text, file, &self.findings.watched_words);
+            let cause = cause_and_remedy(first.text, file, &self.findings.watched_words);
             Problem::warning(ProblemKind::TextColumn, message!("in {}, {}", lines(count), cause))
         }));
-        let each = OptionName::Table.with("all");
         problems.extend(self.doubtful_titles.report(|_, first| {
             let first = excerpt(first.text);
             let message = format!("{first} was passed over as a title but may be a damaged row");
             Problem::warning(ProblemKind::TitleOrRow, message)
         }));
+    }
+
+    /// Reports on the tables that were read as one.
+    fn report_joined_tables(&self, problems: &mut Vec<Problem>) {
+        let each = OptionName::Table.with("all");
         let alike = self.tables.unlike.map_or(self.tables.count, |(_, before)| before);
         if let Some(line) = self.tables.renamed {
             let message = message!(
@@ -173,7 +179,7 @@ impl Judge {
             problems.push(Problem::note(ProblemKind::RepeatedHeader, message).at(line));
         } else {
             problems.extend(self.repeated_headers.report(|count, _| {
-                let message = format!("skipped {} repeating the header", lines(count));
+                let message = format!("skipped {} repeating the header", counted(count, "line"));
                 Problem::note(ProblemKind::RepeatedHeader, message)
             }));
         }
