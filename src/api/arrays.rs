@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use arrow_array::RecordBatch;
 
-use super::validate::{CheckedJob, refuse};
+use super::validate::CheckedJob;
 use crate::data::{ColumnView, Precision, ScalarType, Value};
 use crate::engine::{Outputs, RowForm};
 use crate::output::{ArrayForm, AtomicFile, Heading, MapWriter, TableBuilder, TableSink};
 use crate::pipeline::{Consumer, FileResult, Rows, Run};
-use crate::problem::{OptionName, Result, message};
+use crate::problem::{OptionName, Result, message, refuse};
 use crate::task::Map;
 
 pub(crate) struct NumberArray {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 
-use super::validate::{CheckedJob, refuse};
+use super::validate::CheckedJob;
 use crate::data::Value;
 use crate::engine::{Outputs, RowForm};
 use crate::escape::printable;
@@ -17,7 +17,7 @@ use crate::output::{
     terminal_width,
 };
 use crate::pipeline::{FileResult, Rows, Run};
-use crate::problem::{OptionName, Result, Wording, message};
+use crate::problem::{OptionName, Result, Wording, message, refuse};
 use crate::spec::{Format, OutputOptions};
 use crate::spool::Spool;
 use crate::task::{

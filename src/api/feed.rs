@@ -1,10 +1,9 @@
 //! Where a command gets its files' results from: the files, a state, or the states of shards.
 
-use super::validate::refuse;
 use crate::engine::Outputs;
 use crate::output::Destination;
 use crate::pipeline::{Consumer, Plan, Run};
-use crate::problem::Result;
+use crate::problem::{Result, refuse};
 use crate::spec::{Format, MergeOptions, Spec};
 use crate::task::Task;
 

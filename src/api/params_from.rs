@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::validate::refuse;
 use crate::engine::{Outputs, RowForm};
 use crate::escape::path_text;
 use crate::pipeline::{FileResult, Plan, Rows, Run};
-use crate::problem::{OptionName, Result, message};
+use crate::problem::{OptionName, Result, message, refuse};
 use crate::spec::{Engine, Format, Io};
 
 /// The name and the value of each parameter, which is a field that has a standard error.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::validate::{outputs, refuse};
+use super::validate::outputs;
 use super::{Host, params_from};
 use crate::budget::Budget;
 use crate::data::{Decimal, Precision};
@@ -12,7 +12,7 @@ use crate::engine::{Outputs, RowForm, Segments, Transform};
 use crate::escape::path_text;
 use crate::expr::Expressions;
 use crate::pipeline::{EngineSettings, FileResult, Plan, Rows, Run};
-use crate::problem::{Failure, OptionName, Result, message};
+use crate::problem::{Failure, OptionName, Result, message, refuse};
 use crate::reduce::Sampling;
 use crate::reduce::spectrum::Window;
 use crate::source::{

@@ -11,7 +11,7 @@ use crate::escape::path_text;
 use crate::expr::KeySource;
 use crate::output::{ArrayForm, Destination};
 use crate::pipeline::{Plan, Run};
-use crate::problem::{Failure, Message, OptionName, Result, message};
+use crate::problem::{OptionName, Result, message, refuse};
 use crate::spec::{CommandOptions, ComputeOptions, FilePath, Format, OutputOptions, Spec};
 use crate::task::{FitRequest, HistRequest, SpectrumRequest, StatsRequest, Task, row_labels};
 
@@ -112,10 +112,6 @@ fn add_keys(
         }
         _ => task.key_sources(),
     };
-}
-
-pub(super) fn refuse<T>(cause: impl Into<Message>) -> Result<T> {
-    Err(Failure::Usage(cause.into()))
 }
 
 /// A name with no extension passes, so that a plot can go to a device or a pipe.

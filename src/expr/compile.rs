@@ -18,7 +18,7 @@ use super::series::Series;
 use super::typing::Typed;
 use crate::data::{Precision, ScalarType};
 use crate::math::Op;
-use crate::problem::{Failure, Message, OptionName, Result, message};
+use crate::problem::{Failure, Message, OptionName, Result, message, refuse};
 use crate::reduce::Sampling;
 
 /// What the user asked to compute.
@@ -216,16 +216,13 @@ impl<'a> Compilation<'a> {
         let mut scope = Scope::default();
         for (option, name, value) in values {
             if BUILT_IN.contains(&name.as_str()) {
-                return Err(Failure::Usage(message!(
-                    "{} cannot set `{name}`, which is built in",
-                    option
-                )));
+                return refuse(message!("{} cannot set `{name}`, which is built in", option));
             }
             if scope.names.insert(name, value).is_some() {
-                return Err(Failure::Usage(match option {
+                return refuse(match option {
                     OptionName::Param => message!("{} sets `{name}` twice", option),
                     _ => message!("{} and {} both set `{name}`", OptionName::Param, option),
-                }));
+                });
             }
         }
         Ok(scope)
@@ -312,14 +309,14 @@ impl<'a> Compilation<'a> {
         for (result, &Typed { id, scalar_type, .. }) in results.iter().zip(values) {
             let name = result.tree.name.or((!graph.repeats(id)).then(|| result.text.trim()));
             if !taken.insert(name) {
-                return Err(Failure::Usage(match name {
+                return refuse(match name {
                     Some(name) => name_taken_twice(name),
                     None => message!(
                         "two expressions with `each` would both be named after the columns; \
                          name them, as in {}",
                         OptionName::Expr.with("squared = each ^ 2")
                     ),
-                }));
+                });
             }
             labels.push(Label { name: name.map(str::to_owned), value: id, scalar_type });
         }
@@ -327,13 +324,13 @@ impl<'a> Compilation<'a> {
             if self.spec.all_columns { OptionName::AllColumns } else { OptionName::Columns };
         let chooses = self.spec.all_columns || !self.spec.columns.is_empty();
         if chooses && !values.iter().any(|value| graph.repeats(value.id)) {
-            return Err(Failure::Usage(message!(
+            return refuse(message!(
                 "{} chooses what `each` stands for, but no {} uses `each`; \
                  write `each` for the chosen columns, or leave {} out",
                 chooser,
                 OptionName::Expr.briefly(),
                 chooser
-            )));
+            ));
         }
         Ok(labels)
     }

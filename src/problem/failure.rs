@@ -27,6 +27,11 @@ pub(crate) enum Failure {
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 
+/// Refuses a job because of its options.
+pub(crate) fn refuse<T>(cause: impl Into<Message>) -> Result<T> {
+    Err(Failure::Usage(cause.into()))
+}
+
 impl Failure {
     pub fn io(action: impl Into<Message>, cause: io::Error) -> Self {
         Self::Io { action: action.into(), cause }

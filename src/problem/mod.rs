@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::failure::{Failure, Result};
+pub(crate) use self::failure::{Failure, Result, refuse};
 pub(crate) use self::kind::ProblemKind;
 pub use self::message::Hint;
 pub(crate) use self::message::{Draft, Message, OptionName, Wording, message};

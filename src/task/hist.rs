@@ -13,7 +13,7 @@ use crate::engine::Outputs;
 use crate::output::plot::{Histogram, MAX_PANELS};
 use crate::output::{AtomicFile, TableBuilder, TableSink, check_names};
 use crate::pipeline::{Consumer, FileResult, Inputs, Plan, Rows, Run};
-use crate::problem::{Failure, Message, OptionName, Result, message};
+use crate::problem::{Failure, Message, OptionName, Result, message, refuse};
 use crate::reduce::{Bins, MOST_BINS, Needs, Partial, SeriesStore};
 use crate::source::Selector;
 use crate::spec::{ComputeOptions, HistOptions, LogAxes};
@@ -46,24 +46,18 @@ impl HistRequest {
             (Keys::new(by.as_deref().unwrap_or("all"), compute)?, compute.precision);
         check_names(keys.names().chain(FIELDS.map(|(name, _)| name)))?;
         if !(1..=MOST_BINS).contains(&bins) {
-            return Err(Failure::Usage(message!(
-                "{} must be from 1 to {MOST_BINS}",
-                OptionName::Bins
-            )));
+            return refuse(message!("{} must be from 1 to {MOST_BINS}", OptionName::Bins));
         }
         if keys.is_only_row() {
             let by = OptionName::By.with("all");
-            return Err(Failure::Usage(message!(
-                "a histogram covers files: use {}, dir or file",
-                by
-            )));
+            return refuse(message!("a histogram covers files: use {}, dir or file", by));
         }
         // The ends are rounded as the values are, so that a value written like an end lies on it.
         let rounded =
             |end: f64| if precision == Precision::F32 { f64::from(end as f32) } else { end };
         let (low, high) = range.unwrap_or(EMPTY_RANGE);
         if low > high {
-            return Err(Failure::Usage(message!("{} needs its low end first", OptionName::Range)));
+            return refuse(message!("{} needs its low end first", OptionName::Range));
         }
         let bins = cut(bins, (rounded(low), rounded(high)), OptionName::Range.into())?;
         Ok(Self { bins, has_range: range.is_some(), keys, log })

@@ -7,7 +7,7 @@ use crate::data::{ScalarType, Value};
 use crate::escape::path_text;
 use crate::expr::{KeySource, result_name, split_list};
 use crate::output::{Heading, check_names};
-use crate::problem::{Failure, OptionName, Result, message};
+use crate::problem::{Failure, OptionName, Result, message, refuse};
 use crate::reduce::GroupList;
 use crate::source::{PathPattern, Source};
 use crate::spec::ComputeOptions;
@@ -142,7 +142,6 @@ impl Keys {
 
 impl Key {
     fn new(item: &str, compute: &ComputeOptions) -> Result<Self> {
-        let refuse = |cause| Err(Failure::Usage(cause));
         let kind = match item {
             "file" => KeyKind::File,
             "dir" => KeyKind::Dir,

@@ -3,7 +3,7 @@
 use super::{ColumnStats, StatsMatrix, StatsRequest};
 use crate::data::{Precision, Scalar, ScalarType, TextPool, Value, ValueType};
 use crate::output::{AtomicFile, TableBuilder, TableSink, check_names};
-use crate::problem::{Failure, Result, message};
+use crate::problem::{Result, message, refuse};
 use crate::reduce::Statistic;
 use crate::spool::Spool;
 
@@ -40,7 +40,7 @@ impl<'a> StatsTable<'a> {
         for statistics in [&request.statistics, &request.across] {
             for (index, Statistic { name, .. }) in statistics.iter().enumerate() {
                 if statistics[..index].iter().any(|earlier| earlier.name == *name) {
-                    return Err(Failure::Usage(message!("statistic '{name}' is asked for twice")));
+                    return refuse(message!("statistic '{name}' is asked for twice"));
                 }
             }
         }

@@ -29,7 +29,7 @@ use super::plan::{PassPlan, TermPlaces};
 use super::series::SeriesProgress;
 use crate::data::{Columns, Precision, ScalarType};
 use crate::math::{self, Arithmetic, Op};
-use crate::problem::{Failure, Message, OptionName, Result, message};
+use crate::problem::{Failure, OptionName, Result, message, refuse};
 
 const SIGNATURE: &str = "void evaluate_row(__global const real *columns, ulong rows, ulong row,
                   __local const real *parameters, __local real *out, uint stride)";
@@ -91,10 +91,6 @@ fn parse<'a>(
     parse: fn(&str) -> Result<SyntaxTree, super::diagnostic::Mistake>,
 ) -> Result<SyntaxTree<'a>> {
     parse(text).map_err(|mistake| mistake.render(origin, text))
-}
-
-fn refuse<T>(cause: Message) -> Result<T> {
-    Err(Failure::Usage(cause))
 }
 
 impl Model {

@@ -6,11 +6,10 @@
 use std::collections::HashMap;
 use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E};
 
-use super::refuse;
 use crate::expr::graph::{Graph, Id, Node};
 use crate::expr::limits::MAX_SIZE;
 use crate::math::Op;
-use crate::problem::{OptionName, Result, message};
+use crate::problem::{OptionName, Result, message, refuse};
 
 /// The slope of `root` along each parameter. The graph's givens are the parameters.
 pub(super) fn of(graph: &mut Graph, root: Id, names: &[String]) -> Result<Vec<Id>> {

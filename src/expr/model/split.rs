@@ -10,14 +10,14 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::{parse, refuse};
+use super::parse;
 use crate::expr::compile::Expressions;
 use crate::expr::diagnostic::{Mistake, TextRange};
 use crate::expr::functions::Function;
 use crate::expr::lexer::{self, Token, TokenClass};
 use crate::expr::parser::{self, SyntaxItem, SyntaxTree};
 use crate::math::Op;
-use crate::problem::{OptionName, Result, message};
+use crate::problem::{OptionName, Result, message, refuse};
 
 /// The two sides of `EXPR ~ EXPR`.
 pub(super) fn sides(model: &str) -> Result<(&str, &str)> {

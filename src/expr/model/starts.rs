@@ -2,11 +2,11 @@
 //! whole-file terms are of the group.
 
 use super::split::Splitter;
-use super::{GroupRows, Model, parse, refuse};
+use super::{GroupRows, Model, parse};
 use crate::cancel::Cancel;
 use crate::data::{Columns, Field, FieldKind};
 use crate::expr::{Binding, Compiler, Evaluator, Expressions, parser};
-use crate::problem::{Failure, OptionName, Result, message};
+use crate::problem::{Failure, OptionName, Result, message, refuse};
 use crate::spool::Spool;
 use crate::text::Temporals;
 

@@ -7,7 +7,7 @@ use crate::expr::{Model, ModelText, parameter_names};
 use crate::fit::{FitProblem, MOST_PARAMETERS};
 use crate::output::{Heading, check_names};
 use crate::pipeline::Plan;
-use crate::problem::{Failure, Message, OptionName, Result, message};
+use crate::problem::{Message, OptionName, Result, message, refuse};
 use crate::spec::{ComputeOptions, FitOptions};
 use crate::task::keys::Keys;
 
@@ -21,10 +21,6 @@ pub(crate) struct FitRequest {
     pub(super) names: Vec<String>,
     /// A merge has none, since its fits are done.
     pub(super) problem: Option<Arc<FitProblem>>,
-}
-
-fn refuse<T>(cause: Message) -> Result<T> {
-    Err(Failure::Usage(cause))
 }
 
 impl FitRequest {
