@@ -78,7 +78,8 @@ def load_copy(call: Call, file: IO[str] | IO[bytes]) -> tuple[NDArray[Any] | Non
 
     name = str(getattr(file, "name", None) or "<file>")
     problems = [
-        (*it[:2], it[2] and name, *it[3:6], it[6].replace(copy.name, name)) for it in problems
+        it._replace(file=it.file and name, text=it.text.replace(copy.name, name))
+        for it in map(Problem._make, problems)
     ]
     failure = failure and (failure[0], failure[1].replace(copy.name, name))
     return array, (counts, devices, problems, failure, profile)

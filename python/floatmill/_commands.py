@@ -145,26 +145,24 @@ def devices(
     ['index', 'name', 'type']
     """
     result = Result(_native.devices(), empty_report())
-    if (
-        is_written({"output": output, "format": format, "compression": compression})
-        and output is not None
-    ):
+    check_file_options({"output": output, "format": format, "compression": compression})
+    if output is not None:
         result.write(output, format, compression)
     return result
 
 
 def table(call: Call, paths: Paths) -> Result:
-    if is_written(call.options):
+    check_file_options(call.options)
+    if call.options.get("output") is not None:
         return Result(None, call.finish(call.wait(call.job.write, path_list(paths))))
     rows, ending = call.wait(call.job.table, path_list(paths))
     return Result(rows, call.finish(ending))
 
 
-def is_written(options: Mapping[str, object]) -> bool:
+def check_file_options(options: Mapping[str, object]) -> None:
     for keyword in ("format", "compression"):
         if options.get("output") is None and options.get(keyword) is not None:
             raise Error(f"`{keyword}` is for a file: give `output` too")
-    return options.get("output") is not None
 
 
 def refuse(options: Mapping[str, object], *keywords: str) -> None:

@@ -69,11 +69,11 @@ pub(crate) fn execute(
         Run::new(Timeline::new(detail), Cancel::new(host.cancelled.clone()), host.wording);
     run.observer = observer.map(|observer| observer as &mut dyn Observer);
     let outcome =
-        check_outputs_differ(spec).and_then(|()| Records::open(spec)).and_then(|records| {
+        check_outputs_differ(spec).and_then(|()| ReportFiles::open(spec)).and_then(|reports| {
             let job = CheckedJob::new(spec, host, delivery, &mut run);
             let results =
                 job.and_then(|job| command(&job, &mut run)).and_then(|files| prepare(files, &run));
-            publish(results, records, spec, &run)
+            publish(results, reports, spec, &run)
         });
     Execution { outcome, profile: Profile::new(&run.timeline, &run.report), report: run.report }
 }
@@ -88,7 +88,7 @@ fn prepare(files: Vec<AtomicFile>, run: &Run) -> Result<Vec<PreparedFile>> {
 /// The results are ready to take their names, and do so last.
 fn publish(
     results: Result<Vec<PreparedFile>>,
-    records: Records,
+    reports: ReportFiles,
     spec: &Spec,
     run: &Run,
 ) -> Result<()> {
@@ -96,11 +96,11 @@ fn publish(
         Ok(results) => results,
         Err(failure) => {
             // The job's own failure is the one to tell of.
-            let _ = records.save(run, Some(&failure));
+            let _ = reports.save(run, Some(&failure));
             return Err(failure);
         }
     };
-    let published = records
+    let published = reports
         .save(run, None)
         .and_then(|()| results.into_iter().try_for_each(PreparedFile::publish));
     if let (Err(failure), Some(path)) = (&published, &spec.report.report) {
@@ -111,16 +111,16 @@ fn publish(
 
 /// Replaces a report that says all went well, or that was never written.
 fn report_failure(path: &Path, run: &Run, failure: &Failure) -> Result<()> {
-    Records { report: Some(AtomicFile::create(path)?), trace: None }.save(run, Some(failure))
+    ReportFiles { report: Some(AtomicFile::create(path)?), trace: None }.save(run, Some(failure))
 }
 
 /// The report and the trace. They are opened first, so that a bad path fails before any work.
-struct Records {
+struct ReportFiles {
     report: Option<AtomicFile>,
     trace: Option<AtomicFile>,
 }
 
-impl Records {
+impl ReportFiles {
     fn open(spec: &Spec) -> Result<Self> {
         Ok(Self {
             report: spec.report.report.as_deref().map(AtomicFile::create).transpose()?,

@@ -1,8 +1,8 @@
 //! The one road from a spec to its results, and the library's public types.
 //!
 //! Every front end fills a `Spec` and calls [`execute`], which opens the report, has `validate`
-//! and `planning` check the spec, runs one of `commands`, and publishes the outputs together. [`Job`] is the front
-//! end for Rust.
+//! and `planning` check the spec, runs one of `commands`, and publishes the outputs together.
+//! [`Job`] is the front end for Rust.
 
 #[cfg(feature = "python")]
 mod arrays;
@@ -13,7 +13,7 @@ mod feed;
 mod inspection;
 mod job;
 mod job_options;
-mod params_from;
+mod param_files;
 mod planning;
 mod profile;
 mod report_files;

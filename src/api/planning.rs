@@ -3,15 +3,16 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use super::Host;
+use super::param_files::{read_fitted, read_numbers};
 use super::validate::outputs;
-use super::{Host, params_from};
 use crate::budget::Budget;
 use crate::data::{Decimal, Precision};
 use crate::engine::opencl::{Choice, DeviceSettings, KernelSource};
-use crate::engine::{Outputs, RowForm, Segments, Transform};
+use crate::engine::{Segments, Transform};
 use crate::escape::path_text;
 use crate::expr::Expressions;
-use crate::pipeline::{EngineSettings, FileResult, Plan, Rows, Run};
+use crate::pipeline::{EngineSettings, Plan, Run};
 use crate::problem::{Failure, OptionName, Result, message, refuse};
 use crate::reduce::Sampling;
 use crate::reduce::spectrum::Window;
@@ -19,7 +20,7 @@ use crate::source::{
     Decoding, PathPattern, Selection, Selector, WindowLimit, read_list, read_text,
 };
 use crate::spec::{
-    CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, Io, KernelInput, ParamValue,
+    CommandOptions, ComputeOptions, DialectOptions, Engine, FilePath, KernelInput, ParamValue,
     Parse, Spec, TableChoice,
 };
 use crate::text::limits::{COLUMNS, LINE_BYTES};
@@ -177,11 +178,7 @@ fn read_options(dialect: &DialectOptions, precision: Precision) -> Result<ReadOp
     }
     Ok(ReadOptions {
         separator: separator(dialect)?,
-        decimal: (decimal_comma || decimal_point).then_some(if decimal_comma {
-            b','
-        } else {
-            b'.'
-        }),
+        decimal: decimal_comma.then_some(b',').or(decimal_point.then_some(b'.')),
         skip_rows: dialect.skip_rows,
         skip_footer: dialect.skip_footer.unwrap_or(0),
         header: (header || no_header).then_some(header),
@@ -284,7 +281,24 @@ fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>, run: &Run) -> Re
     }
     let is_spectrum = matches!(spec.command, CommandOptions::Spectrum(_));
     let usual_window = if is_spectrum { Window::Hann } else { Window::None };
-    let fitted = compute.params_from.as_deref().map(|path| params_from::read(path, run));
+    Ok(Expressions {
+        expressions: compute.expr.clone(),
+        columns: compute.columns.clone(),
+        filter: compute.r#where.first().cloned(),
+        axis: compute.axis.clone(),
+        all_columns,
+        params: params(compute, run)?,
+        path_fields: path_pattern.map_or(Vec::new(), |pattern| pattern.fields().to_vec()),
+        sampling: Sampling { rate: compute.rate, window: compute.window.unwrap_or(usual_window) },
+        hides_axis: is_spectrum,
+        precision: compute.precision,
+        ..Expressions::default()
+    })
+}
+
+/// The numbers that expressions can name. One that is given overrides one that a fit found.
+fn params(compute: &ComputeOptions, run: &Run) -> Result<Vec<(String, f64)>> {
+    let fitted = compute.params_from.as_deref().map(|path| read_fitted(path, run));
     let mut params = fitted.transpose()?.unwrap_or_default();
     params.retain(|(name, _)| compute.param.iter().all(|param| param.name != *name));
     for param in &compute.param {
@@ -301,19 +315,7 @@ fn expressions(spec: &Spec, path_pattern: Option<&PathPattern>, run: &Run) -> Re
             }
         }
     }
-    Ok(Expressions {
-        expressions: compute.expr.clone(),
-        columns: compute.columns.clone(),
-        filter: compute.r#where.first().cloned(),
-        axis: compute.axis.clone(),
-        all_columns,
-        params,
-        path_fields: path_pattern.map_or(Vec::new(), |pattern| pattern.fields().to_vec()),
-        sampling: Sampling { rate: compute.rate, window: compute.window.unwrap_or(usual_window) },
-        hides_axis: is_spectrum,
-        precision: compute.precision,
-        ..Expressions::default()
-    })
+    Ok(params)
 }
 
 fn transform(spec: &Spec, host: &Host, run: &Run) -> Result<Option<Transform>> {
@@ -334,27 +336,6 @@ fn transform(spec: &Spec, host: &Host, run: &Run) -> Result<Option<Transform>> {
         }
     }
     Ok(Some(Transform::Kernel(KernelSource { file_name, text, arrays })))
-}
-
-/// Every number in a file, in the order written.
-fn read_numbers(path: &Path, run: &Run) -> Result<Vec<f64>> {
-    let mut plan = Plan::default();
-    plan.selection.paths = vec![path.to_owned()];
-    plan.read.arrangement = Arrangement::Flat;
-    plan.engine.engine = Engine::Cpu;
-    plan.budget.threads = 1;
-    plan.io = Io::Read;
-    let mut numbers = Vec::new();
-    let mut collect = |result: &mut FileResult, rows: &mut Rows| match result.failure() {
-        Some(problem) => refuse(problem.clone().in_file(path).to_message()),
-        None => rows.values.joined().map(|values| numbers.extend(values)),
-    };
-    let outputs = Outputs { rows: Some(RowForm::Values), ..Outputs::default() };
-    plan.read(&mut run.aside(), outputs, &mut collect)?;
-    if numbers.is_empty() {
-        return refuse(message!("{} holds no numbers", path_text(path)));
-    }
-    Ok(numbers)
 }
 
 fn engine_settings(spec: &Spec, host: &Host) -> Result<EngineSettings> {

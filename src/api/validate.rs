@@ -93,13 +93,11 @@ fn add_keys(
     delivery: Delivery,
     output: Option<&(Destination, Format)>,
 ) {
-    let labels_rows = match task {
+    plan.expressions.keys_label_rows = match task {
         Task::Stats(request) => request.lines_up_rows,
-        Task::Spectrum(_) => false,
         Task::Map(_) => true,
-        Task::Hist(_) | Task::Fit(_) | Task::Inspect => false,
+        Task::Spectrum(_) | Task::Hist(_) | Task::Fit(_) | Task::Inspect => false,
     };
-    plan.expressions.keys_label_rows = labels_rows;
     plan.expressions.keys = match (task, output) {
         (Task::Map(_), Some((_, format))) if format.is_array() => Vec::new(),
         (Task::Map(_), _) if delivery == Delivery::Arrays => Vec::new(),
@@ -171,11 +169,8 @@ pub(crate) fn destination(
     options: &OutputOptions,
     on_terminal: Option<Format>,
 ) -> Result<(Destination, Format)> {
-    let (destination, implied) = match options
-        .output
-        .as_deref()
-        .filter(|path| *path != Path::new("-"))
-    {
+    let path = options.output.as_deref().filter(|path| *path != Path::new("-"));
+    let (destination, implied) = match path {
         None => (Destination::Stdout, on_terminal.unwrap_or(Format::Csv)),
         Some(path)
             if path.to_string_lossy().ends_with(std::path::is_separator) || path.is_dir() =>

@@ -1,6 +1,6 @@
 //! A job's options, and the ways in which Python takes its results.
 //!
-//! Each way returns its result with an [`JobEnding`], and leaves it to Python to raise or to warn.
+//! Each way returns its result with a [`JobEnding`], and leaves it to Python to raise or to warn.
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,4 +1,4 @@
-//! Reads the row of a fit's results as values for expressions.
+//! Reads the files that give values to a job's parameters: a fit's results, or an array's numbers.
 
 use std::path::Path;
 
@@ -7,19 +7,16 @@ use crate::escape::path_text;
 use crate::pipeline::{FileResult, Plan, Rows, Run};
 use crate::problem::{OptionName, Result, message, refuse};
 use crate::spec::{Engine, Format, Io};
+use crate::text::Arrangement;
 
 /// The name and the value of each parameter, which is a field that has a standard error.
-pub(super) fn read(path: &Path, run: &Run) -> Result<Vec<(String, f64)>> {
+pub(super) fn read_fitted(path: &Path, run: &Run) -> Result<Vec<(String, f64)>> {
     let given = OptionName::ParamsFrom.with(path_text(path));
     if Format::from_path(path).is_some_and(|format| !matches!(format, Format::Csv | Format::Tsv)) {
         return refuse(message!("{} must be CSV or TSV, as fit writes them", given));
     }
-    let mut plan = Plan::default();
-    plan.selection.paths = vec![path.to_owned()];
+    let mut plan = plan_for(path);
     plan.read.header = Some(true);
-    plan.engine.engine = Engine::Cpu;
-    plan.budget.threads = 1;
-    plan.io = Io::Read;
     let (mut params, mut count) = (Vec::new(), 0);
     let mut collect = |result: &mut FileResult, rows: &mut Rows| {
         if let Some(problem) = result.failure() {
@@ -55,4 +52,31 @@ pub(super) fn read(path: &Path, run: &Run) -> Result<Vec<(String, f64)>> {
         Some((name, _)) => refuse(message!("{} has no value for `{name}`", given)),
         None => Ok(params),
     }
+}
+
+/// Every number in a file, in the order written.
+pub(super) fn read_numbers(path: &Path, run: &Run) -> Result<Vec<f64>> {
+    let mut plan = plan_for(path);
+    plan.read.arrangement = Arrangement::Flat;
+    let mut numbers = Vec::new();
+    let mut collect = |result: &mut FileResult, rows: &mut Rows| match result.failure() {
+        Some(problem) => refuse(problem.clone().in_file(path).to_message()),
+        None => rows.values.joined().map(|values| numbers.extend(values)),
+    };
+    let outputs = Outputs { rows: Some(RowForm::Values), ..Outputs::default() };
+    plan.read(&mut run.aside(), outputs, &mut collect)?;
+    if numbers.is_empty() {
+        return refuse(message!("{} holds no numbers", path_text(path)));
+    }
+    Ok(numbers)
+}
+
+/// A plan that reads one small file, and starts no device.
+fn plan_for(path: &Path) -> Plan {
+    let mut plan = Plan::default();
+    plan.selection.paths = vec![path.to_owned()];
+    plan.engine.engine = Engine::Cpu;
+    plan.budget.threads = 1;
+    plan.io = Io::Read;
+    plan
 }
