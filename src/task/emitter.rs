@@ -87,9 +87,8 @@ impl<'a> Emitter<'a> {
 
     pub fn end_group(&mut self, keys: &[Value]) -> Result<()> {
         if self.group_is_empty {
-            let request = self.request;
             let of_nothing = |field: &StatField| {
-                let measure = field.across.unwrap_or(request.statistics[field.statistic].measure);
+                let measure = self.request.measure_of(field);
                 measure.of(&Default::default(), 0, &mut std::iter::empty())
             };
             let values: Vec<_> = self.fields.iter().map(of_nothing).collect();

@@ -114,6 +114,40 @@ struct GroupTraits {
     rules: Vec<&'static str>,
 }
 
+impl GroupTraits {
+    fn of(result: &FileResult) -> Self {
+        let table = result.description.as_ref().filter(|_| result.is_ok());
+        let description = match (result.outcome, table) {
+            (_, Some(table)) if table.lines_before == 0 => table.layout.dialect.describe(),
+            (_, Some(table)) => {
+                format!(
+                    "{}, data from line {}",
+                    table.layout.dialect.describe(),
+                    table.lines_before + 1
+                )
+            }
+            (Outcome::Skipped | Outcome::Postponed, _) => "skipped".into(),
+            _ => "cannot be read".into(),
+        };
+        Self {
+            description,
+            rules: reasons(result).iter().map(|reason| reason.rule).collect(),
+            problems: result.problems.iter().map(|problem| problem.kind).collect(),
+            fields: table.map_or(Vec::new(), |table| table.layout.dialect.fields.clone()),
+            times: table.map_or(Vec::new(), |table| describe_times(&table.layout.temporals)),
+        }
+    }
+}
+
+/// The rules explain a file that has failed, too.
+fn reasons(result: &FileResult) -> &[Reason] {
+    result.description.as_ref().map_or(&[], |table| &table.reasons)
+}
+
+fn settings(result: &FileResult) -> &[Setting] {
+    result.description.as_ref().filter(|_| result.is_ok()).map_or(&[], |table| &table.settings)
+}
+
 fn describe_times(temporals: &Temporals) -> Vec<(usize, Message)> {
     let describe = |(field, temporal): &(usize, Result<Temporal, Message>)| match temporal {
         Ok(temporal) => (*field, temporal.describe().into()),
@@ -141,60 +175,48 @@ impl Inspect {
         self.groups.sort_by_key(|group| Reverse(group.files));
         Inspection { groups: self.groups }
     }
+
+    /// The group that a file starts, before the file is counted in it.
+    fn empty_group(
+        &self,
+        traits: &GroupTraits,
+        result: &FileResult,
+        rows: &mut Rows,
+    ) -> Result<FileGroup> {
+        let worded = |it: &Problem| it.clone().in_file(&result.source.path).worded(self.wording);
+        let mut first_row = rows.values.joined()?;
+        first_row.truncate(result.columns.len());
+        Ok(FileGroup {
+            files: 0,
+            examples: Vec::new(),
+            description: traits.description.clone(),
+            rows: None,
+            problems: result.problems.iter().map(worded).collect(),
+            fields: traits.fields.clone(),
+            first_row,
+            times: traits
+                .times
+                .iter()
+                .map(|(field, how)| (*field, how.worded(self.wording)))
+                .collect(),
+            reasons: reasons(result).to_vec(),
+            all_settings: IndexMap::default(),
+            settings: settings(result).to_vec(),
+        })
+    }
 }
 
 impl Consumer for Inspect {
     fn file(&mut self, result: &mut FileResult, rows: &mut Rows) -> Result<()> {
-        let table = result.description.as_ref().filter(|_| result.is_ok());
-        let description = match (result.outcome, table) {
-            (_, Some(table)) if table.lines_before == 0 => table.layout.dialect.describe(),
-            (_, Some(table)) => {
-                format!(
-                    "{}, data from line {}",
-                    table.layout.dialect.describe(),
-                    table.lines_before + 1
-                )
-            }
-            (Outcome::Skipped | Outcome::Postponed, _) => "skipped".into(),
-            _ => "cannot be read".into(),
-        };
-        // The rules explain a file that has failed, too.
-        let reasons = result.description.as_ref().map_or(&[][..], |table| &table.reasons);
-        let traits = GroupTraits {
-            description,
-            rules: reasons.iter().map(|reason| reason.rule).collect(),
-            problems: result.problems.iter().map(|problem| problem.kind).collect(),
-            fields: table.map_or(Vec::new(), |table| table.layout.dialect.fields.clone()),
-            times: table.map_or(Vec::new(), |table| describe_times(&table.layout.temporals)),
-        };
+        let traits = GroupTraits::of(result);
         let place = self.places.get(&traits).copied().unwrap_or(self.groups.len());
         if place == self.groups.len() {
-            let worded =
-                |it: &Problem| it.clone().in_file(&result.source.path).worded(self.wording);
-            let mut first_row = rows.values.joined()?;
-            first_row.truncate(result.columns.len());
-            self.groups.push(FileGroup {
-                files: 0,
-                examples: Vec::new(),
-                description: traits.description.clone(),
-                rows: None,
-                problems: result.problems.iter().map(worded).collect(),
-                fields: traits.fields.clone(),
-                first_row,
-                times: traits
-                    .times
-                    .iter()
-                    .map(|(field, how)| (*field, how.worded(self.wording)))
-                    .collect(),
-                reasons: reasons.to_vec(),
-                all_settings: IndexMap::default(),
-                settings: table.map_or(Vec::new(), |table| table.settings.clone()),
-            });
+            self.groups.push(self.empty_group(&traits, result, rows)?);
             self.places.insert(traits, place);
         }
         let group = &mut self.groups[place];
         group.files += 1;
-        group.add_settings(table.map_or(&[], |table| &table.settings));
+        group.add_settings(settings(result));
         if group.examples.len() < EXAMPLES {
             group.examples.push(result.source.path.clone());
         }

@@ -1,22 +1,17 @@
 //! The values themselves, written as each file is found good.
 
-use std::collections::BTreeMap;
 use std::mem::replace;
-use std::ops::ControlFlow;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::matching::ColumnIndex;
 use super::types::other_type;
 use crate::data::ScalarType;
 use crate::engine::{Accepts, Outputs, RowForm};
-use crate::escape::path_text;
 use crate::expr::{Expressions, KeySource, ResultColumn, result_name};
-use crate::output::{AtomicFile, FileRows, MapWriter, Written, mirrored_path};
-use crate::pipeline::{Consumer, EngineSettings, FileResult, Inputs, Plan, Rows, Run};
-use crate::problem::{Failure, Message, OptionName, Problem, ProblemKind, Result, message};
-use crate::source::{Selector, Source, Stamp, walk};
-use crate::spec::{Engine, Format, OnError};
+use crate::output::{AtomicFile, FileRows, MapWriter, Written};
+use crate::pipeline::{Consumer, FileResult, Plan, Rows};
+use crate::problem::{Message, OptionName, Problem, ProblemKind, Result, message};
+use crate::source::{Source, Stamp};
 use crate::spool::Spool;
 
 /// A message lists this many of a table's names.
@@ -45,6 +40,20 @@ impl<'a> Map<'a> {
 
     pub fn finish(self) -> Result<Option<AtomicFile>> {
         self.writer.finish()
+    }
+
+    /// The place in the output of each of a file's columns, or why the file does not fit there.
+    fn admit(&mut self, result: &FileResult, is_matched: bool) -> Result<Vec<usize>, Problem> {
+        let places = match self.first_file.as_ref().filter(|_| is_matched) {
+            Some(first_file) => self
+                .places(&result.columns, first_file)
+                .map_err(|cause| Problem::error(ProblemKind::OtherColumns, cause))?,
+            None => (0..result.columns.len()).collect(),
+        };
+        if is_matched {
+            self.admit_types(result, &places)?;
+        }
+        Ok(places)
     }
 
     /// Which of the output's columns each of a file's is. A column without a name, or one that
@@ -147,21 +156,13 @@ impl Consumer for Map<'_> {
             return self.writer.claim(result.source.relative());
         }
         let is_matched = self.writer.shares_columns() && result.rows > 0;
-        let places = match self.first_file.as_ref().filter(|_| is_matched) {
-            Some(first_file) => self.places(&result.columns, first_file),
-            None => Ok((0..result.columns.len()).collect()),
-        };
-        let places = match places {
+        let places = match self.admit(result, is_matched) {
             Ok(places) => places,
-            Err(cause) => {
-                result.fail(Problem::error(ProblemKind::OtherColumns, cause));
+            Err(problem) => {
+                result.fail(problem);
                 return Ok(());
             }
         };
-        if let Err(problem) = if is_matched { self.admit_types(result, &places) } else { Ok(()) } {
-            result.fail(problem);
-            return Ok(());
-        }
         let heading = |column: &ResultColumn| {
             (column.name.clone(), column.value_type(self.writer.precision()))
         };
@@ -204,52 +205,4 @@ pub(crate) fn row_labels(plan: &Plan, names_file: bool) -> Vec<KeySource> {
     let fields = (0..path_fields.len()).filter(is_label).map(KeySource::PathField);
     let others = [plan.segments.map(|_| KeySource::Segment), plan.grid.map(|_| KeySource::Axis)];
     fields.chain(others.into_iter().flatten()).collect()
-}
-
-/// Refuses inputs whose outputs in a directory would collide, before any output is replaced.
-/// Only several roots can do that, and only files that are data, so just the suspects are read.
-pub(crate) fn check_mirrored_names(
-    plan: &Plan,
-    directory: &Path,
-    format: Format,
-    run: &Run,
-) -> Result<()> {
-    if plan.selection.paths.len() + plan.selection.listed.len() < 2 {
-        return Ok(());
-    }
-    let selector = Selector::new(plan.selection.clone())?;
-    let name_of = |source: &Source| mirrored_path(directory, source.relative(), format);
-    let mut by_name = BTreeMap::<_, Vec<Source>>::new();
-    walk(&selector, &run.cancel, None, &mut |source: Source| {
-        by_name.entry(name_of(&source)).or_default().push(source);
-        ControlFlow::Continue(())
-    });
-    let suspects = by_name.into_values().filter(|sources| sources.len() > 1).flatten();
-    let files =
-        suspects.filter_map(|source| selector.examine(source)).filter(|it| it.stamp().is_some());
-    let mut last: Option<Arc<Source>> = None;
-    let mut compare = |result: &mut FileResult, _: &mut Rows| {
-        let earlier = result.is_ok().then(|| last.replace(result.source.clone())).flatten();
-        match earlier.filter(|earlier| name_of(earlier) == name_of(&result.source)) {
-            Some(earlier) => Err(Failure::Usage(message!(
-                "{} and {} would both be written to {}; give their common parent instead",
-                earlier.shown(),
-                result.source.shown(),
-                path_text(&name_of(&earlier))
-            ))),
-            None => Ok(()),
-        }
-    };
-    let plain = Plan {
-        expressions: Default::default(),
-        path_pattern: None,
-        grid: None,
-        segments: None,
-        transform: None,
-        on_error: OnError::SkipLine,
-        engine: EngineSettings { engine: Engine::Cpu, ..EngineSettings::default() },
-        ..plan.clone()
-    };
-    let inputs = Inputs::Again(files.map(Arc::new).collect());
-    plain.pass(&mut run.aside(), Outputs::default(), inputs, &mut compare)
 }

@@ -87,9 +87,7 @@ pub(crate) fn panels(
 /// A mean takes its `sd`, its `sem` or else its extremes as a band, and those get no panels.
 fn drawn_fields(request: &StatsRequest) -> Vec<(usize, Option<Band>)> {
     let fields = request.fields();
-    let measure = |field: usize| {
-        fields[field].across.unwrap_or(request.statistics[fields[field].statistic].measure)
-    };
+    let measure = |field: usize| request.measure_of(&fields[field]);
     let beside = |field: usize, merged| {
         let is_sibling = |other: usize| {
             request.across.is_empty() || fields[other].statistic == fields[field].statistic

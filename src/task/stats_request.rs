@@ -147,6 +147,11 @@ impl StatsRequest {
         fields
     }
 
+    /// The last measure that is taken to get a field.
+    pub(super) fn measure_of(&self, field: &StatField) -> Measure {
+        field.across.unwrap_or(self.statistics[field.statistic].measure)
+    }
+
     /// The type of a field for a column and an axis. `None` if it means nothing for that column.
     pub(super) fn field_type(
         &self,

@@ -31,7 +31,7 @@ impl SpectrumTask<'_> {
             groups += 1;
             Ok(())
         })?;
-        let bins = self.one_shape.flatten().map_or(0, |frequencies| frequencies.bins());
+        let bins = self.first_frequencies.map_or(0, |frequencies| frequencies.bins());
         file.start(&[groups, bins as u64, columns.len() as u64])?;
         let mut values = Vec::new();
         self.for_each(|_, _, group| {

@@ -73,10 +73,11 @@ pub(crate) struct SpectrumTask<'a> {
     index: ColumnIndex,
     types: KnownTypes,
     key_types: Vec<ScalarType>,
-    /// Whether the result is one array, and if so the frequencies of the first file.
-    one_shape: Option<Option<Frequencies>>,
+    /// Whether the result is one array, in which all files must have the frequencies of the first.
+    is_array: bool,
+    first_frequencies: Option<Frequencies>,
     groups: Groups,
-    /// Those of each pooled group, and the sum of each of its columns.
+    /// The frequencies of each pooled group, and the sum of each of its columns.
     frequencies: Vec<Option<Frequencies>>,
     sums: Vec<PooledSum>,
     sum_bytes: usize,
@@ -101,7 +102,8 @@ impl<'a> SpectrumTask<'a> {
             index,
             types,
             key_types: request.keys.types(&[]),
-            one_shape: is_array.then_some(None),
+            is_array,
+            first_frequencies: None,
             groups: Groups::new(&request.keys),
             frequencies,
             sums,
@@ -141,10 +143,8 @@ impl<'a> SpectrumTask<'a> {
         let own = Frequencies { length: spectra.length, rate: spectra.rate };
         let pairs = self.groups.pairs(result, numbers);
         let groups = self.groups.latest();
-        let known = groups.iter().filter_map(|&group| *self.frequencies.get(group)?);
-        if let Some(cause) =
-            known.into_iter().find_map(|known| own.conflict(known, "its group's first file"))
-        {
+        let mut known = groups.iter().filter_map(|&group| *self.frequencies.get(group)?);
+        if let Some(cause) = known.find_map(|known| own.conflict(known, "its group's first file")) {
             return Ok(Some(cause));
         }
         self.sums.resize(self.groups.pair_count(), PooledSum::default());
@@ -218,7 +218,7 @@ impl Consumer for SpectrumTask<'_> {
             return Ok(());
         }
         let own = Frequencies { length: spectra.length, rate: spectra.rate };
-        let first = self.one_shape.as_mut().map(|first| *first.get_or_insert(own));
+        let first = self.is_array.then(|| *self.first_frequencies.get_or_insert(own));
         let conflict = match first.and_then(|first| own.conflict(first, "the array's first file")) {
             None if self.request.keys.starts_with_file() => {
                 self.add_own_groups(result, &numbers, &spectra).map(|()| None)?
