@@ -40,7 +40,7 @@ fn run(
     command: impl FnOnce(&CheckedJob, &mut Run) -> problem::Result<Vec<AtomicFile>>,
 ) -> Result<Exit> {
     let ConsoleFlags { profile: wants_profile, quiet } = job.console;
-    fit_allocator(job.spec.resources.memory);
+    tune_allocator(job.spec.resources.memory);
     let host = Host {
         wording: as_flag,
         cancelled: signals::cancel_on_signals()?,
@@ -56,7 +56,10 @@ fn run(
     drop(bar);
 
     // The problem that stopped the job is printed last, as the job's own error.
-    let stopped_job = |problem: &Problem| matches!(&outcome, Err(Failure::Stopped(cause)) if cause.file == problem.file && cause.cause == problem.cause);
+    let stopped_job = |problem: &Problem| match &outcome {
+        Err(Failure::Stopped(first)) => first.file == problem.file && first.cause == problem.cause,
+        _ => false,
+    };
     console::problems(report.problems.iter().filter(|problem| !stopped_job(problem)), quiet);
     outcome?;
     if wants_profile {
@@ -68,7 +71,7 @@ fn run(
 /// The allocator keeps freed pages for a second, which saves faulting them in again. Blocks of
 /// values come and go in several sizes, and leave some megabytes of such pages. So under a tight
 /// limit it gives them back at once.
-fn fit_allocator(memory: Option<usize>) {
+fn tune_allocator(memory: Option<usize>) {
     if memory.is_some_and(|bytes| bytes < TIGHT_MEMORY_BYTES) {
         mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     }

@@ -160,14 +160,10 @@ fn require_stored(path: &Path) -> Result<()> {
 /// Checks the job as its shards and its merge will, to find now what would otherwise fail after a
 /// wait in the queue. Returns the files that it selects.
 fn check(command: Subcommand, work_dir: &Path) -> Result<Selection> {
-    let mut spec = match command {
-        Subcommand::Stats(args) => args.into_job(CommandOptions::Stats).spec,
-        Subcommand::Hist(args) => args.into_job(CommandOptions::Hist).spec,
-        Subcommand::Spectrum(args) => args.into_job(CommandOptions::Spectrum).spec,
-        Subcommand::Fit(args) => args.into_job(CommandOptions::Fit).spec,
-        Subcommand::Map(args) => args.into_job(CommandOptions::Map).spec,
-        _ => bail!(NOT_A_JOB),
-    };
+    let mut spec = command.into_job().context(NOT_A_JOB)?.spec;
+    if matches!(spec.command, CommandOptions::Inspect(_) | CommandOptions::Merge(_)) {
+        bail!(NOT_A_JOB);
+    }
     if matches!(&spec.command, CommandOptions::Map(map) if map.stack) {
         bail!("--stack makes one array, which shards cannot share");
     }

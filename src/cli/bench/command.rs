@@ -38,7 +38,7 @@ pub(in crate::cli) struct BenchArgs {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// table, json (one document), or a row for each figure as csv, tsv, jsonl, parquet or arrow [default: table]
-    #[arg(long, value_parser = style)]
+    #[arg(long, value_parser = parse_format)]
     format: Option<BenchFormat>,
     /// Draw the results
     #[arg(long, value_name = "FILE.svg")]
@@ -52,7 +52,7 @@ enum BenchFormat {
     Rows(Format),
 }
 
-fn style(name: &str) -> Result<BenchFormat, String> {
+fn parse_format(name: &str) -> Result<BenchFormat, String> {
     match name.to_ascii_lowercase().as_str() {
         "table" | "txt" => Ok(BenchFormat::Table),
         "json" => Ok(BenchFormat::Json),
@@ -76,7 +76,7 @@ impl BenchOutput {
         let path = path.filter(|path| *path != Path::new("-"));
         let by_extension = |path: &Path| match path.extension() {
             None => Ok(BenchFormat::Table),
-            Some(extension) => style(&extension.to_string_lossy()).map_err(|expected| {
+            Some(extension) => parse_format(&extension.to_string_lossy()).map_err(|expected| {
                 anyhow!(
                     "cannot tell the format of {}: {expected}, as its extension or --format",
                     path_text(path)

@@ -23,23 +23,14 @@ pub(super) const COLUMNS: [(&str, ValueType); 9] = [
 
 impl BenchResults {
     pub fn json(&self) -> String {
-        let figure =
-            |Figure { name, unit, spread: Spread { median, low, high, runs } }: &Figure| {
-                (
-                    name.to_string(),
-                    json!({ "unit": unit.name(), "median": median, "low": low, "high": high, "runs": runs }),
-                )
-            };
-        let row = |FigureRow { case, bytes, figures }: &FigureRow| json!({ "case": case, "bytes": bytes, "figures": figures.iter().map(figure).collect::<Map<_, _>>() });
-        let experiment = |Experiment { name, subject, rows, conclusion, left_out }: &Experiment| {
-            let rows: Value = rows.iter().map(row).collect();
-            json!({ "name": name, "subject": subject, "rows": rows, "conclusion": conclusion, "left_out": left_out })
-        };
+        let device = self.device.map(
+            |info| json!({ "name": info.name, "platform": info.platform, "driver": info.driver }),
+        );
         let document = json!({
-            "device": self.device.map(|info| json!({ "name": info.name, "platform": info.platform, "driver": info.driver })),
+            "device": device,
             "threads": self.threads,
             "data": self.data,
-            "experiments": self.experiments.iter().map(experiment).collect::<Value>(),
+            "experiments": self.experiments.iter().map(experiment_json).collect::<Value>(),
         });
         format!("{document:#}\n")
     }
@@ -72,6 +63,27 @@ impl BenchResults {
         let panels: Vec<_> = panels.filter(has_points).collect();
         chart_svg(&panels, None)
     }
+}
+
+fn experiment_json(Experiment { name, subject, rows, conclusion, left_out }: &Experiment) -> Value {
+    json!({
+        "name": name,
+        "subject": subject,
+        "rows": rows.iter().map(row_json).collect::<Value>(),
+        "conclusion": conclusion,
+        "left_out": left_out,
+    })
+}
+
+fn row_json(FigureRow { case, bytes, figures }: &FigureRow) -> Value {
+    let figure = |Figure { name, unit, spread }: &Figure| {
+        let (unit, Spread { median, low, high, runs }) = (unit.name(), spread);
+        let value =
+            json!({ "unit": unit, "median": median, "low": low, "high": high, "runs": runs });
+        (name.to_string(), value)
+    };
+    let figures: Map<_, _> = figures.iter().map(figure).collect();
+    json!({ "case": case, "bytes": bytes, "figures": figures })
 }
 
 fn panels(experiment: &Experiment) -> Vec<Panel> {

@@ -4,8 +4,8 @@ use arrow_array::RecordBatch;
 
 use super::data::Portion;
 use super::figures::{Experiment, FigureRow, rounded};
-use super::lab::{Lab, Trial, require_equal_bits, spread};
-use super::marshal::{moving_to_kernel, with_stages};
+use super::lab::{Lab, Trial, require_equal_bits, spread, with_stages};
+use super::marshal::{ROUND_TRIP, moving_to_kernel};
 use crate::api::CallerSink;
 use crate::data::ColumnView;
 use crate::pipeline::Plan;
@@ -37,7 +37,7 @@ pub(super) fn run(lab: &Lab, out: &mut Experiment) -> Result<()> {
         if lab.f64_device().is_ok() {
             let runs = lab.measure(|| trial(lab.on_device(1), "the device"))?;
             let device = spread(&runs, |trial| trial.working);
-            row = with_stages(row.time("device", device), &runs);
+            row = with_stages(row.time("device", device), &ROUND_TRIP, &runs);
             findings.push(format!(
                 "with {case}, moving the data takes {} times the kernels' time, and the device is {} \
                  the CPU engine",

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::BenchOptions;
 use super::data::{Data, Portion};
-use super::figures::Spread;
+use super::figures::{FigureRow, Spread};
 use crate::api::as_flag;
 use crate::engine::opencl::{self, Choice, DeviceInfo};
 use crate::engine::{Outputs, RowForm};
@@ -95,6 +95,13 @@ impl Trial {
 /// One figure of each of some runs.
 pub(super) fn spread<T>(runs: &[T], figure: impl Fn(&T) -> f64) -> Spread {
     Spread::of(runs.iter().map(figure))
+}
+
+/// Adds to a row the time that the runs spent in each of these stages.
+pub(super) fn with_stages(row: FigureRow, stages: &[Stage], runs: &[Trial]) -> FigureRow {
+    stages
+        .iter()
+        .fold(row, |row, &stage| row.time(stage.into(), spread(runs, |trial| trial.seconds(stage))))
 }
 
 pub(super) fn wrong_result(case: &str) -> Failure {

@@ -1,7 +1,7 @@
 //! Moving data against computing on it, and where the device overtakes the CPU engine.
 
 use super::figures::{Experiment, FigureRow, rounded, seconds, size};
-use super::lab::{Lab, Trial, spread};
+use super::lab::{Lab, Trial, spread, with_stages};
 use crate::problem::Result;
 use crate::timeline::Stage;
 
@@ -12,7 +12,8 @@ const PATIENCE: f64 = 12.0;
 /// Two lines are extended to where they cross only if their slopes differ by more than noise does.
 const CLEAR_GAIN: f64 = 0.1;
 const MOVING: [Stage; 3] = [Stage::Marshal, Stage::Upload, Stage::Download];
-const SHOWN: [Stage; 5] =
+/// The stages on the way to the device and back.
+pub(super) const ROUND_TRIP: [Stage; 5] =
     [Stage::Allocation, Stage::Marshal, Stage::Upload, Stage::Kernel, Stage::Download];
 
 /// Median seconds at one size.
@@ -87,7 +88,7 @@ fn level(lab: &Lab, depth: usize, out: &mut Experiment) -> Result<WorkLevel> {
                 lab.repeat(on_device)
             }?;
             let device = spread(&runs, |trial| trial.working);
-            row = with_stages(row.time("device", device), &runs);
+            row = with_stages(row.time("device", device), &ROUND_TRIP, &runs);
             level.moving_to_kernel = moving_to_kernel(&runs);
             level.points.push(Point {
                 bytes: portion.bytes as f64,
@@ -98,13 +99,6 @@ fn level(lab: &Lab, depth: usize, out: &mut Experiment) -> Result<WorkLevel> {
         out.rows.push(row);
     }
     Ok(level)
-}
-
-/// Adds the time of each stage on the way to the device and back.
-pub(super) fn with_stages(row: FigureRow, runs: &[Trial]) -> FigureRow {
-    SHOWN.iter().fold(row, |row, &stage| {
-        row.time(<&str>::from(stage), spread(runs, |trial| trial.seconds(stage)))
-    })
 }
 
 /// The time spent moving data, over that spent in kernels.

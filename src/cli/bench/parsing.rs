@@ -1,7 +1,7 @@
 //! Parsing on the host against parsing on the device.
 
 use super::figures::{Experiment, FigureRow, FigureUnit};
-use super::lab::{Lab, Trial, spread};
+use super::lab::{Lab, Trial, spread, with_stages};
 use crate::pipeline::{Plan, Report};
 use crate::problem::{Failure, Result};
 use crate::spec::Parse;
@@ -16,10 +16,8 @@ pub(super) fn run(lab: &Lab, out: &mut Experiment) -> Result<()> {
     let mut measure = |case: &str, plan: &Plan| {
         let runs = lab.measure(|| lab.checked(plan, &portion, &expected, case))?;
         let (time, share) = (spread(&runs, |trial| trial.working), spread(&runs, parsed_on_device));
-        let row = [Stage::Parse, Stage::Upload, Stage::Kernel].into_iter().fold(
-            FigureRow::new(case, portion.bytes).time("time", time).rate(time),
-            |row, stage| row.time(<&str>::from(stage), spread(&runs, |trial| trial.seconds(stage))),
-        );
+        let row = FigureRow::new(case, portion.bytes).time("time", time).rate(time);
+        let row = with_stages(row, &[Stage::Parse, Stage::Upload, Stage::Kernel], &runs);
         out.rows.push(row.with("parsed on device", FigureUnit::Share, share));
         Ok::<_, Failure>((time, share.median))
     };

@@ -12,7 +12,7 @@ use crate::timeline::Stage;
 const DEPTH: usize = 8;
 /// Every result is kept, so the text is bounded.
 const MOST_BYTES: usize = 32 << 20;
-/// BenchResults lie within ±1. One this far from the CPU engine's at its precision is no rounding error.
+/// Results lie within ±1, so one this far from the CPU engine's is no rounding error.
 const TOLERANCE: f64 = 0.01;
 
 struct Finding {

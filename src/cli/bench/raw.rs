@@ -1,12 +1,13 @@
 //! The experiments that need no files: ways of transfer, and work-group sizes.
 
+use clap::ValueEnum;
+
 use super::figures::{Experiment, FigureRow, FigureUnit, Spread, size};
 use super::lab::{Lab, wrong_result};
 use crate::api::as_flag;
 use crate::engine::opencl::{Probe, Timing};
 use crate::problem::{Failure, Message, Result, message};
 use crate::spec::Transfer;
-use clap::ValueEnum;
 
 const LARGEST_GROUP: usize = 1024;
 const DRIVERS_CHOICE: &str = "driver's choice";

@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 use serde_json::Value;
 
 use super::figures::{Experiment, FigureRow, Spread, seconds};
-use super::lab::{Lab, spread, wrong_result};
+use super::lab::{Lab, spread, with_stages, wrong_result};
 use crate::engine::opencl::discover;
 use crate::problem::{Failure, Result, message};
 use crate::source::nanos_since_1970;
@@ -81,12 +81,8 @@ fn overlap(lab: &Lab, out: &mut Experiment) -> Result<[Spread; 2]> {
         plan.engine.serial_start = serial_start;
         let runs = lab.repeat(|| lab.checked(&plan, &portion, &expected, case))?;
         let time = spread(&runs, |trial| trial.total);
-        out.rows.push(STAGES[1..].iter().fold(
-            FigureRow::new(case, portion.bytes).time("time", time),
-            |row, &stage| {
-                row.time(<&str>::from(stage), spread(&runs, |trial| trial.seconds(stage)))
-            },
-        ));
+        let row = FigureRow::new(case, portion.bytes).time("time", time);
+        out.rows.push(with_stages(row, &STAGES[1..], &runs));
         Ok::<_, Failure>(time)
     };
     Ok([time("job, serial", true)?, time("job, overlapped", false)?])

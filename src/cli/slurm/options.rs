@@ -7,7 +7,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-use super::{JobId, MERGE_SCRIPT, SHARD_SCRIPT, SLURM_LOG, Submission};
+use super::work_dir::{MERGE_SCRIPT, SHARD_SCRIPT, SLURM_LOG};
+use super::{JobId, Submission};
 use crate::problem::{Failure, Result, message};
 
 /// Options that would break the submission: long name, short name, and the reason.

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use super::Submission;
 use super::shell::{join, quote};
-use super::{MERGE_LOG, MERGE_OUTPUT, MERGE_STATUS, Submission, log_name, state_name};
+use super::work_dir::{MERGE_LOG, MERGE_OUTPUT, MERGE_STATUS, log_name, state_name};
 
 /// Flags that choose the engine or need a device, and so would contradict `--engine cpu`.
 const ENGINE_FLAGS: [&str; 6] =
