@@ -28,6 +28,10 @@ impl ReadFault {
         Self::Damaged(how.into()).into()
     }
 
+    pub fn ends_early() -> io::Error {
+        Self::damaged("it ends early")
+    }
+
     pub fn of(cause: &io::Error) -> Option<&Self> {
         cause.get_ref()?.downcast_ref()
     }

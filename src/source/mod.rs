@@ -2,35 +2,39 @@
 //!
 //! A `store` lists inputs and opens their bytes, and `select` says which of them belong to the
 //! job. A `codec` and the rest of `decode` turn the bytes into text, which `blocks` cuts up.
-//! `format` names the files that are not text, and `fault` says why a read failed.
+//! `format` names the files that are not text, `stamp` shows that one has changed, and `fault` says
+//! why a read failed.
 
 mod blocks;
 mod codec;
 mod decode;
 mod fault;
+mod footer;
 mod format;
 mod order;
 mod pattern;
 #[cfg(test)]
 pub(crate) mod samples;
 mod select;
+mod small_files;
+mod stamp;
 mod store;
 
 use std::borrow::Cow;
-use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use self::blocks::{CACHE_LINE, KeptBlocks, SPAN, Stop, Text};
 pub(crate) use self::codec::{FrameBoard, FrameTask, WindowLimit};
-pub(crate) use self::decode::{Decoding, path_from_bytes, read_list, read_text};
+pub(crate) use self::decode::Decoding;
 pub(crate) use self::fault::{changed, unreadable};
 pub(crate) use self::order::{TarPlace, natural_key, walk_order};
 pub(crate) use self::pattern::PathPattern;
 pub(crate) use self::select::{Selection, Selector};
+pub(crate) use self::small_files::{path_from_bytes, read_list, read_text};
+pub(crate) use self::stamp::{Stamp, nanos_since_1970};
 use self::store::Store;
 pub(crate) use self::store::{Content, ReadAhead, ReadMethod, SourceSink, walk};
 use crate::cancel::Cancel;
@@ -178,50 +182,4 @@ fn below(path: &Path, depth: u32) -> &Path {
     let mut components = path.components();
     components.by_ref().take(depth as usize).for_each(drop);
     components.as_path()
-}
-
-/// What changes when a file does. Times are nanoseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stamp {
-    pub size: u64,
-    pub modified: i64,
-    /// When the inode last changed, which no program can set back.
-    pub changed: i64,
-    /// A member of an archive has no inode, and keeps here whatever else tells it apart.
-    pub inode: u64,
-}
-
-impl Stamp {
-    /// A file that reports no size may still have content, which can change with no sign in its
-    /// stamp. Those in /proc do.
-    pub fn tells_of_content(&self) -> bool {
-        self.size > 0
-    }
-
-    /// Whether both are of one version of a file. A new link or mode moves only the time of change.
-    fn is_version(&self, other: &Self) -> bool {
-        (self.size, self.modified, self.inode) == (other.size, other.modified, other.inode)
-    }
-
-    #[cfg(unix)]
-    pub fn of(metadata: &Metadata) -> Self {
-        use std::os::unix::fs::MetadataExt;
-        let nanos = |seconds: i64, rest| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
-        Self {
-            size: metadata.len(),
-            modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
-            changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
-            inode: metadata.ino(),
-        }
-    }
-
-    #[cfg(not(unix))]
-    pub fn of(metadata: &Metadata) -> Self {
-        let modified = metadata.modified().map_or(0, nanos_since_1970);
-        Self { size: metadata.len(), modified, changed: modified, inode: 0 }
-    }
-}
-
-pub(crate) fn nanos_since_1970(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
 }

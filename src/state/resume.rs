@@ -90,7 +90,7 @@ impl Resumable {
         if changes.is_empty() {
             index.load(&store)?;
         } else {
-            store.scan(|_| Ok(()))?;
+            store.check()?;
             let note = message!(
                 "every file is read again, as this changed: {}",
                 Message::join(changes, ", ")
@@ -120,7 +120,7 @@ pub(crate) fn mark_unfinished(state: &Path) -> Result<()> {
         return Ok(());
     }
     let mut store = StateFile::open(state, Access::Write)?;
-    store.scan(|_| Ok(()))?;
+    store.check()?;
     store.reopen(false)?;
     store.commit()
 }

@@ -25,8 +25,14 @@ pub(super) struct Saver {
 
 struct SaverState {
     store: Mutex<StateFile>,
-    /// The rows that have not been inserted, and their size.
-    waiting: Mutex<(Vec<Record>, usize)>,
+    waiting: Mutex<WaitingRows>,
+}
+
+/// The rows that have not been inserted.
+#[derive(Default)]
+struct WaitingRows {
+    records: Vec<Record>,
+    bytes: usize,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -47,15 +53,15 @@ impl Saver {
 
     pub fn push(&mut self, record: Record) -> Result<()> {
         let mut waiting = lock(&self.shared.waiting);
-        waiting.1 += size_of::<Record>() + record.path.len() + record.result.len();
-        waiting.0.push(record);
+        waiting.bytes += size_of::<Record>() + record.path.len() + record.result.len();
+        waiting.records.push(record);
         drop(waiting);
         loop {
             // Only a failure ends the thread early.
             if self.thread.as_ref().is_none_or(|(_, thread)| thread.is_finished()) {
                 return self.stop();
             }
-            if lock(&self.shared.waiting).1 <= MOST_WAITING_BYTES {
+            if lock(&self.shared.waiting).bytes <= MOST_WAITING_BYTES {
                 return Ok(());
             }
             thread::sleep(INSERT_EVERY / 8);
@@ -103,7 +109,7 @@ impl SaverState {
     }
 
     fn insert_waiting(&self) -> Result<usize> {
-        let (records, _) = std::mem::take(&mut *lock(&self.waiting));
+        let WaitingRows { records, .. } = std::mem::take(&mut *lock(&self.waiting));
         lock(&self.store).insert(&records).map(|()| records.len())
     }
 

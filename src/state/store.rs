@@ -142,6 +142,11 @@ impl StateFile {
         Ok(())
     }
 
+    /// Fails if any of the file is damaged.
+    pub fn check(&self) -> Result<()> {
+        self.scan(|_| Ok(()))
+    }
+
     /// Checks the whole file while it hands on each row, oldest first.
     pub fn scan(&self, mut visit: impl FnMut(StoredRow) -> Result<()>) -> Result<()> {
         if self.job.is_none() {

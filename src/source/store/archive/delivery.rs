@@ -140,7 +140,7 @@ impl ReadAhead {
             let mut bytes = vec![0; left.min(PIECE_BYTES as u64) as usize];
             if let Err(mut cause) = content.read_exact(&mut bytes) {
                 if cause.kind() == io::ErrorKind::UnexpectedEof {
-                    cause = ReadFault::damaged("it ends early");
+                    cause = ReadFault::ends_early();
                 }
                 let _ = pieces.send(Err(duplicate(&cause)));
                 return Err(cause);

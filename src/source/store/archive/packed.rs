@@ -78,7 +78,7 @@ impl UnpackedTar {
     fn skip(&mut self, mut left: u64) -> io::Result<()> {
         while left > 0 {
             match self.advance(left, |_| {})? {
-                0 => return Err(ReadFault::damaged("it ends early")),
+                0 => return Err(ReadFault::ends_early()),
                 count => left -= count as u64,
             }
         }

@@ -137,7 +137,7 @@ fn scan<T>(
     }
     match is_at_end_mark.get() {
         true => Ok(ControlFlow::Continue(())),
-        false => Err(ReadFault::damaged("it ends early")),
+        false => Err(ReadFault::ends_early()),
     }
 }
 
@@ -210,7 +210,7 @@ impl<R: Read> Read for TarInput<'_, R> {
             return Ok(if count == BLOCK_BYTES { count } else { 0 });
         }
         if count < buffer.len() {
-            return Err(ReadFault::damaged("it ends early"));
+            return Err(ReadFault::ends_early());
         }
         self.is_at_end_mark.set(false);
         self.header_room.set(Some(room.checked_sub(count).ok_or(io::ErrorKind::InvalidData)?));

@@ -36,7 +36,7 @@ impl Store for TarMember {
 
     fn open(&self, _: &Source, _: ReadMethod, _: &Cancel) -> io::Result<Box<dyn Content>> {
         if self.bytes.end > self.file.stamp.size {
-            return Err(ReadFault::damaged("it ends early"));
+            return Err(ReadFault::ends_early());
         }
         Ok(Box::new(OpenTarMember { file: self.file.open_at(0)?, member: self.clone() }))
     }

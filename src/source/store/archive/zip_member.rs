@@ -105,7 +105,7 @@ impl MemberReading {
         self.sum.update(&buffer[..count]);
         self.left -= count as u64;
         if count == 0 && wanted > 0 {
-            Err(ReadFault::damaged("it ends early"))
+            Err(ReadFault::ends_early())
         } else if self.left == 0 && self.sum.sum() != checksum {
             Err(ReadFault::damaged("it fails its checksum"))
         } else {
