@@ -46,7 +46,7 @@ pub(super) struct Binder<'a> {
     spec: &'a Expressions,
     fields: &'a [Field],
     temporals: &'a Temporals,
-    header: FieldLookup<'a>,
+    lookup: FieldLookup<'a>,
     each: Vec<Chosen>,
 }
 
@@ -61,19 +61,19 @@ impl<'a> Binder<'a> {
             spec,
             fields,
             temporals,
-            header: FieldLookup::new(fields, spec),
+            lookup: FieldLookup::new(fields, spec),
             each: Vec::new(),
         };
         if fields.is_empty() {
             return Ok(binder);
         }
-        let Self { header, each, .. } = &mut binder;
-        generic.references().try_for_each(|(reference, _)| header.column(reference).map(drop))?;
+        let Self { lookup, each, .. } = &mut binder;
+        generic.references().try_for_each(|(reference, _)| lookup.column(reference).map(drop))?;
         if generic.labels.iter().any(|label| generic.graph.repeats(label.value)) {
-            *each = header.each()?;
+            *each = lookup.each()?;
         }
         let keys = generic.key_columns().filter(|_| !spec.keys_label_rows);
-        let keys: Vec<usize> = keys.filter_map(|key| Some(header.column(key).ok()?.0)).collect();
+        let keys: Vec<usize> = keys.filter_map(|key| Some(lookup.column(key).ok()?.0)).collect();
         let stays = |&(field, by): &Chosen| by != ChosenBy::Default || !keys.contains(&field);
         // With no column at all, a group could not even count its rows.
         if each.iter().any(stays) {
@@ -86,7 +86,7 @@ impl<'a> Binder<'a> {
     pub fn types(&self, generic: &Program) -> Result<InputTypes, Message> {
         let mut types = InputTypes::default();
         for (reference, _) in generic.references().filter(|_| !self.fields.is_empty()) {
-            types.columns.insert(reference.clone(), self.type_of(self.header.column(reference)?.0));
+            types.columns.insert(reference.clone(), self.type_of(self.lookup.column(reference)?.0));
         }
         let mut each = self.each.iter().map(|&(field, _)| (field, self.type_of(field)));
         let Some((first, first_type)) = each.next() else { return Ok(types) };
@@ -146,13 +146,13 @@ impl<'a> Binder<'a> {
         let mut found = self.each.clone();
         let mut columns: Vec<_> = found.iter().map(|&(field, _)| (field, ReadAs::Found)).collect();
         for (reference, read_as) in program.references().filter(|_| !self.fields.is_empty()) {
-            found.push(self.header.column(reference)?);
+            found.push(self.lookup.column(reference)?);
             columns.push((found[found.len() - 1].0, read_as));
         }
         if columns.is_empty() && !self.fields.is_empty() {
             // A block needs some column, to know its rows by.
             columns.push(
-                self.header
+                self.lookup
                     .numeric
                     .first()
                     .map_or((0, ReadAs::Text), |&field| (field, ReadAs::Found)),
@@ -188,7 +188,7 @@ impl<'a> Binder<'a> {
         let index = |column| columns.binary_search(&column).unwrap_or(0) as u32;
         let input = |slot: &Option<InputSlot>| match slot {
             Some(InputSlot::Column(reference, read_as)) => {
-                self.header.column(reference).map_or(0, |(field, _)| index((field, *read_as)))
+                self.lookup.column(reference).map_or(0, |(field, _)| index((field, *read_as)))
             }
             Some(InputSlot::Grid) => columns.len() as u32,
             None => 0,
@@ -226,14 +226,14 @@ impl<'a> Binder<'a> {
     fn shows_axis(&self, program: &Program) -> bool {
         let key = self.spec.keys.iter().position(|key| *key == KeySource::Axis);
         let Some(&(axis, _)) = key.and_then(|key| program.keys.get(key)) else { return false };
-        let column = program.column_at(axis).and_then(|column| self.header.column(column).ok());
+        let column = program.column_at(axis).and_then(|column| self.lookup.column(column).ok());
         let is_in_each = column.is_some_and(|(axis, _)| self.each.iter().any(|it| it.0 == axis));
         let is_axis = |id| id == axis || (is_in_each && *program.graph.node(id) == Node::Each);
         program.labels.iter().any(|label| is_axis(label.value))
     }
 
     fn outputs(&self, program: &Program) -> Result<Vec<ResultColumn>, Message> {
-        let names = if self.each.is_empty() { Vec::new() } else { self.header.distinct_names() };
+        let names = if self.each.is_empty() { Vec::new() } else { self.lookup.distinct_names() };
         let mut outputs = Vec::new();
         for label in &program.labels {
             if !program.graph.repeats(label.value) {
@@ -256,7 +256,7 @@ impl<'a> Binder<'a> {
                         ..ResultColumn::computed(names[field].clone(), scalar_type)
                     },
                 };
-                ResultColumn { chosen_as: self.header.place_name((field, by)), ..column }
+                ResultColumn { chosen_as: self.lookup.place_name((field, by)), ..column }
             }));
         }
         let mut taken = HashSet::new();

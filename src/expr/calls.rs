@@ -64,21 +64,9 @@ impl Lowering<'_> {
                 self.rowwise(Op::Sub, &[value, previous], span)
             }
             Function::Cumsum => self.series(Series::Cumsum, value, scope, span),
-            Function::Lag => {
-                self.series(Series::Lag(self.row_count(arguments[1], 0, span)?), value, scope, span)
-            }
-            Function::RollingMean => self.series(
-                Series::RollingMean(self.row_count(arguments[1], 1, span)?),
-                value,
-                scope,
-                span,
-            ),
-            Function::RollingSd => self.series(
-                Series::RollingSd(self.row_count(arguments[1], 1, span)?),
-                value,
-                scope,
-                span,
-            ),
+            Function::Lag => self.over_rows(Series::Lag, 0, arguments, scope, span),
+            Function::RollingMean => self.over_rows(Series::RollingMean, 1, arguments, scope, span),
+            Function::RollingSd => self.over_rows(Series::RollingSd, 1, arguments, scope, span),
         }
     }
 
@@ -261,6 +249,19 @@ impl Lowering<'_> {
             id: self.graph.add(Node::Series { series, value: value.id, keep: scope.keep }),
             ..value
         })
+    }
+
+    /// A series whose second argument is its length in rows, which must be `least` or more.
+    fn over_rows(
+        &mut self,
+        series: fn(usize) -> Series,
+        least: usize,
+        arguments: &[Typed],
+        scope: &Scope,
+        span: &TextRange,
+    ) -> Lowered {
+        let rows = self.row_count(arguments[1], least, span)?;
+        self.series(series(rows), arguments[0], scope, span)
     }
 
     fn whole(

@@ -31,10 +31,10 @@ impl Compiler {
 
     /// The text fields that the job uses, in order. Only those are examined for times.
     pub fn text_fields(&self, fields: &[Field]) -> Vec<usize> {
-        let header = FieldLookup::new(fields, &self.spec);
+        let lookup = FieldLookup::new(fields, &self.spec);
         let named =
-            self.generic.references().filter_map(|(reference, _)| header.column(reference).ok());
-        let used = named.chain(header.each().unwrap_or_default()).map(|(field, _)| field);
+            self.generic.references().filter_map(|(reference, _)| lookup.column(reference).ok());
+        let used = named.chain(lookup.each().unwrap_or_default()).map(|(field, _)| field);
         let mut used: Vec<_> =
             used.filter(|&field| fields[field].kind == FieldKind::Text).collect();
         used.sort_unstable();

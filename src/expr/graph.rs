@@ -119,6 +119,11 @@ impl Graph {
         }
     }
 
+    /// Whether a power with these operands is a square, which takes only a multiplication.
+    pub fn is_square(&self, operands: &[Id]) -> bool {
+        self.as_constant(operands[1]) == Some(2.0)
+    }
+
     pub fn add(&mut self, node: Node) -> Id {
         if let Some(&id) = self.ids.get(&node) {
             return id;

@@ -49,16 +49,16 @@ pub(super) struct FieldLookup<'a> {
 
 impl<'a> FieldLookup<'a> {
     pub fn new(fields: &'a [Field], spec: &'a Expressions) -> Self {
-        let mut header = Self { fields, numeric: Vec::new(), named: HashMap::new(), spec };
+        let mut lookup = Self { fields, numeric: Vec::new(), named: HashMap::new(), spec };
         for (index, field) in fields.iter().enumerate() {
             if field.kind == FieldKind::Number {
-                header.numeric.push(index);
+                lookup.numeric.push(index);
             }
             if let Some(name) = &field.name {
-                header.named.entry(name).or_default().push(index);
+                lookup.named.entry(name).or_default().push(index);
             }
         }
-        header
+        lookup
     }
 
     pub fn column(&self, reference: &ColumnReference) -> Result<Chosen, Message> {
@@ -189,14 +189,16 @@ impl<'a> FieldLookup<'a> {
         }
     }
 
-    /// Says that no column has the name `typed`, and what may have been meant.
-    fn unknown(&self, typed: &str, in_expression: bool) -> Message {
-        const LISTED: usize = 8;
-        let names = || self.fields.iter().filter_map(|field| field.name.as_deref());
-        let Expressions { params, path_fields, expressions, .. } = self.spec;
-        let defined = expressions.iter().filter_map(|text| parser::definition(text).ok()?.name);
-        let given = params.iter().map(|it| &*it.0).chain(path_fields.iter().map(|it| &*it.0));
-        let own = given.chain(defined).chain(BUILT_IN).filter(|_| in_expression);
+    fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.fields.iter().filter_map(|field| field.name.as_deref())
+    }
+
+    fn is_key(&self, typed: &str) -> bool {
+        self.spec.keys.contains(&KeySource::Expression(typed.to_owned()))
+    }
+
+    /// The name, of a column or of anything else that could stand there, that `typed` may mean.
+    fn nearest(&self, typed: &str, in_expression: bool) -> Option<&'a str> {
         // A name such as `Amp-hr` reads as arithmetic on its parts.
         let is_typed_whole = |name: &&str| {
             in_expression
@@ -204,16 +206,26 @@ impl<'a> FieldLookup<'a> {
                 && !is_name(name)
                 && self.spec.texts().any(|text| text.contains(name))
         };
-        let whole = names().filter(is_typed_whole).max_by_key(|name| name.len());
-        let is_key = self.spec.keys.contains(&KeySource::Expression(typed.to_owned()));
-        let own = own.chain(KEY_WORDS.into_iter().filter(|_| is_key));
+        let whole = self.names().filter(is_typed_whole).max_by_key(|name| name.len());
+        let Expressions { params, path_fields, expressions, .. } = self.spec;
+        let defined = expressions.iter().filter_map(|text| parser::definition(text).ok()?.name);
+        let given = params.iter().map(|it| &*it.0).chain(path_fields.iter().map(|it| &*it.0));
+        let own = given.chain(defined).chain(BUILT_IN).filter(|_| in_expression);
+        let key_words = KEY_WORDS.into_iter().filter(|_| self.is_key(typed));
+        whole.or_else(|| closest(typed, self.names().chain(own).chain(key_words)))
+    }
+
+    /// Says that no column has the name `typed`, and what may have been meant.
+    fn unknown(&self, typed: &str, in_expression: bool) -> Message {
+        const LISTED: usize = 8;
+        let is_key = self.is_key(typed);
         let is_compared = |text: &str| {
             text.split("==")
                 .flat_map(|it| it.split("!="))
                 .skip(1)
                 .any(|it| it.trim_start().starts_with(typed))
         };
-        let mut help = match whole.or_else(|| closest(typed, names().chain(own))) {
+        let mut help = match self.nearest(typed, in_expression) {
             Some(name) if in_expression && self.named.contains_key(name) => {
                 message!("did you mean `{}`?", as_expression(name))
             }
@@ -226,8 +238,9 @@ impl<'a> FieldLookup<'a> {
                 message!("the file has no header, so its columns are c1 to c{}", self.fields.len())
             }
             None => {
-                let listed: Vec<_> = names().take(LISTED).map(|name| format!("`{name}`")).collect();
-                let more = if names().nth(LISTED).is_some() { ", ..." } else { "" };
+                let listed: Vec<_> =
+                    self.names().take(LISTED).map(|name| format!("`{name}`")).collect();
+                let more = if self.names().nth(LISTED).is_some() { ", ..." } else { "" };
                 message!("the header has {}{more}", listed.join(", "))
             }
         };

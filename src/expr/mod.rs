@@ -13,13 +13,13 @@
 mod bind;
 mod binding;
 mod calls;
+mod column_groups;
 mod compile;
 mod compiler;
 mod diagnostic;
 mod evaluator;
 mod functions;
 mod graph;
-mod groups;
 mod inputs;
 mod lexer;
 mod limits;

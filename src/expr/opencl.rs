@@ -10,7 +10,7 @@ use super::graph::{Id, Node, TermArgument};
 use super::plan::TermPlace;
 use super::program::{PassArgument, Program};
 use crate::data::Precision;
-use crate::math::{self, Arithmetic};
+use crate::math::{self, Arithmetic, Op};
 use crate::reduce::{Measure, Needs, Partial};
 
 const SIGNATURE: &str = "real evaluate(uint formula, __global const real *block, uint rows,
@@ -114,10 +114,7 @@ impl Program {
             Node::Input(slot) => format!("block[inputs[{slot}] * rows + i]"),
             Node::Each => "block[each * rows + i]".to_owned(),
             Node::Row => "row".to_owned(),
-            Node::Apply(op, operands) => {
-                let operands: Vec<_> = operands.iter().map(|id| format!("v{id}")).collect();
-                format!("{}({})", op.opencl_name(), operands.join(", "))
-            }
+            Node::Apply(op, operands) => call(*op, operands),
             Node::Given(index) => format!("listed_real(terms, {index})"),
             Node::Whole(..) => {
                 let TermPlace { first, stride } = self.terms.of(id);
@@ -129,4 +126,10 @@ impl Program {
         };
         format!("{indent}const real v{id} = {value};\n")
     }
+}
+
+/// An operation on the variables that hold these nodes.
+pub(super) fn call(op: Op, operands: &[Id]) -> String {
+    let operands: Vec<_> = operands.iter().map(|id| format!("v{id}")).collect();
+    format!("{}({})", op.opencl_name(), operands.join(", "))
 }

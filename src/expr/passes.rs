@@ -6,9 +6,9 @@
 //! through `ColumnGroups`. Either way a pass reads the file once.
 
 use super::binding::Binding;
+use super::column_groups::ColumnGroups;
 use super::evaluator::{Evaluator, PlanInputs, Workspace};
 use super::graph::{TermArgument, rounded};
-use super::groups::ColumnGroups;
 use super::program::{PassArgument, TermPass};
 use super::series::SeriesProgress;
 use crate::data::{ScalarType, TimeKind};

@@ -233,7 +233,7 @@ fn early_passes(graph: &Graph, live: &BTreeSet<Id>, places: &TermPlaces) -> Vec<
 /// An estimate in nanoseconds, good enough to tell light arithmetic from heavy.
 fn cost(graph: &Graph, id: Id) -> f64 {
     match graph.node(id) {
-        Node::Apply(Op::Pow, operands) if graph.as_constant(operands[1]) == Some(2.0) => 0.2,
+        Node::Apply(Op::Pow, operands) if graph.is_square(operands) => 0.2,
         Node::Constant(_) | Node::Input(_) | Node::Each | Node::Given(_) => 0.0,
         Node::Apply(op, _) => op.cost(),
         Node::Row => 0.2,

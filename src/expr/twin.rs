@@ -118,13 +118,13 @@ pub fn bits(strips: &[impl AsRef<[f64]>]) -> Vec<Vec<Option<u64>>> {
 
 /// The strips of a valid `spec` that has expressions and no `columns`.
 pub fn expected(spec: &Expressions, fields: &[Field], input: &Columns) -> Vec<Vec<f64>> {
-    let header = FieldLookup::new(fields, spec);
+    let lookup = FieldLookup::new(fields, spec);
     let every_column = spec.expressions.is_empty().then_some("each");
     let texts = spec.expressions.iter().map(String::as_str).chain(every_column);
     let trees: Vec<_> = texts.map(|text| parser::definition(text).unwrap()).collect();
     let walk_all = |each, kept: &[bool]| {
         let (names, kept) = (HashMap::new(), kept.to_vec());
-        let mut walker = Walker { spec, header: &header, input, each, kept, names };
+        let mut walker = Walker { spec, lookup: &lookup, input, each, kept, names };
         let results: Vec<_> = trees.iter().map(|tree| walker.walk(tree)).collect();
         (walker, results)
     };
@@ -157,7 +157,7 @@ struct TwinValue {
 
 struct Walker<'a> {
     spec: &'a Expressions,
-    header: &'a FieldLookup<'a>,
+    lookup: &'a FieldLookup<'a>,
     input: &'a Columns,
     each: usize,
     kept: Vec<bool>,
@@ -228,7 +228,7 @@ impl Walker<'_> {
     }
 
     fn column(&self, reference: ColumnReference) -> Vec<f64> {
-        self.input.column(self.header.column(&reference).unwrap().0).to_vec()
+        self.input.column(self.lookup.column(&reference).unwrap().0).to_vec()
     }
 
     fn name(&self, name: &str) -> Vec<f64> {

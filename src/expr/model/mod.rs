@@ -3,19 +3,22 @@
 //! `split` takes out the parts of the model that no parameter changes. They become the job's
 //! ordinary results, so they are computed once, and may use all that the language has. What is left
 //! reads those *columns*, `slopes` differentiates it, and `missing` says which rows it cannot use.
-//! The `starts` are a program of their own,
-//! which takes a group for a file.
+//! The `starts` are a program of their own, which takes a group for a file. `row_graph` sets aside
+//! what all rows share, and `opencl` writes the model for a device.
 
 mod missing;
+mod opencl;
+mod row_graph;
 mod slopes;
 mod split;
 mod starts;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use self::row_graph::RowGraph;
 use self::split::Splitter;
 use self::starts::Starts;
 use super::compile::Expressions;
@@ -28,11 +31,8 @@ use super::parser::{self, SyntaxTree};
 use super::plan::{PassPlan, TermPlaces};
 use super::series::SeriesProgress;
 use crate::data::{Columns, Precision, ScalarType};
-use crate::math::{self, Arithmetic, Op};
+use crate::math::Op;
 use crate::problem::{Failure, OptionName, Result, message, refuse};
-
-const SIGNATURE: &str = "void evaluate_row(__global const real *columns, ulong rows, ulong row,
-                  __local const real *parameters, __local real *out, uint stride)";
 
 /// A fit as the user wrote it.
 #[derive(Clone, Copy, Default)]
@@ -156,39 +156,6 @@ impl Model {
         &self.columns[column]
     }
 
-    /// The operations that it uses, then `evaluate_row`, which writes the slopes and the residual
-    /// `stride` values apart. Only numbers come from the user's text.
-    pub fn opencl_source(&self) -> String {
-        let (mut ops, mut body) = (BTreeSet::new(), String::new());
-        for id in self.graph.within_pass(&self.roots) {
-            let value = match self.graph.node(id) {
-                Node::Constant(bits) => math::opencl_literal(f64::from_bits(*bits), Precision::F64),
-                Node::Input(column) => format!("columns[{column} * rows + row]"),
-                Node::Given(parameter) => format!("parameters[{parameter}]"),
-                Node::Apply(Op::Pow, operands) if is_square(&self.graph, operands) => {
-                    format!("v{0} * v{0}", operands[0])
-                }
-                Node::Apply(op, operands) => {
-                    ops.insert(*op);
-                    let operands: Vec<_> = operands.iter().map(|id| format!("v{id}")).collect();
-                    format!("{}({})", op.opencl_name(), operands.join(", "))
-                }
-                other => unreachable!("a model has no {other:?}"),
-            };
-            body += &format!("    const real v{id} = {value};\n");
-            // A value that is stored at once frees its register.
-            for (index, _) in self.roots.iter().enumerate().filter(|(_, root)| **root == id) {
-                let value = match index < self.parameters {
-                    true => format!("isnan(v{id}) ? 0.0 : v{id}"),
-                    false => format!("v{id}"),
-                };
-                body += &format!("    out[{index} * stride] = {value};\n");
-            }
-        }
-        let functions = math::opencl_functions(&ops, Arithmetic::default());
-        format!("{functions}\n{SIGNATURE} {{\n{body}}}\n")
-    }
-
     fn inputs<'a>(&'a self, terms: &'a [f64]) -> PlanInputs<'a> {
         PlanInputs {
             values: &[],
@@ -201,10 +168,6 @@ impl Model {
             precision: Precision::F64,
         }
     }
-}
-
-fn is_square(graph: &Graph, operands: &[Id]) -> bool {
-    graph.as_constant(operands[1]) == Some(2.0)
 }
 
 /// The graph of the formulas, which `split` has rewritten, and the node of the last.
@@ -238,55 +201,6 @@ fn lower(
 
 fn plan(graph: &Graph, roots: &[Id]) -> PassPlan {
     PassPlan::new(graph, roots, &TermPlaces::new(graph, &BTreeSet::new(), 0))
-}
-
-/// A copy of a graph in which what is the same in all rows is given, and so is computed only once.
-struct RowGraph {
-    graph: Graph,
-    roots: Vec<Id>,
-    /// The node of the original graph that each given stands for.
-    shared: Vec<Id>,
-}
-
-impl RowGraph {
-    fn new(original: &Graph, roots: &[Id]) -> Self {
-        let (mut graph, mut shared) = (Graph::new(Precision::F64), Vec::new());
-        let mut copies = HashMap::new();
-        let mut varying = BTreeSet::new();
-        let mut copy_of = |id: Id, node: Option<Node>, graph: &mut Graph| {
-            *copies.entry(id).or_insert_with(|| match (node, original.node(id)) {
-                (Some(node), _) => graph.add(node),
-                (None, constant @ Node::Constant(_)) => graph.add(constant.clone()),
-                (None, _) => {
-                    shared.push(id);
-                    graph.add(Node::Given(shared.len() - 1))
-                }
-            })
-        };
-        for id in original.within_pass(roots) {
-            let node = match original.node(id) {
-                Node::Input(column) => Node::Input(*column),
-                Node::Apply(op, operands) if operands.iter().any(|id| varying.contains(id)) => {
-                    let operands = operands.iter().map(|&id| copy_of(id, None, &mut graph));
-                    Node::Apply(*op, operands.collect())
-                }
-                _ => continue,
-            };
-            varying.insert(id);
-            copy_of(id, Some(node), &mut graph);
-        }
-        let roots = roots.iter().map(|&id| copy_of(id, None, &mut graph)).collect();
-        Self { graph, roots, shared }
-    }
-
-    fn cost(&self) -> f64 {
-        let cost = |id| match self.graph.node(id) {
-            Node::Apply(Op::Pow, operands) if is_square(&self.graph, operands) => Op::Mul.cost(),
-            Node::Apply(op, _) => op.cost(),
-            _ => 0.0,
-        };
-        self.graph.within_pass(&self.roots).into_iter().map(cost).sum()
-    }
 }
 
 /// The rows of one group, column after column.

@@ -2,9 +2,9 @@ use fastrand::Rng;
 
 use super::*;
 use crate::data::Precision;
+use crate::expr::column_groups::ColumnGroups;
 use crate::expr::evaluator::PlanInputs;
 use crate::expr::graph::rounded;
-use crate::expr::groups::ColumnGroups;
 use crate::expr::passes::RUN;
 use crate::expr::program::FORMULAS_IN_PART;
 use crate::expr::random::Generator;
