@@ -142,6 +142,17 @@ impl PanelGrid {
     }
 }
 
+/// The colour at a `fraction` of the way through these stops.
+pub(super) fn ramp_colour(stops: &[[u8; 3]], fraction: f64) -> String {
+    let position = fraction * (stops.len() - 1) as f64;
+    let below = (position as usize).min(stops.len() - 2);
+    let [red, green, blue] = [0, 1, 2].map(|channel| {
+        let [from, to] = [below, below + 1].map(|stop| f64::from(stops[stop][channel]));
+        (from + (to - from) * (position - below as f64)).round() as u8
+    });
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
 pub(super) fn text_width(text: &str) -> f64 {
     text.width() as f64 * CHARACTER_WIDTH
 }

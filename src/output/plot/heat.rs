@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::axis::{Axis, Scale};
-use super::figure::{PanelGrid, Rect, Svg};
+use super::figure::{PanelGrid, Rect, Svg, ramp_colour};
 use super::frame::PanelFrame;
 
 /// A map has at most this many cells each way. Each shows the largest of its values, so that a
@@ -14,8 +14,7 @@ const ROWS: usize = 128;
 const MOST_DECADES: f64 = 8.0;
 const SHADES: usize = 32;
 /// The shades run through these colours, and grow lighter all the way.
-const RAMP: [[f64; 3]; 4] =
-    [[20.0, 24.0, 70.0], [40.0, 110.0, 150.0], [110.0, 190.0, 120.0], [250.0, 235.0, 110.0]];
+const RAMP: [[u8; 3]; 4] = [[20, 24, 70], [40, 110, 150], [110, 190, 120], [250, 235, 110]];
 /// The room that the key of the colours takes beside the map, and the width of its bar.
 const KEY_WIDTH: f64 = 62.0;
 const BAR_WIDTH: f64 = 12.0;
@@ -134,22 +133,8 @@ fn draw_cells(svg: &mut Svg, area: Rect, shades: &[Option<usize>], columns: usiz
     let place =
         format!("translate({} {}) scale({width:.5} -{height:.5})", area.left, area.bottom());
     for (shade, path) in paths.iter().enumerate() {
-        svg.path(
-            path,
-            &format!(
-                r#"fill="{}" transform="{place}" shape-rendering="crispEdges""#,
-                colour(shade)
-            ),
-        );
+        let colour = ramp_colour(&RAMP, shade as f64 / (SHADES - 1) as f64);
+        let style = format!(r#"fill="{colour}" transform="{place}" shape-rendering="crispEdges""#);
+        svg.path(path, &style);
     }
-}
-
-fn colour(shade: usize) -> String {
-    let along = shade as f64 / (SHADES - 1) as f64 * (RAMP.len() - 1) as f64;
-    let stop = (along as usize).min(RAMP.len() - 2);
-    let mix = |part: usize| {
-        RAMP[stop][part] + (RAMP[stop + 1][part] - RAMP[stop][part]) * (along - stop as f64)
-    };
-    let [red, green, blue] = [0, 1, 2].map(|part| mix(part).round() as u8);
-    format!("#{red:02x}{green:02x}{blue:02x}")
 }

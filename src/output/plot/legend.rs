@@ -5,7 +5,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::figure::{CHARACTER_WIDTH, COLOURS, Rect, Svg};
+use super::figure::{CHARACTER_WIDTH, COLOURS, Rect, Svg, ramp_colour};
 use super::frame::{LINE_HEIGHT, MIN_LEFT, RIGHT, common_folder};
 use crate::escape::printable;
 use crate::output::shorten::Shortener;
@@ -44,22 +44,12 @@ impl Pen {
         (0..count).map(move |index| {
             let colour = match count <= COLOURS.len() {
                 true => COLOURS[index].to_owned(),
-                false => ramp(index as f64 / (count - 1) as f64),
+                false => ramp_colour(&RAMP, index as f64 / (count - 1) as f64),
             };
             let dashes = if count > MAX_UNDASHED { DASHES[index % DASHES.len()] } else { "" };
             Self { colour, dashes }
         })
     }
-}
-
-fn ramp(fraction: f64) -> String {
-    let position = fraction * (RAMP.len() - 1) as f64;
-    let below = (position as usize).min(RAMP.len() - 2);
-    let [red, green, blue] = [0, 1, 2].map(|channel| {
-        let [from, to] = [below, below + 1].map(|stop| f64::from(RAMP[stop][channel]));
-        (from + (to - from) * (position - below as f64)).round() as u8
-    });
-    format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
 /// Labels in columns, to be read downwards.
