@@ -33,7 +33,6 @@ pub(crate) enum OptionName {
     By,
     Columns,
     Comment,
-    Compression,
     DecimalComma,
     DecimalPoint,
     Delimiter,
@@ -97,6 +96,7 @@ pub(crate) enum OptionName {
     Bound,
     MaxIterations,
     ParamsFrom,
+    Compression,
 }
 
 impl OptionName {
