@@ -68,7 +68,8 @@ fn opencl_keeps_row_numbers_unused_text_and_terms_on_the_device() {
     ]);
     let job = "floatmill map d -e '(x - mean(x)) / sd(y) + row' --where 'y > min(y)'";
     let expected = scratch.run(&format!("{job} --engine cpu")).exits(0);
-    let found = scratch.run(&format!("{job} --parse device --report r.json")).exits(0);
+    let on_device = format!("{job} --engine opencl --parse device --report r.json");
+    let found = scratch.run(&on_device).exits(0);
     assert!(found.bytes == expected.bytes && found.err == expected.err);
     let rows = &scratch.json("r.json")["rows"];
     assert_eq!((&rows["parsed_on_device"], &rows["cpu"]), (&9050.into(), &9000.into()));

@@ -29,16 +29,16 @@ pub(super) fn syntax(dialect: &Dialect, projection: &Projection) -> Vec<u32> {
     };
     let (fields, missing) =
         (dialect.fields.len() as u32, dialect.syntax.missing_numbers().len() as u32);
-    // Where rows have dates, a word in their place marks a title or a total.
-    let takes_words = dialect.is_inert_text(b"total");
+    // Where rows start with dates, a word in their place marks a title or a total.
+    let takes_words = |field: usize| field > 0 || dialect.is_inert_text(b"total");
     let fields_and_columns = dialect.fields.iter().enumerate().zip(projection.by_field());
     let rules = fields_and_columns.map(|((index, field), columns)| match field.kind {
         FieldKind::Number if columns.is_empty() => FieldRule::UnusedNumber,
         FieldKind::Number => FieldRule::Number,
-        FieldKind::Text if dialect.watches(index) && takes_words => FieldRule::Word,
+        FieldKind::Text if dialect.watches(index) && takes_words(index) => FieldRule::Word,
         // A word or a number here could change how the line is read, so the host must see it.
         FieldKind::Text if dialect.watches(index) => FieldRule::Empty,
-        FieldKind::Text if takes_words => FieldRule::Text,
+        FieldKind::Text if takes_words(index) => FieldRule::Text,
         FieldKind::Text => FieldRule::Date,
         FieldKind::Empty => FieldRule::Empty,
     });
