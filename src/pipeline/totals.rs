@@ -88,7 +88,7 @@ impl<'a> FileTotals<'a> {
             let width = self.width;
             let places = numbers.iter().flat_map(|number| number * width..(number + 1) * width);
             self.partials.grow(self.index.list.len() * width);
-            self.partials.merge_into(self.computation.isa, places, &partials);
+            self.partials.merge_into(self.computation.isa, places, partials);
         }
         // Only groups that lie within one segment come measured, so each is new.
         self.measured.extend(measured);

@@ -3,6 +3,7 @@
 //! The merges are the pairwise updates of Chan, Golub and LeVeque, extended to higher moments
 //! by Pébay. They are not associative, so they always run in file order.
 
+use std::hint::select_unpredictable;
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
@@ -140,12 +141,17 @@ impl Partial {
         }
     }
 
-    /// What summing would give for one finite value. Scattered keys make many such series.
-    fn of_one(needs: Needs, value: f64, axis: f64) -> Self {
+    /// What summing would give for one value that is not infinite. Scattered keys and wide files
+    /// make many such series.
+    #[inline(always)]
+    pub(super) fn of_one(needs: Needs, value: f64, axis: f64) -> Self {
+        let is_present = !value.is_nan();
+        let value = select_unpredictable(is_present, value, 0.0);
+        let axis = select_unpredictable(is_present, axis, 0.0);
         let end = if needs.ends { value } else { 0.0 };
         let place = if needs.places { axis } else { 0.0 };
         Self {
-            count: 1,
+            count: is_present.into(),
             min: value,
             max: value,
             sum: Wide::from(value + 0.0),

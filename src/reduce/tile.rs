@@ -19,8 +19,12 @@ const MOST_ROWS: usize = 128;
 
 /// One value of each series.
 pub(crate) type TileRow = [f64; TILE_WIDTH];
-/// The leading words of a partial for each series, word by word.
-pub(super) type PartialTile<const WORDS: usize> = [[u64; TILE_WIDTH]; WORDS];
+/// One word of each series' partial.
+pub(super) type WordRow = [u64; TILE_WIDTH];
+/// Room for all the words that partials have without an axis. A job uses the leading ones.
+pub(super) type TileWords = [WordRow; Partial::WORDS_WITHOUT_AXIS];
+
+pub(super) const EMPTY_TILE: TileWords = [[0; TILE_WIDTH]; Partial::WORDS_WITHOUT_AXIS];
 
 /// Whether so many series of this length are worth putting side by side.
 pub(crate) fn suits_tiles(series: usize, rows: usize) -> bool {
@@ -94,12 +98,7 @@ fn last_present<'a>(rows: impl Iterator<Item = &'a TileRow>) -> TileRow {
 }
 
 /// What `Partial::of` gives for each series.
-pub(super) fn tile_partials(
-    isa: Isa,
-    needs: Needs,
-    tile: &[TileRow],
-    partials: &mut PartialTile<{ Partial::WORDS_WITHOUT_AXIS }>,
-) {
+pub(super) fn tile_partials(isa: Isa, needs: Needs, tile: &[TileRow], partials: &mut TileWords) {
     isa.vectorised(
         #[inline(always)]
         || {
@@ -145,13 +144,47 @@ pub(super) fn tile_partials(
     );
 }
 
-/// Does `Partial::merge` for the first `count` series.
-#[inline(always)]
-pub(super) fn merge_tiles<const WORDS: usize>(
-    ours: &mut PartialTile<WORDS>,
-    theirs: &PartialTile<WORDS>,
+/// What `Partial::of_one` gives for each value.
+pub(super) fn lone_partials(isa: Isa, needs: Needs, values: &TileRow, partials: &mut TileWords) {
+    isa.vectorised(
+        #[inline(always)]
+        || {
+            for (at, &value) in values.iter().enumerate() {
+                let partial = Partial::of_one(needs, value, 0.0);
+                for (words, &word) in partials.iter_mut().zip(partial.words()) {
+                    words[at] = word;
+                }
+            }
+        },
+    );
+}
+
+/// Does `Partial::merge` for the first `count` series. Both sides have the words of one `Needs`.
+pub(super) fn merge_tiles(isa: Isa, ours: &mut [WordRow], theirs: &[WordRow], count: usize) {
+    // A loop for each length leaves out the steps whose words are not kept.
+    let merge = match ours.len() {
+        5 => merge_fixed::<5>,
+        7 => merge_fixed::<7>,
+        11 => merge_fixed::<11>,
+        _ => merge_fixed::<{ Partial::WORDS_WITHOUT_AXIS }>,
+    };
+    merge(isa, ours, theirs, count)
+}
+
+fn merge_fixed<const WORDS: usize>(
+    isa: Isa,
+    ours: &mut [WordRow],
+    theirs: &[WordRow],
     count: usize,
 ) {
+    isa.vectorised(
+        #[inline(always)]
+        || merge_lanes::<WORDS>(&mut ours[..WORDS], &theirs[..WORDS], count),
+    );
+}
+
+#[inline(always)]
+fn merge_lanes<const WORDS: usize>(ours: &mut [WordRow], theirs: &[WordRow], count: usize) {
     for at in 0..count.min(TILE_WIDTH) {
         let (mut earlier, mut later) = (Partial::default(), Partial::default());
         for word in 0..WORDS {

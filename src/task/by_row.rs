@@ -155,7 +155,7 @@ impl ByRow {
                 reaching.iter_mut().for_each(|files| *files += tile.len() as u64);
                 partials.push_tile(isa, needs, tile, count);
             });
-            stretch.partials.merge_into(isa, 0.., &partials);
+            stretch.partials.merge_into(isa, 0.., partials);
         })?;
         for (number, mut column) in numbers.into_iter().zip(due) {
             if self.percents.is_empty() {

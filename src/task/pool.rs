@@ -14,7 +14,7 @@ use crate::problem::Result;
 use crate::reduce::{Measure, Needs, Partial, PartialList, PlacedPartials, SeriesStore};
 
 /// The partials of up to this many files are merged together, which lets threads share the work.
-const MOST_WAITING_FILES: usize = 64;
+const MOST_WAITING_FILES: usize = 256;
 
 /// Each pair of a group and a column has one *series*: its values. Where statistics are taken
 /// across files, it has a series for each statistic instead, with a value from each file.
@@ -31,6 +31,7 @@ pub(super) struct Pool<'a> {
     partials: PartialList,
     /// The latest files' partials, which have yet to be merged.
     waiting: Vec<PlacedPartials>,
+    waiting_bytes: usize,
     /// Every value of each series, if its quantiles span files.
     store: SeriesStore,
     /// For each pair, the measures that came with it, if it lies within a file.
@@ -54,6 +55,7 @@ impl<'a> Pool<'a> {
             series_a_pair,
             lengths: Vec::new(),
             waiting: Vec::new(),
+            waiting_bytes: 0,
             store: SeriesStore::new(budget.task(), cancel),
             measured: Vec::new(),
         }
@@ -81,9 +83,12 @@ impl<'a> Pool<'a> {
             rows.drain_by_group(width, |group, column, values| {
                 self.store.push_shared(pairs[group * width + column], values)
             })?;
-            self.waiting.push(PlacedPartials::new(take(&mut result.partials), pairs));
-            let waiting_bytes: usize = self.waiting.iter().map(PlacedPartials::bytes).sum();
-            if self.waiting.len() == MOST_WAITING_FILES || waiting_bytes > self.budget.merge() / 8 {
+            let placed = PlacedPartials::new(take(&mut result.partials), pairs);
+            self.waiting_bytes += placed.bytes();
+            self.waiting.push(placed);
+            if self.waiting.len() == MOST_WAITING_FILES
+                || self.waiting_bytes > self.budget.merge() / 8
+            {
                 self.merge_waiting()?;
             }
         } else {
@@ -101,7 +106,8 @@ impl<'a> Pool<'a> {
     }
 
     fn merge_waiting(&mut self) -> Result<()> {
-        self.partials.merge_files(&take(&mut self.waiting), self.budget.threads)
+        self.waiting_bytes = 0;
+        PlacedPartials::merge_all(&take(&mut self.waiting), &mut self.partials, self.budget.threads)
     }
 
     fn add_across(&mut self, result: &FileResult, pairs: &[usize]) -> Result<()> {
@@ -141,8 +147,8 @@ impl<'a> Pool<'a> {
         let measured_each = self.measured.len().checked_div(self.partials.len()).unwrap_or(0);
         let mut values = Vec::new();
         for (keys, columns) in self.groups.iter() {
-            self.cancel.check()?;
             for (number, pair) in columns {
+                self.cancel.check()?;
                 for series in pair * self.series_a_pair..(pair + 1) * self.series_a_pair {
                     let partial = self.partials.get(series);
                     let mut measured = self.measured[series * measured_each..].iter().copied();

@@ -62,6 +62,13 @@ impl Projection {
             rest.split_off(..count).unwrap_or_default()
         })
     }
+
+    pub fn is_every_field_as_number(&self, fields: usize) -> bool {
+        let is_own_number = |(index, column): (usize, &ProjectedColumn)| {
+            column.field == index && matches!(column.conversion, Conversion::Number)
+        };
+        self.width() == fields && self.columns.iter().enumerate().all(is_own_number)
+    }
 }
 
 impl Conversion {

@@ -244,7 +244,7 @@ fn the_library_refuses_what_the_command_line_does_in_the_same_words() {
 }
 
 #[test]
-fn a_cancellation_does_not_wait_for_pooled_quantiles() {
+fn a_cancellation_stops_pooled_results_at_the_next_column() {
     let scratch = Scratch::with(&[("a", &table(1, 100, 50))]);
     let (flag, mut columns) = (Arc::new(AtomicBool::new(false)), 0);
     let job = Job::new([scratch.path("a")]).by(GroupBy::All).cancel_on(flag.clone());

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use super::group::GroupTotals;
 use crate::data::{Columns, ScalarType, TextPool};
 use crate::engine::{BlockResult, Computation, FileContext, Layout, RowForm, Wanted};
-use crate::reduce::{Counts, Partial, PartialList, count_present, for_each_tile, suits_tiles};
+use crate::reduce::{Counts, Partial, PartialList, count_present, suits_tiles};
 use crate::timeline::{Clock, Stage};
 
 pub(in crate::engine) fn block_result(
@@ -84,9 +84,7 @@ impl<'a> Totals<'a> {
         let (rows, partials) = (evaluated.rows(), &mut self.result.partials);
         match outputs.needs {
             Some(needs) if !needs.axis() && suits_tiles(width, rows) => {
-                for_each_tile(&evaluated.values()[..width * rows], rows, |tile, count| {
-                    partials.push_tile(*isa, needs, tile, count)
-                });
+                partials.push_short_series(*isa, needs, &evaluated.values()[..width * rows], rows)
             }
             Some(needs) => {
                 let axis_type = program.axis_type().unwrap_or_default();

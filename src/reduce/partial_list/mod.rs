@@ -3,57 +3,25 @@
 //! A partial's fields run from the most needed to the least, so a job uses a prefix of them. A mean
 //! takes five words of the thirty-three, which is what lets a million groups fit in memory.
 
-use std::ops::Range;
-
-use super::tile::{PartialTile, TILE_WIDTH, TileRow, merge_tiles, tile_partials};
+use super::tile::{EMPTY_TILE, TILE_WIDTH, TileRow, WordRow, merge_tiles, tile_partials};
+use super::tiled_partials::TiledPartials;
 use super::{Needs, Partial};
 use crate::isa::Isa;
-use crate::parallel;
-use crate::problem::Result;
 
 /// The list grows by pages, since growing one allocation would hold it twice for a moment. Threads
 /// share a list by its pages.
-const PARTIALS_A_PAGE: usize = 8 * TILE_WIDTH;
+pub(super) const PARTIALS_A_PAGE: usize = 8 * TILE_WIDTH;
 
-type Page = Vec<u64>;
+pub(super) type Page = Vec<u64>;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct PartialList {
     /// How many words of each partial are stored.
     stride: usize,
     len: usize,
     pages: Vec<Page>,
-}
-
-/// Partials, and the place in another list that each is to be merged into.
-pub(crate) struct PlacedPartials {
-    partials: PartialList,
-    places: Vec<usize>,
-    is_sorted: bool,
-}
-
-impl PlacedPartials {
-    pub fn new(partials: PartialList, places: Vec<usize>) -> Self {
-        // Folding vectorises, where a search that stops early would not.
-        let steps = places.iter().zip(places.iter().skip(1));
-        let is_sorted = steps.fold(true, |is_sorted, (place, next)| is_sorted & (place <= next));
-        Self { partials, places, is_sorted }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.partials.bytes() + size_of_val(&*self.places)
-    }
-
-    /// Those whose places are in `range`, with their places counted from its start.
-    fn within(&self, range: Range<usize>) -> impl Iterator<Item = (usize, &[u64])> {
-        let find = |end| self.places.partition_point(|&place| place < end);
-        let own =
-            if self.is_sorted { find(range.start)..find(range.end) } else { 0..self.places.len() };
-        own.filter_map(move |index| {
-            let place = self.places[index];
-            range.contains(&place).then(|| (place - range.start, self.partials.words_at(index)))
-        })
-    }
+    /// A list that was made in tiles stays in them, with no pages, until it is changed piecemeal.
+    tiled: Option<Box<TiledPartials>>,
 }
 
 impl PartialList {
@@ -71,6 +39,7 @@ impl PartialList {
             stride,
             len: words.len() / stride,
             pages: words.chunks(stride * PARTIALS_A_PAGE).map(<[u64]>::to_vec).collect(),
+            tiled: None,
         })
     }
 
@@ -79,7 +48,8 @@ impl PartialList {
     }
 
     pub fn words(&self) -> Vec<u64> {
-        self.pages.concat()
+        let mut paged = self.clone();
+        paged.pages().concat()
     }
 
     pub fn len(&self) -> usize {
@@ -91,7 +61,21 @@ impl PartialList {
     }
 
     pub fn bytes(&self) -> usize {
-        self.len * self.stride * size_of::<u64>()
+        let paged = self.len * self.stride * size_of::<u64>();
+        self.tiled.as_ref().map_or(paged, |tiled| tiled.bytes())
+    }
+
+    pub(super) fn tiled(&self) -> Option<&TiledPartials> {
+        self.tiled.as_deref()
+    }
+
+    /// The pages, into which it first moves any tiles.
+    pub(super) fn pages(&mut self) -> &mut [Page] {
+        if let Some(tiled) = self.tiled.take() {
+            self.len = 0;
+            self.push_tiles(&tiled);
+        }
+        &mut self.pages
     }
 
     pub fn push(&mut self, partial: &Partial) {
@@ -102,6 +86,7 @@ impl PartialList {
 
     /// The page that the next partial goes to.
     fn open_page(&mut self) -> &mut Page {
+        self.pages();
         if self.len.is_multiple_of(PARTIALS_A_PAGE) {
             // Most lists have only a few partials, and one that has filled a page will fill more.
             self.pages.push(Vec::with_capacity(self.len.min(PARTIALS_A_PAGE) * self.stride));
@@ -109,50 +94,54 @@ impl PartialList {
         &mut self.pages[self.len / PARTIALS_A_PAGE]
     }
 
-    /// Adds the partials of a tile's first `count` series. `needs` must ask nothing of an axis.
+    /// Adds the partials of series of `rows` values that lie one after another, side by side. `needs`
+    /// must ask nothing of an axis.
+    pub fn push_short_series(&mut self, isa: Isa, needs: Needs, values: &[f64], rows: usize) {
+        let tiled = TiledPartials::of(isa, needs, values, rows);
+        match self.is_empty() {
+            true => (self.len, self.tiled) = (tiled.len(), Some(Box::new(tiled))),
+            false => self.push_tiles(&tiled),
+        }
+    }
+
+    /// Adds the partials of a tile's first `count` series, with the same limit on `needs`.
     pub fn push_tile(&mut self, isa: Isa, needs: Needs, tile: &[TileRow], count: usize) {
-        let mut partials = [[0; TILE_WIDTH]; Partial::WORDS_WITHOUT_AXIS];
-        tile_partials(isa, needs, tile, &mut partials);
-        let (stride, mut done) = (self.stride, 0);
-        while done < count {
-            let taken = (count - done).min(PARTIALS_A_PAGE - self.len % PARTIALS_A_PAGE);
-            let page = self.open_page();
-            page.reserve(taken * stride);
-            for at in (0..TILE_WIDTH).skip(done).take(taken) {
-                page.extend(partials[..stride].iter().map(|words| words[at]));
-            }
-            (done, self.len) = (done + taken, self.len + taken);
+        let mut words = EMPTY_TILE;
+        tile_partials(isa, needs, tile, &mut words);
+        self.push_lanes(&words, count);
+    }
+
+    fn push_tiles(&mut self, tiled: &TiledPartials) {
+        let mut spare = EMPTY_TILE;
+        for (number, first) in (0..tiled.len()).step_by(TILE_WIDTH).enumerate() {
+            let count = TILE_WIDTH.min(tiled.len() - first);
+            self.push_lanes(tiled.tile(Isa::best(), number, &mut spare), count);
+        }
+    }
+
+    fn push_lanes(&mut self, tile: &[WordRow], count: usize) {
+        let start = self.len;
+        self.grow(start + count);
+        for at in 0..count {
+            store_lane(tile, at, words_in(&mut self.pages, self.stride, start + at));
         }
     }
 
     /// Merges each of `next` into the partial at its index.
     pub fn merge_each(&mut self, isa: Isa, next: Self) {
-        match self.is_empty() {
-            true => *self = next,
-            false => self.merge_into(isa, 0..next.len, &next),
+        match (&mut self.tiled, &next.tiled) {
+            _ if self.len == 0 => *self = next,
+            (Some(ours), Some(theirs)) if self.len == next.len => ours.merge_each(isa, theirs),
+            _ => self.merge_into(isa, 0.., next),
         }
     }
 
     /// Merges each of `next` into the partial at its place.
-    pub fn merge_into(&mut self, isa: Isa, places: impl Iterator<Item = usize>, next: &Self) {
+    pub fn merge_into(&mut self, isa: Isa, places: impl Iterator<Item = usize>, mut next: Self) {
+        next.pages();
         let next = places.zip(0..next.len).map(|(place, index)| (place, next.words_at(index)));
-        merge_words(isa, &mut self.pages, self.stride, next, Partial::merge);
-    }
-
-    /// Merges the partials of some files in turn, as `merge_apart` does, on up to so many threads.
-    pub fn merge_files(&mut self, files: &[PlacedPartials], threads: usize) -> Result<()> {
-        let words: usize = files.iter().map(|file| file.partials.len * self.stride).sum();
-        let threads = parallel::threads_for(words as u64, threads.min(self.pages.len()));
-        let (stride, pages_each) = (self.stride, self.pages.len().div_ceil(threads).max(1));
-        let merged = parallel::map(threads, self.pages.chunks_mut(pages_each).zip(0..), |part| {
-            let ((pages, number), length) = (part, pages_each * PARTIALS_A_PAGE);
-            for file in files {
-                let next = file.within(number * length..(number + 1) * length);
-                merge_words(Isa::best(), pages, stride, next, Partial::merge_apart);
-            }
-            Ok(())
-        });
-        merged.map(drop)
+        let stride = self.stride;
+        merge_words(isa, self.pages(), stride, next, Partial::merge);
     }
 
     /// Adds empty partials until there are `len`.
@@ -165,17 +154,22 @@ impl PartialList {
         }
     }
 
+    /// The list must be in pages.
     #[inline(always)]
-    fn words_at(&self, index: usize) -> &[u64] {
+    pub(super) fn words_at(&self, index: usize) -> &[u64] {
         &self.pages[index / PARTIALS_A_PAGE][index % PARTIALS_A_PAGE * self.stride..][..self.stride]
     }
 
     pub fn get(&self, index: usize) -> Partial {
-        widened(self.words_at(index))
+        match &self.tiled {
+            Some(tiled) => tiled.get(index),
+            None => widened(self.words_at(index)),
+        }
     }
 
     pub fn update(&mut self, index: usize, change: impl FnOnce(&mut Partial)) {
-        update(words_in(&mut self.pages, self.stride, index), change);
+        let stride = self.stride;
+        update(words_in(self.pages(), stride, index), change);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Partial> {
@@ -184,8 +178,18 @@ impl PartialList {
 }
 
 #[inline(always)]
-fn words_in(pages: &mut [Page], stride: usize, index: usize) -> &mut [u64] {
+pub(super) fn words_in(pages: &mut [Page], stride: usize, index: usize) -> &mut [u64] {
     &mut pages[index / PARTIALS_A_PAGE][index % PARTIALS_A_PAGE * stride..][..stride]
+}
+
+#[inline(always)]
+pub(super) fn load_lane(tile: &mut [WordRow], at: usize, words: &[u64]) {
+    tile.iter_mut().zip(words).for_each(|(row, &word)| row[at] = word);
+}
+
+#[inline(always)]
+pub(super) fn store_lane(tile: &[WordRow], at: usize, words: &mut [u64]) {
+    words.iter_mut().zip(tile).for_each(|(word, row)| *word = row[at]);
 }
 
 fn widened(words: &[u64]) -> Partial {
@@ -202,7 +206,7 @@ fn update(words: &mut [u64], change: impl FnOnce(&mut Partial)) {
 
 /// Merges stored partials into those at their places. The ways to `merge` differ only in the integral,
 /// which the strides that go by tiles do not reach.
-fn merge_words<'a>(
+pub(super) fn merge_words<'a>(
     isa: Isa,
     pages: &mut [Page],
     stride: usize,
@@ -241,8 +245,8 @@ fn merge_by_tiles<'a, const STRIDE: usize>(
 
 /// The two sides of up to a tile of merges, and the place that each result goes to.
 struct GatheredMerges<const STRIDE: usize> {
-    ours: PartialTile<STRIDE>,
-    theirs: PartialTile<STRIDE>,
+    ours: [WordRow; STRIDE],
+    theirs: [WordRow; STRIDE],
     places: [usize; TILE_WIDTH],
     count: usize,
 }
@@ -255,129 +259,21 @@ impl<const STRIDE: usize> GatheredMerges<STRIDE> {
 
     #[inline(always)]
     fn add(&mut self, place: usize, ours: &[u64], theirs: &[u64]) {
-        let (at, ours, theirs) = (self.count, &ours[..STRIDE], &theirs[..STRIDE]);
-        self.places[at] = place;
-        for word in 0..STRIDE {
-            (self.ours[word][at], self.theirs[word][at]) = (ours[word], theirs[word]);
-        }
+        self.places[self.count] = place;
+        load_lane(&mut self.ours, self.count, &ours[..STRIDE]);
+        load_lane(&mut self.theirs, self.count, &theirs[..STRIDE]);
         self.count += 1;
     }
 
     #[inline(never)]
     fn merge(&mut self, isa: Isa, pages: &mut [Page]) {
         let count = std::mem::take(&mut self.count);
-        isa.vectorised(
-            #[inline(always)]
-            || merge_tiles(&mut self.ours, &self.theirs, count),
-        );
+        merge_tiles(isa, &mut self.ours, &self.theirs, count);
         for (at, &place) in self.places[..count].iter().enumerate() {
-            let words = words_in(pages, STRIDE, place).iter_mut();
-            words.zip(&self.ours).for_each(|(word, merged)| *word = merged[at]);
+            store_lane(&self.ours, at, words_in(pages, STRIDE, place));
         }
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::data::ScalarType;
-    use crate::math::awkward_values;
-    use crate::reduce::{Measure, Statistic, for_each_tile};
-
-    /// The sign of a NaN is arbitrary.
-    fn bits(list: &PartialList) -> Vec<Option<u64>> {
-        let known = |word| (!f64::from_bits(word).is_nan()).then_some(word);
-        list.words().into_iter().map(known).collect()
-    }
-
-    fn random_values(rng: &mut fastrand::Rng, count: usize) -> Vec<f64> {
-        let pool = match rng.usize(..3) {
-            0 => awkward_values(rng, 500),
-            1 => vec![0.0, -0.0, 1.0, f64::NAN],
-            _ => (0..500).map(|_| rng.f64() - 0.5).chain([f64::NAN; 20]).collect(),
-        };
-        (0..count).map(|_| pool[rng.usize(..pool.len())]).collect()
-    }
-
-    fn random_needs(rng: &mut fastrand::Rng) -> Needs {
-        Needs { spread: rng.bool(), shape: rng.bool(), ends: rng.bool(), ..Needs::default() }
-    }
-
-    #[test]
-    fn series_side_by_side_get_the_bits_that_they_get_alone() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for round in 0..90 {
-            let (rows, series) = (rng.usize(1..[3, 10, 70][round % 3]), rng.usize(1..150));
-            let (values, needs) = (random_values(&mut rng, rows * series), random_needs(&mut rng));
-            for isa in Isa::for_tests() {
-                let mut alone = PartialList::new(needs);
-                alone.grow(PARTIALS_A_PAGE - 40);
-                let mut together = alone.clone();
-                values.chunks(rows).for_each(|series| alone.push(&Partial::of(isa, needs, series)));
-                for_each_tile(&values, rows, |tile, count| {
-                    together.push_tile(isa, needs, tile, count)
-                });
-                assert_eq!(bits(&together), bits(&alone), "round {round}");
-            }
-        }
-    }
-
-    #[test]
-    fn merges_by_tiles_and_threads_give_the_bits_of_single_merges() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for round in 0..40 {
-            // One round has enough work for several threads.
-            let (len, files) = if round == 0 { (3000, 30) } else { (rng.usize(1..600), 4) };
-            let (needs, isa) = (random_needs(&mut rng), Isa::best());
-            let mut single = PartialList::new(needs);
-            single.grow(len);
-            let (empty, mut placed) = (single.clone(), Vec::new());
-            for file in 0..files {
-                let mut places: Vec<_> = (0..len).map(|_| rng.usize(..len)).collect();
-                if file % 2 == 0 {
-                    places.sort_unstable();
-                }
-                let mut next = PartialList::new(needs);
-                for (&place, series) in
-                    places.iter().zip(random_values(&mut rng, 2 * len).chunks(2))
-                {
-                    next.push(&Partial::of(isa, needs, series));
-                    single.update(place, |ours| ours.merge(&next.get(next.len - 1)));
-                }
-                placed.push(PlacedPartials::new(next, places));
-            }
-            for isa in Isa::for_tests() {
-                let mut tiled = empty.clone();
-                for file in &placed {
-                    tiled.merge_into(isa, file.places.iter().copied(), &file.partials);
-                }
-                assert_eq!(bits(&tiled), bits(&single), "round {round}");
-            }
-            let mut shared = empty;
-            shared.merge_files(&placed, 3).unwrap();
-            assert_eq!(bits(&shared), bits(&single), "round {round}");
-        }
-    }
-
-    #[test]
-    fn every_statistic_has_the_bits_that_a_whole_partial_gives() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for statistic in Statistic::named() {
-            let Measure::Merged(merged) = statistic.measure else { continue };
-            let needs = Needs::of([statistic.measure]);
-            let (mut list, mut whole) = (PartialList::new(needs), Partial::default());
-            list.grow(PARTIALS_A_PAGE + 2);
-            for _ in 0..5 {
-                let [values, axis] = [(); 2].map(|()| [(); 9].map(|()| rng.f64()));
-                let next = Partial::against(Isa::best(), needs, &values, &axis, ScalarType::Number);
-                let mut one = PartialList::new(needs);
-                one.push(&next);
-                list.merge_into(Isa::best(), [PARTIALS_A_PAGE + 1].into_iter(), &one);
-                whole.merge(&next);
-            }
-            let list = PartialList::from_words(list.stride(), &list.words()).unwrap();
-            let found = merged.of(&list.get(PARTIALS_A_PAGE + 1));
-            assert_eq!(found.to_bits(), merged.of(&whole).to_bits(), "{}", statistic.name);
-        }
-    }
-}
+mod tests;

@@ -2,7 +2,7 @@
 
 use super::tokens::Tokens;
 use super::{convert_tokens, token};
-use crate::data::{FieldKind, Precision, TextPool};
+use crate::data::{Columns, FieldKind, Precision, TextPool};
 use crate::isa::Isa;
 use crate::reduce::count_present;
 use crate::text::projection::{Conversion, ProjectedColumn};
@@ -13,6 +13,7 @@ use crate::text::{Dialect, time};
 const DECLINED: u64 = u64::MAX;
 /// So many bytes before the first token let a vector load reach it.
 const MARGIN: usize = 32;
+const PICKED_TOGETHER: usize = 32;
 
 pub(super) struct ColumnConverter {
     isa: Isa,
@@ -142,11 +143,31 @@ impl ColumnConverter {
     #[inline(always)]
     pub fn pick(&self, dialect: &Dialect, field: usize, values: &mut [f64]) -> bool {
         let (fields, mut has_declined) = (dialect.fields.len(), false);
-        for (value, line) in values.iter_mut().zip(self.along_rows[field..].chunks(fields)) {
-            *value = line[0];
+        for (line, value) in values.iter_mut().enumerate() {
+            *value = self.along_rows[line * fields + field];
             has_declined |= value.to_bits() == DECLINED;
         }
         !has_declined
+    }
+
+    /// Takes every field as `pick` would, if the vector code converted them all.
+    pub fn pick_all(&self, out: &mut Columns) -> bool {
+        let (fields, lines) = (out.width(), out.rows());
+        if self.along_rows.len() != fields * lines || !self.declined.is_empty() {
+            return false;
+        }
+        // A few columns at a time, so that the cache holds all that is being written.
+        let strips = out.values_mut().chunks_mut(PICKED_TOGETHER * lines);
+        for (strip, first) in strips.zip((0..).step_by(PICKED_TOGETHER)) {
+            for line in 0..lines {
+                let values =
+                    &self.along_rows[line * fields..][first..fields.min(first + PICKED_TOGETHER)];
+                for (column, &value) in values.iter().enumerate() {
+                    strip[column * lines + line] = value;
+                }
+            }
+        }
+        true
     }
 
     /// Whether `pick` can be used.

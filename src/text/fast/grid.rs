@@ -319,9 +319,9 @@ pub(super) fn has_quotes(text: &[u8]) -> bool {
 
 /// The blank to cut at, if the line suggests that fields have just one between them.
 fn lone_blank(line: &[u8], fields: usize) -> Option<u8> {
-    let mut blanks = memchr::memchr2_iter(b' ', b'\t', line).map(|at| line[at]).peekable();
-    let first = blanks.peek().copied().unwrap_or(b' ');
-    (blanks.count() + 1 == fields).then_some(first)
+    let first = memchr::memchr2(b' ', b'\t', line).map_or(b' ', |at| line[at]);
+    let count = |blank| memchr::memchr_iter(blank, line).count();
+    (count(b' ') + count(b'\t') + 1 == fields).then_some(first)
 }
 
 /// The edges of a field without its padding.

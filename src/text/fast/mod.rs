@@ -183,6 +183,9 @@ impl Reader {
         out.reshape(projection.width(), lines);
         let is_wide = lines < fields.min(FEW_LINES) && 2 * projection.width() > fields;
         converter.start(dialect, grid.all_tokens(text).filter(|_| is_wide));
+        if is_wide && projection.is_every_field_as_number(fields) && converter.pick_all(out) {
+            return self.list_odd_starts(dialect, text, out, false);
+        }
         let blank = dialect.syntax.separator.is_blank();
         let is_sure = LazyCell::new(|| {
             grid.is_sure(text) && !blanking.vectors && (!blank || grid.has_whole_words(text))
