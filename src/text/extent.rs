@@ -5,6 +5,7 @@
 
 use std::hint::select_unpredictable;
 
+use super::projection::ProjectedColumn;
 use super::{Conversion, Dialect, Projection};
 use crate::data::{Columns, Precision};
 use crate::isa::Isa;
@@ -50,18 +51,21 @@ pub(crate) struct Extent {
     greatest: [f64; 2],
 }
 
-#[inline]
+#[inline(always)]
 fn is_usual(value: f64) -> bool {
     // Small positive nines are ordinary percentages and counts.
-    let (is_ordinary, size) = ((-98.0..998.0).contains(&value), value.abs());
+    !(-98.0..998.0).contains(&value) && has_usual_size(value.abs())
+}
+
+#[inline(never)]
+fn has_usual_size(size: f64) -> bool {
     // Singles compare many at a time, and rule out nearly every value.
     let may_be = |found: bool, &usual: &f64| found | (size as f32 == usual as f32);
     let is_it = |&usual: &f64| size == usual || size == f64::from(usual as f32);
     // The largest single and half of it are printed with any count of digits.
     let is_near = |limit: f32| (size / f64::from(limit) - 1.0).abs() < 1e-3;
-    !is_ordinary
-        && (USUAL_SENTINELS.iter().fold(false, may_be) && USUAL_SENTINELS.iter().any(is_it)
-            || size > 1e38 && (is_near(f32::MAX) || is_near(f32::MAX / 2.0)))
+    USUAL_SENTINELS.iter().fold(false, may_be) && USUAL_SENTINELS.iter().any(is_it)
+        || size > 1e38 && (is_near(f32::MAX) || is_near(f32::MAX / 2.0))
 }
 
 impl Extent {
@@ -75,28 +79,42 @@ impl Extent {
                 #[inline(always)]
                 || tile_extremes(tile),
             );
-            let first = extents.len();
-            let of = |at: usize| Self::between(isa, min[at], max[at], columns.column(first + at));
-            extents.extend((0..count).map(of));
+            extents.extend(
+                min.iter().zip(&max).take(count).map(|(&min, &max)| Self::between(min, max)),
+            );
         });
+        for (column, extent) in extents.iter_mut().enumerate().filter(|(_, it)| it.is_suspect()) {
+            extent.find_next_values(isa, columns.column(column));
+        }
         extents
     }
 
     pub fn of(isa: Isa, values: &[f64]) -> Self {
         let (min, max) = extremes(isa, values);
-        Self::between(isa, min, max, values)
-    }
-
-    #[inline(always)]
-    fn between(isa: Isa, min: f64, max: f64, values: &[f64]) -> Self {
-        let mut extent = Self { least: [min, f64::INFINITY], greatest: [-max, f64::INFINITY] };
-        if min < max && (is_usual(min) || is_usual(max)) {
-            let inner = |&value: &f64| if value == min || value == max { f64::NAN } else { value };
-            let (low, high) = extremes(isa, &values.iter().map(inner).collect::<Vec<_>>());
-            extent.least[1] = low.min(max);
-            extent.greatest[1] = -high.max(min);
+        let mut extent = Self::between(min, max);
+        if extent.is_suspect() {
+            extent.find_next_values(isa, values);
         }
         extent
+    }
+
+    fn between(min: f64, max: f64) -> Self {
+        Self { least: [min, f64::INFINITY], greatest: [-max, f64::INFINITY] }
+    }
+
+    /// Whether the values next to its ends matter.
+    #[inline(always)]
+    fn is_suspect(&self) -> bool {
+        let (min, max) = (self.least[0], -self.greatest[0]);
+        min < max && (is_usual(min) || is_usual(max))
+    }
+
+    fn find_next_values(&mut self, isa: Isa, values: &[f64]) {
+        let (min, max) = (self.least[0], -self.greatest[0]);
+        let inner = |&value: &f64| if value == min || value == max { f64::NAN } else { value };
+        let (low, high) = extremes(isa, &values.iter().map(inner).collect::<Vec<_>>());
+        self.least[1] = low.min(max);
+        self.greatest[1] = -high.max(min);
     }
 
     /// Takes the least two values and the negated greatest two, as the device finds them.
@@ -143,9 +161,9 @@ pub(crate) fn sentinel_warning(
     extents: &[Extent],
 ) -> Option<Problem> {
     let columns = projection.columns.iter().zip(extents);
-    let mut numeric = columns.filter(|(column, _)| column.conversion == Conversion::Number);
-    let (field, value) =
-        numeric.find_map(|(column, extent)| Some((column.field, extent.sentinel()?)))?;
+    let mut suspects = columns.filter_map(|(column, extent)| Some((column, extent.sentinel()?)));
+    let (&ProjectedColumn { field, .. }, value) =
+        suspects.find(|(column, _)| column.conversion == Conversion::Number)?;
     let name = dialect.name_of(field);
     let mut digits = zmij::Buffer::new();
     let value = match dialect.syntax.precision {

@@ -4,7 +4,8 @@ use std::mem::take;
 use std::ops::Range;
 
 use super::batch::{GivenBlock, TextShape};
-use super::pool::{DevicePool, PendingRequest, Request};
+use super::pool::{DevicePool, PendingRequest};
+use super::request::Request;
 use super::{DeviceBatch, DeviceResults, Recipe};
 use crate::data::Columns;
 use crate::engine::cpu::reduce::{self, absent_results, add_kept_rows};

@@ -3,7 +3,8 @@
 
 use std::mem::take;
 
-use super::pool::{DevicePool, PendingRequest, Request};
+use super::pool::{DevicePool, PendingRequest};
+use super::request::Request;
 use crate::data::{Columns, TextPool};
 use crate::engine::cpu::reduce::{block_result, transform_inputs};
 use crate::engine::{

@@ -1,9 +1,8 @@
 //! The OpenCL engine. The library is loaded at run time, so everything else works without it.
 //!
 //! A worker's executor fills a `Slot` and submits it to the `DevicePool`, which starts the devices
-//! on a thread of its own.
-//! Each device has several `Lane`s: threads with a queue each, which upload, run
-//! kernels and download one request at a time, so that neighbouring requests overlap.
+//! on a thread of its own. Each device has several `Lane`s: threads with a queue each, which upload,
+//! run kernels and download one `Request` at a time, so that neighbouring requests overlap.
 #![allow(unsafe_code)]
 
 mod batch;
@@ -19,6 +18,8 @@ mod memory;
 mod numbers;
 mod pool;
 mod probe;
+mod request;
+mod settings;
 mod signature;
 mod spectrum;
 mod spectrum_executor;
@@ -35,8 +36,10 @@ pub(crate) use self::discover::{
 pub(crate) use self::executor::DeviceExecutor;
 pub(crate) use self::fit::LargeFit;
 pub(crate) use self::kernel_executor::{COPIES_OF_A_FILE, KernelExecutor};
-pub(crate) use self::pool::{DevicePool, DeviceSettings, Kernels, PoolStatus};
+pub(crate) use self::pool::{DevicePool, PoolStatus};
 pub(crate) use self::probe::{Probe, Timing, index_of};
+pub(crate) use self::request::Kernels;
+pub(crate) use self::settings::DeviceSettings;
 pub(crate) use self::signature::KernelSignature;
 pub(crate) use self::spectrum::SpectrumRecipe;
 pub(crate) use self::spectrum_executor::SpectrumExecutor;

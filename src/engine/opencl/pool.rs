@@ -1,6 +1,5 @@
 //! The devices of one job: their start-up, their slots, and the channels that feed their lanes.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -9,71 +8,19 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
 
 use super::build::Builder;
-use super::builtin::{Builtin, Recipe};
-use super::fit::{FitKernels, FitOrder};
+use super::builtin::Recipe;
 use super::lane::Lane;
 use super::memory::{Allocator, Slot};
-use super::spectrum::{SpectrumBatch, SpectrumKernel, SpectrumRecipe};
-use super::user_kernel::UserKernel;
-use super::{
-    Choice, DeviceBatch, DeviceInfo, KernelBatch, KernelSignature, KernelSource, discover,
-};
-use crate::data::{Columns, Precision};
-use crate::fit::FitProblem;
+use super::request::{Kernels, LaneKernels, Request};
+use super::{DeviceBatch, DeviceInfo, DeviceSettings, KernelBatch, KernelSignature, discover};
+use crate::data::Columns;
 use crate::problem::{Failure, Message, Result};
 use crate::spec::Transfer;
 use crate::timeline::{Clock, Stage, Thread, Timeline};
 
-/// Enough to keep upload, kernels and download all busy. More only contend in the driver.
-const LANES_A_GPU: usize = 4;
-
 /// Up to version 5, PoCL can abort when one kernel runs on two queues at once: it loses count
 /// of the kernel's users. A CPU has no transfers to overlap anyway, so its queues take turns.
 static CPU_TURN: Mutex<()> = Mutex::new(());
-
-#[derive(Clone, Debug)]
-pub(crate) struct DeviceSettings {
-    pub choice: Choice,
-    pub transfer: Transfer,
-    /// Zero leaves it to the driver.
-    pub work_group: Option<usize>,
-    pub cache: Option<PathBuf>,
-    /// Whether the process ends with the job. It then need not wait for a driver, and its end
-    /// frees everything sooner than the driver would.
-    pub exits_after_job: bool,
-    /// Every request after this many fails.
-    #[cfg(test)]
-    pub fail_after: Option<usize>,
-}
-
-impl Default for DeviceSettings {
-    fn default() -> Self {
-        Self {
-            choice: Choice::Best,
-            transfer: Transfer::Auto,
-            work_group: None,
-            cache: super::cache::default_directory(),
-            exits_after_job: false,
-            #[cfg(test)]
-            fail_after: None,
-        }
-    }
-}
-
-pub(crate) enum Kernels {
-    Builtin {
-        recipe: Recipe,
-        /// The job's expressions as OpenCL C.
-        evaluate: String,
-    },
-    Spectrum(Arc<SpectrumRecipe>),
-    User {
-        source: KernelSource,
-        params: Vec<(String, f64)>,
-        fast_math: bool,
-    },
-    Fit(Arc<FitProblem>),
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PoolStatus {
@@ -83,13 +30,6 @@ pub(crate) enum PoolStatus {
     /// No device was asked for, and none is worth using.
     Absent,
     Failed(Message),
-}
-
-pub(super) enum Request {
-    Builtin(Box<DeviceBatch>),
-    Spectrum(SpectrumBatch),
-    User(KernelBatch),
-    Fit(Box<FitOrder>),
 }
 
 pub(super) struct Reply {
@@ -118,13 +58,6 @@ struct OpenDevices {
     /// The signature and the work-group size of the user's kernel.
     kernel: Option<(Arc<KernelSignature>, usize)>,
     at: Duration,
-}
-
-enum LaneKernels {
-    Builtin(Box<Builtin>),
-    Spectrum(SpectrumKernel),
-    User(UserKernel),
-    Fit(FitKernels),
 }
 
 pub(crate) struct DevicePool {
@@ -255,12 +188,8 @@ impl DevicePool {
 
     fn open_devices(self: &Arc<Self>, slots: usize) -> Result<PoolStatus, Message> {
         let mut clock = self.timeline.clock(Thread::DeviceStart, "");
-        let needs_f64 = match &self.kernels {
-            Kernels::Builtin { recipe, .. } => recipe.arithmetic.precision == Precision::F64,
-            Kernels::Spectrum(_) | Kernels::Fit(_) => true,
-            Kernels::User { .. } => false,
-        };
-        let chosen = self.settings.choice.select(discover(), needs_f64, self.takes_cpu);
+        let chosen =
+            self.settings.choice.select(discover(), self.kernels.need_f64(), self.takes_cpu);
         clock.lap(Stage::Discovery);
         let (mut devices, mut lanes, mut kernel) = (Vec::new(), Vec::new(), None);
         for (index, info) in chosen?.into_iter().enumerate() {
@@ -272,7 +201,8 @@ impl DevicePool {
                 info,
                 cache: self.settings.cache.as_deref(),
             };
-            let runners = self.runners(&builder, &mut kernel)?;
+            let runners = self.kernels.build(&builder, self.settings.work_group)?;
+            kernel = runners.first().and_then(LaneKernels::user_kernel);
             clock.lap(Stage::Build);
             for (number, runner) in runners.into_iter().enumerate() {
                 let name = format!("{number} of device {index}");
@@ -315,48 +245,6 @@ impl DevicePool {
         Ok(PoolStatus::Ready)
     }
 
-    fn runners(
-        &self,
-        builder: &Builder,
-        kernel: &mut Option<(Arc<KernelSignature>, usize)>,
-    ) -> Result<Vec<LaneKernels>, Message> {
-        let (info, group) = (builder.info, self.settings.work_group);
-        let lanes = 0..if info.is_cpu { 1 } else { LANES_A_GPU };
-        match &self.kernels {
-            Kernels::Builtin { recipe, evaluate } => {
-                let (program, _) =
-                    builder.build(&recipe.source(evaluate), &recipe.options(info), |_| {
-                        Ok(String::new())
-                    })?;
-                lanes
-                    .map(|_| {
-                        Ok(LaneKernels::Builtin(Box::new(Builtin::new(
-                            &program, *recipe, info, group,
-                        )?)))
-                    })
-                    .collect()
-            }
-            Kernels::Spectrum(recipe) => {
-                let kernels = SpectrumKernel::build(builder, recipe, group, lanes.len())?;
-                Ok(kernels.into_iter().map(LaneKernels::Spectrum).collect())
-            }
-            Kernels::User { source, params, fast_math } => {
-                let (program, signature) = source.build(builder, params, *fast_math)?;
-                let signature = Arc::new(signature);
-                let runner = |_| {
-                    let runner = UserKernel::new(&program, signature.clone(), info, group)?;
-                    *kernel = Some((signature.clone(), runner.group()));
-                    Ok(LaneKernels::User(runner))
-                };
-                lanes.map(runner).collect()
-            }
-            Kernels::Fit(problem) => {
-                let kernels = FitKernels::build(builder, problem, group, lanes.len())?;
-                Ok(kernels.into_iter().map(LaneKernels::Fit).collect())
-            }
-        }
-    }
-
     fn run_lane(
         &self,
         own: &Receiver<Order>,
@@ -377,17 +265,7 @@ impl DevicePool {
                 return Err("an injected failure".into());
             }
             let _turn = is_cpu.then(|| lock(&CPU_TURN));
-            match (&mut runner, request) {
-                (LaneKernels::Builtin(kernels), Request::Builtin(batch)) => {
-                    kernels.run(&mut lane, batch)
-                }
-                (LaneKernels::Spectrum(kernel), Request::Spectrum(batch)) => {
-                    kernel.run(&mut lane, batch)
-                }
-                (LaneKernels::User(kernel), Request::User(batch)) => kernel.run(&mut lane, batch),
-                (LaneKernels::Fit(kernels), Request::Fit(order)) => kernels.run(&mut lane, order),
-                _ => unreachable!("a pool makes batches of its own kind only"),
-            }
+            runner.run(&mut lane, request)
         });
         lane.stop_clocks();
         if self.leaks() {
@@ -474,13 +352,8 @@ impl DevicePool {
 
     pub(super) fn submit(&self, request: Request) -> PendingRequest<'_> {
         let (reply, receiver) = bounded(1);
-        let slot = match &request {
-            Request::Builtin(batch) => &batch.slot,
-            Request::Spectrum(batch) => &batch.slot,
-            Request::User(batch) => &batch.slot,
-            Request::Fit(order) => &order.slot,
-        };
-        let orders = self.device_of(slot).map_or(&self.orders.0, |device| &device.orders.0);
+        let orders =
+            self.device_of(request.slot()).map_or(&self.orders.0, |device| &device.orders.0);
         select_biased! {
             recv(self.open.1) -> _ => {}
             send(orders, Order { request, reply, submitted: Instant::now() }) -> _ => {}
@@ -489,12 +362,7 @@ impl DevicePool {
     }
 
     fn recycle(&self, request: Request) {
-        let slot = match request {
-            Request::Builtin(batch) => batch.slot,
-            Request::Spectrum(batch) => batch.slot,
-            Request::User(batch) => batch.slot,
-            Request::Fit(order) => order.slot,
-        };
+        let slot = request.into_slot();
         if let Some(device) = self.device_of(&slot) {
             device.slots_out.fetch_sub(1, Ordering::Relaxed);
             lock(&device.free_slots).push(slot);

@@ -6,7 +6,8 @@ use std::mem::take;
 use std::ops::Range;
 
 use super::SpectrumRecipe;
-use super::pool::{DevicePool, PendingRequest, Request};
+use super::pool::{DevicePool, PendingRequest};
+use super::request::Request;
 use super::spectrum::SpectrumBatch;
 use crate::engine::cutter::StoredStretch;
 use crate::engine::spectra::SegmentRuns;

@@ -134,7 +134,7 @@ impl KernelBatch {
 /// One lane's copy of the kernel. Setting arguments is not thread-safe, so lanes share none.
 pub(super) struct UserKernel {
     launcher: Launcher,
-    signature: Arc<KernelSignature>,
+    pub signature: Arc<KernelSignature>,
     /// The device's limit on the size of a `__constant` argument.
     constant_bytes: usize,
 }

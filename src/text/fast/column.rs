@@ -13,6 +13,7 @@ use crate::text::{Dialect, time};
 const DECLINED: u64 = u64::MAX;
 /// So many bytes before the first token let a vector load reach it.
 const MARGIN: usize = 32;
+/// How many columns of a wide block are filled in one sweep over its lines.
 const PICKED_TOGETHER: usize = 32;
 
 pub(super) struct ColumnConverter {
@@ -150,12 +151,9 @@ impl ColumnConverter {
         !has_declined
     }
 
-    /// Takes every field as `pick` would, if the vector code converted them all.
-    pub fn pick_all(&self, out: &mut Columns) -> bool {
+    /// Does `pick` for every field, and gives those whose numbers are not final.
+    pub fn pick_all(&self, out: &mut Columns) -> Vec<usize> {
         let (fields, lines) = (out.width(), out.rows());
-        if self.along_rows.len() != fields * lines || !self.declined.is_empty() {
-            return false;
-        }
         // A few columns at a time, so that the cache holds all that is being written.
         let strips = out.values_mut().chunks_mut(PICKED_TOGETHER * lines);
         for (strip, first) in strips.zip((0..).step_by(PICKED_TOGETHER)) {
@@ -167,7 +165,10 @@ impl ColumnConverter {
                 }
             }
         }
-        true
+        let mut unsettled = Vec::from_iter(self.declined.iter().map(|&at| at as usize % fields));
+        unsettled.sort_unstable();
+        unsettled.dedup();
+        unsettled
     }
 
     /// Whether `pick` can be used.

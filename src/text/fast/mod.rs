@@ -183,7 +183,11 @@ impl Reader {
         out.reshape(projection.width(), lines);
         let is_wide = lines < fields.min(FEW_LINES) && 2 * projection.width() > fields;
         converter.start(dialect, grid.all_tokens(text).filter(|_| is_wide));
-        if is_wide && projection.is_every_field_as_number(fields) && converter.pick_all(out) {
+        if converter.went_along_rows() && projection.is_every_field_as_number(fields) {
+            for field in converter.pick_all(out) {
+                let tokens = grid.tokens(text, field);
+                converter.numbers(dialect, field, &tokens, field == 0, out.column_mut(field));
+            }
             return self.list_odd_starts(dialect, text, out, false);
         }
         let blank = dialect.syntax.separator.is_blank();

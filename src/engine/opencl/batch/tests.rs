@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::data::Precision;
-use crate::engine::opencl::pool::Request;
+use crate::engine::opencl::request::Request;
 use crate::engine::opencl::{DevicePool, DeviceSettings, Kernels};
 use crate::engine::{Computation, Outputs, RowForm};
 use crate::expr::{Compiler, Evaluator, Expressions, FileFacts};
