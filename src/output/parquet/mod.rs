@@ -1,4 +1,14 @@
 //! Parquet: a row group for each batch.
+//!
+//! The parquet crate lays out the file, and can encode any column. Doubles and the names of files
+//! are nearly all of a large table, so `columns` encodes those several times as fast, and `chunk`
+//! wraps them as pages.
+
+mod chunk;
+mod columns;
+mod hybrid;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 
@@ -9,25 +19,31 @@ use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions,
     compute_leaves,
 };
-use parquet::basic::{Compression as Codec, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::ColumnDescPtr;
 
+use self::chunk::{OwnChunk, codec};
+use self::columns::MOST_ENTRIES;
 use super::encoders::Encoders;
 use super::stream::OutputStream;
 use super::table::UnbuiltBatch;
 use super::table_file::{FormatWriter, TableEncoding};
 use crate::spec::Compression;
 
-/// It holds every reading of a 16-bit instrument, and is soon given up for values that never repeat.
-const DICTIONARY_BYTES: usize = 512 << 10;
-
 pub(super) struct ParquetFile {
     file: SerializedFileWriter<OutputStream>,
     factory: ArrowRowGroupWriterFactory,
     row_groups: usize,
-    encoders: Encoders<Vec<ArrowColumnChunk>>,
+    compression: Compression,
+    encoders: Encoders<Vec<EncodedChunk>>,
+}
+
+/// One column of a row group.
+enum EncodedChunk {
+    Own(OwnChunk),
+    ByCrate(ArrowColumnChunk),
 }
 
 impl ParquetFile {
@@ -36,15 +52,11 @@ impl ParquetFile {
         schema: SchemaRef,
         encoding: TableEncoding,
     ) -> io::Result<Self> {
-        let codec = match encoding.compression {
-            Compression::None => Codec::UNCOMPRESSED,
-            Compression::Snappy => Codec::SNAPPY,
-            Compression::Zstd => Codec::ZSTD(ZstdLevel::default()),
-        };
+        let TableEncoding { compression, threads, .. } = encoding;
         let properties = WriterProperties::builder()
             .set_created_by("floatmill".into())
-            .set_compression(codec)
-            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+            .set_compression(codec(compression))
+            .set_dictionary_page_size_limit(MOST_ENTRIES * size_of::<f64>())
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
         let options = ArrowWriterOptions::new()
@@ -54,12 +66,17 @@ impl ParquetFile {
         let (file, factory) = ArrowWriter::try_new_with_options(stream, schema, options)
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(io_error)?;
-        Ok(Self { file, factory, row_groups: 0, encoders: Encoders::new(encoding.threads) })
+        Ok(Self { file, factory, row_groups: 0, compression, encoders: Encoders::new(threads) })
     }
 
-    fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<(), ParquetError> {
+    fn append(&mut self, chunks: Vec<EncodedChunk>) -> Result<(), ParquetError> {
         let mut row_group = self.file.next_row_group()?;
-        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
+        chunks.into_iter().try_for_each(|chunk| match chunk {
+            EncodedChunk::Own(OwnChunk { pages, summary }) => {
+                row_group.append_column(&pages, summary)
+            }
+            EncodedChunk::ByCrate(chunk) => chunk.append_to_row_group(&mut row_group),
+        })?;
         row_group.close().map(drop)
     }
 }
@@ -68,9 +85,10 @@ impl FormatWriter for ParquetFile {
     fn write(&mut self, batch: UnbuiltBatch) -> io::Result<()> {
         let writers = self.factory.create_column_writers(self.row_groups).map_err(io_error)?;
         self.row_groups += 1;
-        let earlier = self
-            .encoders
-            .submit(batch.cells(), || encode(&batch.build(), writers).map_err(io_error))?;
+        let columns = self.file.schema_descr().columns().iter().cloned().zip(writers).collect();
+        let (cells, compression) = (batch.cells(), self.compression);
+        let work = move || encode(&batch.build(), columns, compression).map_err(io_error);
+        let earlier = self.encoders.submit(cells, work)?;
         earlier.map_or(Ok(()), |chunks| self.append(chunks).map_err(io_error))
     }
 
@@ -87,12 +105,16 @@ impl FormatWriter for ParquetFile {
 /// No column is nested, so each has one writer.
 fn encode(
     batch: &RecordBatch,
-    writers: Vec<ArrowColumnWriter>,
-) -> Result<Vec<ArrowColumnChunk>, ParquetError> {
-    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-    let chunks = columns.zip(writers).map(|((field, array), mut writer)| {
+    columns: Vec<(ColumnDescPtr, ArrowColumnWriter)>,
+    compression: Compression,
+) -> Result<Vec<EncodedChunk>, ParquetError> {
+    let arrays = batch.schema_ref().fields().iter().zip(batch.columns());
+    let chunks = arrays.zip(columns).map(|((field, array), (column, mut writer))| {
+        if let Some(encoded) = columns::encode(array) {
+            return OwnChunk::new(column, encoded, compression).map(EncodedChunk::Own);
+        }
         compute_leaves(field, array)?.iter().try_for_each(|leaf| writer.write(leaf))?;
-        writer.close()
+        writer.close().map(EncodedChunk::ByCrate)
     });
     chunks.collect()
 }
