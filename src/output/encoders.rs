@@ -7,7 +7,7 @@ use std::thread::{Builder, JoinHandle};
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 /// A table is not worth a thread until it has had this many cells.
-const FEW_CELLS: usize = 1 << 17;
+const FEW_CELLS: usize = 1 << 15;
 
 type Work = Box<dyn FnOnce() + Send>;
 

@@ -74,6 +74,7 @@ impl TiledPartials {
         }
     }
 
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Partial {
         let (number, at, stride) = (index / TILE_WIDTH, index % TILE_WIDTH, self.stride());
         match &self.content {

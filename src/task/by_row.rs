@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::StatsRequest;
-use super::emitter::{Emitter, StatsColumn};
+use super::emitter::{Emitter, StatsColumn, push_measures};
 use crate::budget::Budget;
 use crate::cancel::Cancel;
 use crate::data::Value;
@@ -233,6 +233,7 @@ impl ByRow {
             });
         })?;
         let mut reaching: Vec<_> = columns.iter().enumerate().collect();
+        let mut values = Vec::new();
         for row in 0.. {
             self.cancel.check()?;
             reaching.retain(|(_, column)| row < column.rows);
@@ -243,10 +244,10 @@ impl ByRow {
             for (number, column) in &reaching {
                 let (stretch, row) =
                     (&column.stretches[row / ROWS_A_STRETCH], row % ROWS_A_STRETCH);
-                let (partial, files) = (stretch.partials.get(row), stretch.files[row]);
-                let mut measured = stretch.quantiles[row * percents.len()..].iter().copied();
-                let values = self.measures.iter().map(|it| it.of(&partial, files, &mut measured));
-                emitter.column(&keys, column_of(*number), values)?;
+                let series = (&stretch.partials.get(row), stretch.files[row]);
+                let measured = &stretch.quantiles[row * percents.len()..];
+                push_measures(&mut values, self.measures.iter().copied(), series, measured);
+                emitter.column(&keys, column_of(*number), &mut values)?;
             }
             emitter.end_group(&keys)?;
         }

@@ -4,6 +4,7 @@ use super::StatsRequest;
 use super::stats_request::StatField;
 use crate::data::{ScalarType, Time, Value};
 use crate::problem::Result;
+use crate::reduce::{Measure, Partial};
 
 /// The statistics of one column of one group.
 #[derive(Clone, Copy, Debug)]
@@ -43,14 +44,27 @@ pub(super) struct StatsColumn<'a> {
     pub scalar_type: Option<ScalarType>,
 }
 
+/// Appends the measures of a series of so many rows. `measured` has those that no partial can give.
+pub(super) fn push_measures(
+    values: &mut Vec<f64>,
+    measures: impl Iterator<Item = Measure>,
+    (partial, rows): (&Partial, u64),
+    measured: &[f64],
+) {
+    let mut measured = measured.iter().copied();
+    values.extend(measures.map(|measure| measure.of(partial, rows, &mut measured)));
+}
+
 pub(super) struct Emitter<'a> {
     request: &'a StatsRequest,
     fields: Vec<StatField>,
     pub key_types: Vec<ScalarType>,
     pub knows_keys: bool,
     pub axis_type: ScalarType,
-    values: Vec<f64>,
+    /// The types of a column and of the axis, for which the next two were worked out.
+    typed_for: Option<(ScalarType, ScalarType)>,
     types: Vec<ScalarType>,
+    meaningless_fields: Vec<usize>,
     group_is_empty: bool,
     sink: &'a mut dyn FnMut(&ColumnStats) -> Result<()>,
 }
@@ -61,26 +75,27 @@ impl<'a> Emitter<'a> {
         sink: &'a mut dyn FnMut(&ColumnStats) -> Result<()>,
     ) -> Self {
         let (fields, key_types) = (request.fields(), request.keys.types(&[]));
-        let (knows_keys, axis_type, values, types) = Default::default();
+        let (knows_keys, axis_type, types, meaningless_fields) = Default::default();
         Self {
             request,
             fields,
             key_types,
             knows_keys,
             axis_type,
-            values,
+            typed_for: None,
             types,
+            meaningless_fields,
             group_is_empty: true,
             sink,
         }
     }
 
-    /// `values` has one for each field.
+    /// `values` has one for each field, and is emptied for the next column.
     pub fn column(
         &mut self,
         keys: &[Value],
         column: StatsColumn,
-        values: impl Iterator<Item = f64>,
+        values: &mut Vec<f64>,
     ) -> Result<()> {
         self.emit(keys, column.name, Some(column.number), column.scalar_type, values)
     }
@@ -91,8 +106,8 @@ impl<'a> Emitter<'a> {
                 let measure = self.request.measure_of(field);
                 measure.of(&Default::default(), 0, &mut std::iter::empty())
             };
-            let values: Vec<_> = self.fields.iter().map(of_nothing).collect();
-            self.emit(keys, "", None, None, values.into_iter())?;
+            let mut values: Vec<_> = self.fields.iter().map(of_nothing).collect();
+            self.emit(keys, "", None, None, &mut values)?;
         }
         self.group_is_empty = true;
         Ok(())
@@ -104,26 +119,33 @@ impl<'a> Emitter<'a> {
         column: &str,
         column_number: Option<usize>,
         column_type: Option<ScalarType>,
-        values: impl Iterator<Item = f64>,
+        values: &mut Vec<f64>,
     ) -> Result<()> {
-        self.values.clear();
-        self.types.clear();
-        for (field, value) in self.fields.iter().zip(values) {
-            let field_type =
-                self.request.field_type(field, column_type.unwrap_or_default(), self.axis_type);
-            self.values.push(if field_type.is_some() { value } else { f64::NAN });
-            self.types.push(field_type.unwrap_or_default());
-        }
+        self.find_types(column_type.unwrap_or_default());
+        self.meaningless_fields.iter().for_each(|&field| values[field] = f64::NAN);
         (self.sink)(&ColumnStats {
             keys,
             key_types: &self.key_types,
             starts_group: std::mem::take(&mut self.group_is_empty),
             column,
             column_number,
-            values: &self.values,
+            values,
             types: &self.types,
             knows_keys: self.knows_keys,
             is_typed: column_type.is_some(),
-        })
+        })?;
+        values.clear();
+        Ok(())
+    }
+
+    fn find_types(&mut self, column: ScalarType) {
+        let typed_for = (column, self.axis_type);
+        if self.typed_for.replace(typed_for) == Some(typed_for) {
+            return;
+        }
+        let type_of = |field| self.request.field_type(field, column, self.axis_type);
+        let types: Vec<_> = self.fields.iter().map(type_of).collect();
+        self.meaningless_fields = (0..types.len()).filter(|&it| types[it].is_none()).collect();
+        self.types = types.into_iter().map(Option::unwrap_or_default).collect();
     }
 }

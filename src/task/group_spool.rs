@@ -69,18 +69,19 @@ impl GroupSpool {
     ) -> Result<()> {
         self.groups.push(take(&mut self.chunk))?;
         self.groups.replay(|mut rest| {
+            let mut group = SpooledGroup { keys: Vec::new(), len: 0, columns: Vec::new() };
             while let [count, len, after @ ..] = rest {
                 let (len, (keys, after)) = (*len as usize, after.split_at(key_types.len()));
                 let (columns, after) = after.split_at(*count as usize * (1 + len));
-                let mut columns: Vec<_> =
-                    columns.chunks(1 + len).map(|it| (it[0] as usize, &it[1..])).collect();
-                columns.sort_unstable_by_key(|&(number, _)| number);
-                let keys = keys
-                    .iter()
-                    .zip(key_types)
-                    .map(|(&key, &it)| self.texts.value(key, it))
-                    .collect();
-                visit(&SpooledGroup { keys, len, columns })?;
+                group.len = len;
+                group.columns.clear();
+                group.columns.extend(columns.chunks(1 + len).map(|it| (it[0] as usize, &it[1..])));
+                group.columns.sort_unstable_by_key(|&(number, _)| number);
+                group.keys.clear();
+                group.keys.extend(
+                    keys.iter().zip(key_types).map(|(&key, &it)| self.texts.value(key, it)),
+                );
+                visit(&group)?;
                 rest = after;
             }
             Ok(())

@@ -3,9 +3,9 @@
 use std::mem::take;
 
 use super::StatsRequest;
-use super::emitter::{Emitter, StatsColumn};
+use super::emitter::{Emitter, StatsColumn, push_measures};
 use super::groups::Groups;
-use super::stats::own_statistics;
+use super::stats::push_own_statistics;
 use crate::budget::Budget;
 use crate::cancel::Cancel;
 use crate::isa::Isa;
@@ -113,11 +113,11 @@ impl<'a> Pool<'a> {
     fn add_across(&mut self, result: &FileResult, pairs: &[usize]) -> Result<()> {
         let (isa, needs) = (Isa::best(), Needs::of(self.measures.iter().copied()));
         let is_stored = self.measures.iter().any(|measure| measure.needs_every_value());
+        let mut values = Vec::new();
         for (own, &pair) in pairs.iter().enumerate() {
             self.lengths[pair] += 1;
-            for (series, value) in
-                (pair * self.series_a_pair..).zip(own_statistics(self.request, result, own))
-            {
+            push_own_statistics(&mut values, self.request, result, own);
+            for (series, value) in (pair * self.series_a_pair..).zip(values.drain(..)) {
                 self.partials
                     .update(series, |partial| partial.merge(&Partial::of(isa, needs, &[value])));
                 if is_stored {
@@ -150,15 +150,11 @@ impl<'a> Pool<'a> {
             for (number, pair) in columns {
                 self.cancel.check()?;
                 for series in pair * self.series_a_pair..(pair + 1) * self.series_a_pair {
-                    let partial = self.partials.get(series);
-                    let mut measured = self.measured[series * measured_each..].iter().copied();
-                    values.extend(
-                        self.measures
-                            .iter()
-                            .map(|it| it.of(&partial, self.lengths[pair], &mut measured)),
-                    );
+                    let measured = &self.measured[series * measured_each..];
+                    let series = (&self.partials.get(series), self.lengths[pair]);
+                    push_measures(&mut values, self.measures.iter().copied(), series, measured);
                 }
-                emitter.column(&keys, column(number), values.drain(..))?;
+                emitter.column(&keys, column(number), &mut values)?;
             }
             emitter.end_group(&keys)?;
         }

@@ -5,7 +5,7 @@
 
 use super::StatsRequest;
 use super::by_row::ByRow;
-use super::emitter::{ColumnStats, Emitter, StatsColumn};
+use super::emitter::{ColumnStats, Emitter, StatsColumn, push_measures};
 use super::groups::sorted;
 use super::matching::ColumnIndex;
 use super::pool::Pool;
@@ -33,17 +33,16 @@ enum Gathering<'a> {
     ByRow(ByRow),
 }
 
-/// The statistics of one of a file's groups and columns, in the order asked for. `pair` counts
+/// Appends the statistics of one of a file's groups and columns, in the order asked for. `pair` counts
 /// through the columns of one group after another.
-pub(super) fn own_statistics(
+pub(super) fn push_own_statistics(
+    values: &mut Vec<f64>,
     request: &StatsRequest,
     result: &FileResult,
     pair: usize,
-) -> impl Iterator<Item = f64> {
-    let (partial, rows) =
-        (result.partials.get(pair), result.groups.rows[pair / result.columns.len()]);
-    let mut measured = result.measured_of(pair).iter().copied();
-    request.measures().map(move |measure| measure.of(&partial, rows, &mut measured))
+) {
+    let series = (&result.partials.get(pair), result.groups.rows[pair / result.columns.len()]);
+    push_measures(values, request.measures(), series, result.measured_of(pair));
 }
 
 impl<'a> Stats<'a> {
@@ -119,7 +118,7 @@ fn emit_file(
         emitter.key_types = request.keys.types(&result.groups.types);
     }
     emitter.axis_type = result.axis_type;
-    let mut keys = Vec::new();
+    let (mut keys, mut values) = (Vec::new(), Vec::new());
     for group in sorted(&result.groups) {
         keys.clear();
         keys.extend(request.keys.values(
@@ -133,11 +132,8 @@ fn emit_file(
                 number: numbers.get(place).copied().unwrap_or(place),
                 scalar_type: (result.rows > 0).then_some(column.scalar_type),
             };
-            emitter.column(
-                &keys,
-                column,
-                own_statistics(request, result, group * result.columns.len() + place),
-            )?;
+            push_own_statistics(&mut values, request, result, group * result.columns.len() + place);
+            emitter.column(&keys, column, &mut values)?;
         }
         emitter.end_group(&keys)?;
     }

@@ -160,6 +160,7 @@ impl PartialList {
         &self.pages[index / PARTIALS_A_PAGE][index % PARTIALS_A_PAGE * self.stride..][..self.stride]
     }
 
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Partial {
         match &self.tiled {
             Some(tiled) => tiled.get(index),
@@ -192,6 +193,7 @@ pub(super) fn store_lane(tile: &[WordRow], at: usize, words: &mut [u64]) {
     words.iter_mut().zip(tile).for_each(|(word, row)| *word = row[at]);
 }
 
+#[inline(always)]
 fn widened(words: &[u64]) -> Partial {
     let mut partial = Partial::default();
     partial.words_mut()[..words.len()].copy_from_slice(words);
