@@ -190,10 +190,10 @@ fn threads_batches_reads_and_instruction_sets_change_nothing() {
 
 /// A table that is long enough to be lent in several runs, with a footer or a late fault at times.
 fn long_table(rng: &mut Rng) -> Vec<u8> {
-    let (mut text, bytes) = (String::from("t,a,b\n"), rng.usize(9 * SPAN..20 * SPAN));
+    let (mut text, bytes) = (String::from("t,a,b\n"), rng.usize(21 * SPAN..32 * SPAN));
     while text.len() < bytes {
         // Padding keeps the rows few, and so the test quick.
-        let padding = rng.usize(..300);
+        let padding = rng.usize(..600);
         text += &format!("{},{:padding$.3},{:e}\n", text.len(), rng.f64() * 2e3 - 1e3, rng.f64());
     }
     (text + rng.choice(["", "", "1,2,3", "\nend of run\n", "1,oops,2\n3,4,5\n"]).unwrap()).into()

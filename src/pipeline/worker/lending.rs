@@ -18,8 +18,11 @@ use crate::pipeline::reorder::{Places, Popped, Producer, ReorderQueue};
 use crate::problem::{Failure, Result};
 use crate::source::{KeptBlocks, SPAN, Text};
 
-/// The text in a run of blocks. The first so many bytes of a file are never lent.
+/// The text in a run of blocks.
 const RUN_TEXT_BYTES: u64 = 4 * SPAN as u64;
+/// The start of a text is never lent. The first runs need new buffers, which cost about as much as
+/// parsing them, so only a text that has proved long repays it.
+const UNLENT_BYTES: u64 = 4 * RUN_TEXT_BYTES;
 /// How many buffers a reader keeps from the runs that have come back.
 const SPARE_BUFFERS: usize = 4;
 
@@ -125,7 +128,7 @@ impl<'a> Worker<'a> {
         reading: &mut Reading<'a>,
         start: u64,
     ) -> Result<Option<u64>> {
-        if start < RUN_TEXT_BYTES {
+        if start < UNLENT_BYTES {
             return Ok(None);
         }
         self.collect_lent(reading, Lender::wants_more)?;

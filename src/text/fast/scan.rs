@@ -57,7 +57,10 @@ impl<'a> Positions<'a> {
     #[inline(always)]
     pub fn new(vector: &'a mut Vec<u32>, text: &[u8]) -> Self {
         vector.clear();
-        vector.reserve(text.len() + 128);
+        if vector.capacity() < text.len() + 128 {
+            // Growing would copy all of the old room, and most of that has never been touched.
+            *vector = Vec::with_capacity(text.len() + text.len() / 8 + 128);
+        }
         Self { room: vector.as_mut_ptr(), capacity: vector.capacity(), len: 0, vector }
     }
 
