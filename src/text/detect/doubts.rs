@@ -293,7 +293,8 @@ impl<'a> SampledTable<'_, 'a> {
             cells(row).count() == fields && cells(row).all(|cell| cell.class != Class::Damaged)
         };
         let is_named = fields > 1 && self.is_named_under(&separator);
-        let is_open = is_named || (delimiter == b'\t' && !dialect.is_named());
+        // Any line is a name for one column, as `Power (W)` is.
+        let is_open = is_named || (delimiter == b'\t' && (fields == 1 || !dialect.is_named()));
         (is_open && rows.iter().all(fits)).then(|| {
             message!(
                 "{} is read as several numbers but may be one; {} reads it as one, {} confirms several",

@@ -21,7 +21,6 @@ reads! {
         => format!("c1:{} 950 | c2:{}", " 1200".repeat(20), " 2300".repeat(21));
     integers_between_blanks: "1 200\n2 300\n", => "c1: 1 2 | c2: 200 300";
     decimal_commas_between_blanks: "0,5 200,5\n1,5 300,5\n", => "c1: 0.5 1.5 | c2: 200.5 300.5";
-    a_name_for_each_part: "n v\n1 200,5\n2 300,5\n", => "n: 1 2 | v: 200.5 300.5";
     pixels_between_tabs: "255 128\t100 200\n0 64\t100 7\n", => "c1: 255 0 | c2: 128 64 | c3: 100 100 | c4: 200 7";
 }
 
@@ -46,6 +45,12 @@ fn a_doubt_names_an_option_for_each_reading() {
         ("1 200\t5\n", "--delimiter=tab", "c1: 1200 | c2: 5", "c1: 1 | c2: 200 | c3: 5"),
         ("1 050.5\t5\n", "--delimiter=tab", "c1: 1050.5 | c2: 5", "c1: 1 | c2: 50.5 | c3: 5"),
         ("1 200,5\n2 300,5\n", "--delimiter=tab", "c1: 1200.5 2300.5", "c1: 1 2 | c2: 200.5 300.5"),
+        (
+            "n v\n1 200,5\n2 300,5\n",
+            "--delimiter=tab",
+            "n v: 1200.5 2300.5",
+            "n: 1 2 | v: 200.5 300.5",
+        ),
         ("a,b\n1 200,2 300\n", "--delimiter=,", "a: 1200 | b: 2300", "c1: 1 | c2: 200.2 | c3: 300"),
     ] {
         let reading = read(text, "").unwrap();
