@@ -7,20 +7,41 @@ from typing import TypeAlias
 
 from floatmill._native import sort_key
 from floatmill._report import Error
-from floatmill.options import Paths
+from floatmill.options import Path, Paths
 
-Keywords: TypeAlias = tuple[tuple[str, bool | tuple[str, ...]], ...]
+Items: TypeAlias = bool | tuple[str, ...] | type
+Keywords: TypeAlias = tuple[tuple[str, Items], ...]
+
+# The keywords that name files, in which `~` is the home directory.
+PATH_KEYWORDS = {
+    "files_from",
+    "kernel",
+    "output",
+    "params_from",
+    "plot",
+    "report",
+    "state",
+    "trace",
+}
+
+
+class UnfitValueError(Exception):
+    """Its argument is the type of a value that no keyword takes."""
+
+
+def path_text(path: Path | bytes) -> str:
+    return os.path.expanduser(os.fsdecode(path))
 
 
 def path_list(paths: Paths) -> list[str]:
     """The paths in the order given, with each glob replaced by its matches."""
     if isinstance(paths, str | bytes | os.PathLike):
-        return expanded(os.fsdecode(paths))
+        return expanded(path_text(paths))
     if paths is None:
         return []
     if hasattr(paths, "read"):
         raise TypeError("only loadtxt takes a file object: give a path")
-    return [found for path in paths for found in expanded(os.fsdecode(path))]
+    return [found for path in paths for found in expanded(path_text(path))]
 
 
 def expanded(path: str) -> list[str]:
@@ -47,26 +68,33 @@ def keywords(options: Mapping[str, object]) -> Keywords:
     return tuple((name, items(name, value)) for name, value in options.items() if value is not None)
 
 
-def items(keyword: str, value: object) -> bool | tuple[str, ...]:
+def items(keyword: str, value: object) -> Items:
+    """A value that does not fit gives its type, so that a mistaken keyword is named before it."""
     if isinstance(value, bool):
         return value
-    if isinstance(value, Mapping):
-        return tuple(f"{name}={definition(keyword, item)}" for name, item in value.items())
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        return tuple(text(keyword, item) for item in value)
-    return (text(keyword, value),)
+    try:
+        if isinstance(value, Mapping):
+            return tuple(definition(keyword, *item) for item in value.items())
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+            return tuple(text(keyword, item) for item in value)
+        return (text(keyword, value),)
+    except UnfitValueError as error:
+        unfit: type = error.args[0]
+        return unfit
 
 
-def definition(keyword: str, value: object) -> str:
+def definition(keyword: str, name: object, value: object) -> str:
     """A pair is the two ends of a bound, of which either may be left open."""
+    if not str(name).isidentifier():
+        raise Error(f"a name in `{keyword}` has only letters, digits and _, unlike {name!r}")
     if isinstance(value, tuple | list):
-        return ":".join("" if end is None else text(keyword, end) for end in value)
-    return text(keyword, value)
+        return f"{name}=" + ":".join("" if end is None else text(keyword, end) for end in value)
+    return f"{name}={text(keyword, value)}"
 
 
 def text(keyword: str, value: object) -> str:
     if isinstance(value, str | bytes | os.PathLike):
-        return os.fsdecode(value)
+        return path_text(value) if keyword in PATH_KEYWORDS else os.fsdecode(value)
     if isinstance(value, Real) and not isinstance(value, bool):
         return str(value)
-    raise TypeError(f"`{keyword}` takes text, numbers or paths, and not {type(value).__name__}")
+    raise UnfitValueError(type(value))

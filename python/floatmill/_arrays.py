@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Mapping
-from typing import IO, TYPE_CHECKING, Any, Literal, Unpack
+from collections.abc import Generator, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Unpack
 
-from floatmill._arguments import path_list
+from floatmill._arguments import path_list, path_text
 from floatmill._call import Call, report_of
 from floatmill._commands import refuse
 from floatmill._progress import ProgressBar
@@ -17,10 +17,16 @@ from floatmill.options import Computing, Path, Paths
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from floatmill._native import _Ending
+    from floatmill._native import _Ending, _Problem
 
 # A file object is copied in pieces of this many bytes or characters.
 COPIED_AT_ONCE = 1 << 20
+
+
+class Readable(Protocol):
+    """A file object, of text or of bytes."""
+
+    def read(self, size: int, /) -> str | bytes: ...
 
 
 def array_call(options: Mapping[str, object]) -> Call:
@@ -30,7 +36,7 @@ def array_call(options: Mapping[str, object]) -> Call:
 
 
 def loadtxt(
-    file: Path | IO[str] | IO[bytes],
+    file: Path | Readable,
     *,
     ndmin: Literal[0, 1, 2] = 0,
     unpack: bool = False,
@@ -49,10 +55,12 @@ def loadtxt(
     """
     if ndmin not in (0, 1, 2):
         raise Error(f"ndmin={ndmin!r} is invalid: expected 0, 1 or 2")
-    call = array_call(options)
     if isinstance(file, str | bytes | os.PathLike):
-        array, ending = call.wait(call.job.array, os.fsdecode(file))
+        call = array_call(options)
+        array, ending = call.wait(call.job.array, path_text(file))
     elif hasattr(file, "read"):
+        # Text has been decoded already.
+        call = array_call({**options, "encoding": None} if file.read(0) == "" else options)
         array, ending = load_copy(call, file)
     else:
         raise TypeError(f"loadtxt takes a path or a file object, and not {type(file).__name__}")
@@ -66,7 +74,7 @@ def loadtxt(
     return array.T if unpack else array
 
 
-def load_copy(call: Call, file: IO[str] | IO[bytes]) -> tuple[NDArray[Any] | None, _Ending]:
+def load_copy(call: Call, file: Readable) -> tuple[NDArray[Any] | None, _Ending]:
     """Reads a temporary copy, so that no worker has to call Python. Problems name the original."""
     import tempfile
 
@@ -74,15 +82,22 @@ def load_copy(call: Call, file: IO[str] | IO[bytes]) -> tuple[NDArray[Any] | Non
         while piece := file.read(COPIED_AT_ONCE):
             copy.write(piece.encode(errors="surrogateescape") if isinstance(piece, str) else piece)
         copy.flush()
-        array, (counts, devices, problems, failure, profile) = call.wait(call.job.array, copy.name)
+        array, ending = call.wait(call.job.array, copy.name)
+    return array, renamed_ending(ending, copy.name, str(getattr(file, "name", None) or "<file>"))
 
-    name = str(getattr(file, "name", None) or "<file>")
-    problems = [
-        it._replace(file=it.file and name, text=it.text.replace(copy.name, name))
+
+def renamed(problems: Iterable[_Problem], old: str, new: str) -> list[Problem]:
+    """The problems with `new` in place of `old`, which starts the path that was read."""
+    return [
+        it._replace(file=it.file and it.file.replace(old, new), text=it.text.replace(old, new))
         for it in map(Problem._make, problems)
     ]
-    failure = failure and (failure[0], failure[1].replace(copy.name, name))
-    return array, (counts, devices, problems, failure, profile)
+
+
+def renamed_ending(ending: _Ending, old: str, new: str) -> _Ending:
+    counts, devices, problems, failure, profile = ending
+    failure = failure and (failure[0], failure[1].replace(old, new))
+    return counts, devices, [*renamed(problems, old, new)], failure, profile
 
 
 def arrays(
@@ -90,8 +105,8 @@ def arrays(
 ) -> Generator[tuple[str, NDArray[Any]], None, None]:
     """Yields each file's path and its numbers, as rows by columns, in the order of the files.
 
-    Workers read a few megabytes ahead, and stop when the iterator is closed or dropped. Files may
-    differ in their columns. `segment` gives each array a first axis of segments. A bad file raises
+    Workers read a few megabytes ahead, and stop when the iterator is closed or dropped. Each array has
+    its own file's columns, in their order. `segment` gives each array a first axis of segments. A bad file raises
     `Error` when its turn comes. `floatmill.options.Computing` has all keywords.
 
     >>> for path, array in floatmill.arrays("testdata/gestures/shake"):
@@ -100,10 +115,16 @@ def arrays(
     testdata/gestures/shake/trial2.csv (64, 3)
     """
     call = array_call({**options, "on_error": options.get("on_error") or "stop"})
-    return stream(call, path_list(paths))
+    # The caller may change its directory while files are still to be read. The dot tells this start
+    # from that of a path that was given in full.
+    here = os.path.join(os.getcwd(), ".", "")
+    anchored = [path if path == "-" else os.path.join(here, path) for path in path_list(paths)]
+    return stream(call, anchored, here)
 
 
-def stream(call: Call, paths: list[str]) -> Generator[tuple[str, NDArray[Any]], None, None]:
+def stream(
+    call: Call, paths: list[str], here: str
+) -> Generator[tuple[str, NDArray[Any]], None, None]:
     job = call.job.arrays(paths)
     # A bar would be in the way of whatever the loop prints.
     tick = ProgressBar(is_wanted=False).update
@@ -114,12 +135,12 @@ def stream(call: Call, paths: list[str]) -> Generator[tuple[str, NDArray[Any]], 
             while files:
                 path, array, problems = files.pop()
                 if problems:
-                    call.warn(Problem._make(fields) for fields in problems)
-                yield path, array
+                    call.warn(renamed(problems, here, ""))
+                yield path.removeprefix(here), array
     finally:
         ending = job.stop()
     if ending is not None:
-        call.finish(ending)
+        call.finish(renamed_ending(ending, here, ""))
 
 
 def stack(paths: Paths = None, **options: Unpack[Computing]) -> tuple[NDArray[Any], Result]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from floatmill import _preview
+from floatmill._arguments import path_text
 from floatmill._native import Table
 from floatmill._report import Error, Report
 from floatmill.options import Path
@@ -50,6 +52,10 @@ class Result:
 
     def __len__(self) -> int:
         return len(self._table)
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the columns, as a pandas frame gives them."""
+        return iter(self.columns)
 
     def __contains__(self, name: object) -> bool:
         return name in self.columns
@@ -119,7 +125,7 @@ class Result:
 
         >>> floatmill.stats("testdata/bearing").write("bearing.parquet")
         """
-        failure = self._table.write(path, format, compression)
+        failure = self._table.write(path_text(path), format, compression)
         if failure is not None:
             raise Error(failure[1], failure[0], self.report)
 

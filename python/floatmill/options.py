@@ -4,7 +4,7 @@ A keyword is a long flag of the `floatmill` command, and `floatmill stats --help
 A value may always be the text that the flag would take. `None` leaves an option at its default.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Literal, TypeAlias, TypedDict
 
@@ -187,7 +187,7 @@ class Hist(Grouping, total=False):
 
     bins: int | None
     """How many equal bins."""
-    range: tuple[float, float] | str | None
+    range: Sequence[float] | str | None
     """The outer edges. The default is each column's extremes, which takes a second pass."""
 
 

@@ -1,15 +1,17 @@
 //! The values of `map` as arrays in memory, laid out row by row as `.npy` has them.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
 use super::validate::CheckedJob;
 use crate::data::{ColumnView, Precision, ScalarType, Value};
 use crate::engine::{Outputs, RowForm};
+use crate::expr::ResultColumn;
 use crate::output::{ArrayForm, AtomicFile, Heading, MapWriter, TableBuilder, TableSink};
 use crate::pipeline::{Consumer, FileResult, Rows, Run};
-use crate::problem::{OptionName, Result, message, refuse};
+use crate::problem::{OptionName, Problem, ProblemKind, Result, message, refuse};
 use crate::task::Map;
 
 pub(crate) struct NumberArray {
@@ -67,10 +69,13 @@ impl CheckedJob<'_> {
         run: &mut Run,
         each: &mut dyn FnMut(&FileResult, NumberArray) -> Result<()>,
     ) -> Result<()> {
+        let mut previous = Arc::<[ResultColumn]>::default();
         let mut consumer = |result: &mut FileResult, rows: &mut Rows| {
             if !result.is_ok() {
                 return Ok(());
             }
+            result.problems.extend(reordered(&result.columns, &previous));
+            previous = result.columns.clone();
             let (blocks, width) = (rows.take_values(), result.columns.len());
             let mut values = Floats::with_capacity(self.plan.read.precision, blocks.len() as usize);
             let rows = blocks.len() as usize / width.max(1);
@@ -118,6 +123,20 @@ impl CheckedJob<'_> {
         run.finish_results(|| map.finish())?;
         Ok(array)
     }
+}
+
+/// An array has no names, so nothing else would show that a file has its columns in another order.
+fn reordered(columns: &[ResultColumn], previous: &[ResultColumn]) -> Option<Problem> {
+    let (ours, theirs) = columns.iter().zip(previous).find(|(a, b)| a.name != b.name)?;
+    let has_moved = ours.named && previous.iter().any(|column| column.name == ours.name);
+    let cause = message!(
+        "has '{}' where the file before has '{}', and each array keeps its file's order; {} with \
+         their names puts the columns in one order",
+        ours.name,
+        theirs.name,
+        OptionName::Columns
+    );
+    has_moved.then(|| Problem::warning(ProblemKind::OtherColumns, cause))
 }
 
 /// Parts a table into the numbers of its rows and the keys of each item's first row.

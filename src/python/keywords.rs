@@ -5,12 +5,14 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::num::ParseIntError;
 use std::sync::LazyLock;
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgAction, Command};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyType;
 
 use crate::cli::args::{CliJob, parser};
 use crate::problem::{Hint, OptionName};
@@ -22,12 +24,24 @@ static PARSER: LazyLock<Command> = LazyLock::new(parser);
 const OPPOSITES: [[&str; 2]; 2] = [["header", "no_header"], ["decimal_comma", "decimal_point"]];
 /// A keyword that is at least this like an unknown one is suggested.
 const LEAST_LIKENESS: f64 = 0.8;
+/// Keywords of pandas, Polars and NumPy that are spelt unlike ours, and what to say of each.
+const FOREIGN_KEYWORDS: [(&[&str], &str); 7] = [
+    (&["sep", "separator"], "did you mean `delimiter`?"),
+    (&["decimal"], "did you mean decimal_comma=True?"),
+    (&["usecols"], "did you mean `columns`? Its positions start at 1"),
+    (&["na_values", "null_values", "missing_values"], "did you mean `missing`?"),
+    (&["groupby", "group_by"], "did you mean `by`?"),
+    (&["nrows", "n_rows", "max_rows"], "where=\"row < N\" keeps the first N rows"),
+    (&["dtype"], "numbers are float64, or float32 with precision=\"f32\""),
+];
 
 /// What Python gives for a keyword. It has made text of every item but a switch.
 #[derive(FromPyObject)]
 pub(super) enum KeywordValue {
     Switch(bool),
     Items(Vec<OsString>),
+    /// The type of something that no keyword takes.
+    Other(Py<PyType>),
 }
 
 /// The job that a command's keywords describe, with no paths yet.
@@ -66,12 +80,15 @@ fn flags(command: &Command, keyword: &str, value: KeywordValue) -> PyResult<Vec<
             let opposite = OPPOSITES.iter().find(|[switch, _]| *switch == keyword);
             Ok(opposite.map(|[_, opposite]| flag(opposite)).into_iter().collect())
         }
-        (KeywordValue::Items(_), true) => {
-            Err(PyTypeError::new_err(format!("`{keyword}` takes True or False")))
-        }
+        (_, true) => Err(PyTypeError::new_err(format!("`{keyword}` takes True or False"))),
         (KeywordValue::Switch(_), false) => {
             Err(PyTypeError::new_err(format!("`{keyword}` takes a value, and not True or False")))
         }
+        (KeywordValue::Other(found), false) => Python::attach(|py| {
+            let found = found.bind(py).name()?;
+            let cause = format!("`{keyword}` takes text, numbers or paths, and not {found}");
+            Err(PyTypeError::new_err(cause))
+        }),
         (KeywordValue::Items(items), false) => match option.get_action() {
             ArgAction::Append => Ok(items.into_iter().map(with).collect()),
             _ if items.len() == 1 || ["by", "range"].contains(&keyword) => {
@@ -86,7 +103,12 @@ fn unknown(command: &Command, keyword: &str) -> PyErr {
     let known = options(command).map(|option| option.get_id().as_str());
     let likenesses = known.map(|known| (strsim::jaro_winkler(known, keyword), known));
     let nearest = likenesses.filter(|it| it.0 >= LEAST_LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0));
-    let advice = nearest.map_or(String::new(), |(_, known)| format!("; did you mean `{known}`?"));
+    let foreign = FOREIGN_KEYWORDS.iter().find(|(names, _)| names.contains(&keyword));
+    let advice = match (foreign, nearest) {
+        (Some((_, advice)), _) => format!("; {advice}"),
+        (None, Some((_, known))) => format!("; did you mean `{known}`?"),
+        (None, None) => String::new(),
+    };
     PyTypeError::new_err(format!("unexpected keyword argument `{keyword}`{advice}"))
 }
 
@@ -99,7 +121,11 @@ fn bad_value(error: &clap::Error) -> PyErr {
         return PyValueError::new_err(format!("`{keyword}` needs a value"));
     };
     let choices = context(ContextKind::ValidValue).map(|all| format!("expected one of {all}"));
-    let cause = choices.or(error.source().map(ToString::to_string)).unwrap_or_default();
+    let cause = error.source().map(|cause| match cause.is::<ParseIntError>() {
+        true => "expected a whole number that is not negative or huge".to_owned(),
+        false => cause.to_string(),
+    });
+    let cause = choices.or(cause).unwrap_or_default();
     PyValueError::new_err(format!("{keyword}={} is invalid: {cause}", quoted(&value)))
 }
 

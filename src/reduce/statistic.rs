@@ -183,7 +183,11 @@ fn band(range: &str) -> Option<Measure> {
 
 fn unknown(name: &str) -> Failure {
     let names = NAMED.map(|(name, _)| name);
-    let likeness = |known: &str| strsim::jaro_winkler(known, &name.to_lowercase());
+    let meant = match &*name.to_lowercase() {
+        "avg" | "average" => "mean".to_owned(),
+        other => other.to_owned(),
+    };
+    let likeness = |known: &str| strsim::jaro_winkler(known, &meant);
     let nearest = names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let hint = nearest.filter(|nearest| likeness(nearest) > 0.6);
     let hint = hint.map_or(String::new(), |nearest| format!(" Did you mean '{nearest}'?"));

@@ -153,3 +153,42 @@ def test_paths_may_be_globs_lists_and_any_bytes(write):
     for nothing in ("d/*.csv", []):
         with pytest.raises(floatmill.Error, match="no file"):
             found(nothing)
+
+
+def test_loadtxt_does_not_decode_a_text_file_twice():
+    Path("a.csv").write_bytes("t,T °C\n0,1.5\n1,2.5\n".encode("latin1"))
+    for mode in ({"encoding": "latin1"}, {"mode": "rb"}):
+        with open("a.csv", **mode) as file:
+            found = floatmill.loadtxt(file, encoding="latin1", columns="T °C")
+        assert found.tolist() == [1.5, 2.5]
+
+
+def test_arrays_keeps_to_the_directory_in_which_it_was_called(write):
+    write("data/a.txt", "1\n2\n")
+    write("data/b.txt", "1\n2\nx\n4\n")
+    write("other/data/a.txt", "8\n9\n")
+    whole = os.path.abspath("data/a.txt")
+    arrays = floatmill.arrays([whole, "data"])
+    os.chdir("other")
+    for expected in (whole, "data/a.txt"):
+        path, array = next(arrays)
+        assert (path, array.tolist()) == (expected, [[1], [2]])
+    with pytest.raises(floatmill.Error, match="^data/b.txt:3: "):
+        next(arrays)
+
+
+def test_arrays_warns_of_columns_that_change_places(write):
+    paths = [write("a.csv", "t,v,i\n0,1,2\n"), write("b.csv", "t,i,v\n0,2,1\n")]
+    with pytest.warns(floatmill.ReadWarning, match="^b.csv: has 'i' where the file before has 'v'"):
+        list(floatmill.arrays(paths))
+    arrays = floatmill.arrays(paths, columns=["v", "i"])
+    assert [array.tolist() for _, array in arrays] == [[[1, 2]], [[1, 2]]]
+
+
+def test_a_tilde_is_the_home_directory(write, monkeypatch):
+    monkeypatch.setenv("HOME", os.path.abspath("home"))
+    write("home/a.txt", "1\n2\n")
+    assert floatmill.loadtxt("~/a.txt").tolist() == [1, 2]
+    floatmill.stats("~/*.txt").write("~/one.csv")
+    floatmill.stats(["~/a.txt"], output="~/two.csv")
+    assert Path("home/one.csv").read_text() == Path("home/two.csv").read_text()

@@ -10,7 +10,7 @@ import pytest
 
 import floatmill
 
-FOR_FILES = {"output", "format", "stack"}
+FOR_FILES = {"output", "format", "compression", "stack"}
 # Each function, its command, and the options of that which mean nothing to the function.
 FUNCTIONS = [
     *(
@@ -165,3 +165,19 @@ def test_an_option_that_a_message_repeats_is_one_keyword_with_a_list(write):
         floatmill.map(paths, "out.csv")
     assert 'choose by order with expr=["x", "y"], or' in str(raised.value)
     assert floatmill.map(paths, "out.csv", expr=["x", "y"]).files_ok == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "advice"),
+    [
+        ({"sep": ","}, TypeError, "`delimiter`"),
+        ({"usecols": [0]}, TypeError, "start at 1"),
+        ({"dtype": float}, TypeError, 'precision="f32"'),
+        ({"stats": "avg"}, floatmill.Error, "Did you mean 'mean'"),
+        ({"segment": 256.5}, floatmill.Error, "whole number"),
+        ({"expr": {"P (W)": "x * y"}}, floatmill.Error, "only letters, digits and _"),
+    ],
+)
+def test_habits_from_other_libraries_get_fitting_advice(options, error, advice):
+    with pytest.raises(error, match=advice):
+        floatmill.stats("testdata/bearing", **options)

@@ -147,3 +147,24 @@ def test_inspect_and_profile_print_what_the_command_does(command, write, capsys)
     assert "The bottleneck was" in capsys.readouterr().err
     write("d/bad.txt", "1\n2\nx\n4\n")
     assert floatmill.inspect("d").report.files_failed == 1
+
+
+@pytest.mark.parametrize("rows", [3, 300_000])
+def test_read_types_a_column_by_the_first_file_that_has_a_value_in_it(write, rows):
+    write("d/a.csv", "v,event,at\n" + "1.5,,\n" * rows)
+    write("d/b.csv", "v,event,at\n2.5,door,2024-01-05\n")
+    result = floatmill.read("d")
+    assert list(result) == ["file", "v", "event", "at"]
+    assert result["event"].tolist() == [None] * rows + ["door"]
+    assert result.to_polars()["at"].drop_nulls().dt.day().to_list() == [5]
+
+
+def test_advice_on_unlike_files_names_nothing_that_only_map_has(write):
+    write("a.csv", "t,v\n0,1\n")
+    for other, function in (
+        ("t,v,i\n0,1,2\n", floatmill.read),
+        ("t,v\n0,1\n2,3\n", floatmill.stack),
+    ):
+        with pytest.raises(floatmill.Error, match="^b.csv: has ") as raised:
+            function(["a.csv", write("b.csv", other)])
+        assert not any(word in str(raised.value) for word in ("output=", "stack=", ".npz"))
