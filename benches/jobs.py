@@ -131,7 +131,8 @@ def measure(bench: Bench, name: str, outputs: Path) -> list[str]:
     directory = shapes.ensure(bench.data, job.input, shape, round(size * bench.scale))
     ours, theirs = outputs / f"ours.{job.extension}", outputs / f"theirs.{job.extension}"
 
-    command = [bench.floatmill, job.command[0], directory, *job.command[1:], "-o", ours]
+    verb, *flags = job.command
+    command: native.Command = [bench.floatmill, verb, directory, *flags, "-o", ours]
 
     def run() -> float:
         ours.unlink(missing_ok=True)

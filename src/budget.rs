@@ -79,8 +79,8 @@ impl Budget {
             return Ok(());
         }
         Err(Failure::Memory(message!(
-            "{groups} groups have used up their {} MiB, and there may be more; raise {}, or ask for \
-             fewer groups, columns or statistics",
+            "{groups} groups have used up their {} MiB, and there may be more; raise {}, of which \
+             groups get three eighths, or ask for fewer groups, columns or statistics",
             self.groups().div_ceil(1 << 20),
             OptionName::Memory
         )))

@@ -32,6 +32,9 @@ pub(crate) struct Layout {
     /// The results of which it matters whether they have any value: those that expressions compute,
     /// which then draw a warning, and those that may be of any type, which then fit any.
     pub watched: Vec<usize>,
+    /// The parsed columns whose integers draw a warning if they are rounded: those that the job
+    /// names, and all if it writes the values themselves.
+    pub exact_columns: Vec<usize>,
     /// The keys that label each row, by their places among all keys.
     pub labels: Vec<usize>,
     /// The bins of each column, if the job counts any.
@@ -99,6 +102,13 @@ impl Layout {
                 .collect(),
             results: results.len(),
             watched: (0..binding.outputs.len()).filter(is_watched).collect(),
+            exact_columns: match outputs.rows.is_some()
+                && !outputs.has_totals()
+                && !outputs.lines_up_rows
+            {
+                true => (0..binding.projection.width()).collect(),
+                false => binding.named_columns().collect(),
+            },
             labels,
             bins: outputs.bins.as_ref().map_or(Vec::new(), |bins_of| bins_of(&columns)),
             device_can_parse: computation.device_may_parse

@@ -138,15 +138,10 @@ impl ParseNotes {
         lines: BlockNotes,
         extents: Vec<Extent>,
     ) -> Self {
-        let rounding = |column: usize| {
-            rounded_integer_warning(
-                &layout.dialect,
-                layout.binding.projection.columns.get(column)?,
-                &extents[column],
-                text,
-            )
-        };
-        let warning = layout.binding.named_columns().find_map(rounding).map(Box::new);
+        let Layout { dialect, binding, exact_columns, .. } = layout;
+        let column = |&at: &usize| Some((binding.projection.columns.get(at)?, &extents[at]));
+        let columns = exact_columns.iter().filter_map(column);
+        let warning = rounded_integer_warning(dialect, columns, text).map(Box::new);
         Self { rows: rows as u64, lines, extents, warning }
     }
 }

@@ -67,6 +67,17 @@ impl<'a> BlockTable<'a> {
         Ok(Self { sink, shape, pieces: Vec::new(), rows: 0, text_bytes: 0, has_written: false })
     }
 
+    /// The columns, once their types can no longer change.
+    pub fn fixed_headings(&self) -> Option<&[Heading]> {
+        (self.has_written && !self.sink.takes_new_types()).then_some(&self.shape.headings)
+    }
+
+    /// Changes the types of columns that have had no value. A missing cell is the same in all types.
+    pub fn retype(&mut self, headings: &[Heading]) -> Result<()> {
+        self.shape = Arc::new(BatchShape::new(headings, &*self.sink)?);
+        Ok(())
+    }
+
     /// Takes equally long columns, one after another, whose texts are in `texts`.
     pub fn add(
         &mut self,

@@ -53,6 +53,7 @@ pub(crate) struct MapWriter<'a> {
     target: MapTarget<'a>,
     /// The paths in a folder, or the keys in an archive, that are in use.
     taken: HashSet<OsString>,
+    returns_rows: bool,
 }
 
 enum MapTarget<'a> {
@@ -82,7 +83,7 @@ impl<'a> MapWriter<'a> {
                 )))
             }
         };
-        Ok(Self { encoder, form, target, taken: HashSet::new() })
+        Ok(Self { encoder, form, target, taken: HashSet::new(), returns_rows: false })
     }
 
     /// A writer of one table, as Arrow would store it.
@@ -95,7 +96,8 @@ impl<'a> MapWriter<'a> {
         };
         let output =
             MapOutput::new(MapBody::UnopenedTable(sink), Destination::Stdout, encoder, form);
-        Self { encoder, form, target: MapTarget::Single(Box::new(output)), taken: HashSet::new() }
+        let target = MapTarget::Single(Box::new(output));
+        Self { encoder, form, target, taken: HashSet::new(), returns_rows: true }
     }
 
     /// How the workers are to encode rows. `None` if the format is built from their values.
@@ -112,6 +114,11 @@ impl<'a> MapWriter<'a> {
         self.encoder.format.is_array()
     }
 
+    /// Whether the rows go to a caller, who has no choice of a format.
+    pub fn returns_rows(&self) -> bool {
+        self.returns_rows
+    }
+
     /// Whether all files must have the same columns.
     pub fn shares_columns(&self) -> bool {
         matches!(self.target, MapTarget::Single(_)) && self.encoder.format != Format::Npz
@@ -125,6 +132,21 @@ impl<'a> MapWriter<'a> {
                 Some(MapBody::Unopened(stream)) => stream.folder().map(Path::to_owned),
                 _ => None,
             },
+        }
+    }
+
+    /// The type that a shared column must keep, because rows have been stored with it.
+    pub fn fixed_type(&self, place: usize) -> Option<ValueType> {
+        let MapTarget::Single(output) = &self.target else { return None };
+        let Some(MapBody::Table(table)) = &output.body else { return None };
+        Some(table.fixed_headings()?[usize::from(self.encoder.with_file) + place].1)
+    }
+
+    /// Gives shared columns the types of their first values. None may have another `fixed_type`.
+    pub fn set_types(&mut self, types: &[(usize, ValueType)]) -> Result<()> {
+        match &mut self.target {
+            MapTarget::Single(output) if !types.is_empty() => output.set_types(types),
+            _ => Ok(()),
         }
     }
 
@@ -253,21 +275,32 @@ impl<'a> MapOutput<'a> {
         Ok(None)
     }
 
+    fn set_types(&mut self, types: &[(usize, ValueType)]) -> Result<()> {
+        // The first file with rows brings its own types.
+        if !matches!(self.body, Some(MapBody::Table(_))) {
+            return Ok(());
+        }
+        types.iter().for_each(|&(place, value_type)| self.columns[place].1 = value_type);
+        match (self.headings(), &mut self.body) {
+            (headings, Some(MapBody::Table(table))) => table.retype(&headings),
+            _ => Ok(()),
+        }
+    }
+
     fn admit(&mut self, file: &FileRows) -> Result<(), Problem> {
         let other_length = |cause| Err(Problem::error(ProblemKind::OtherLength, cause));
         let is_stacked = self.form == ArrayForm::Stacked;
         match &self.first {
-            _ if is_stacked && file.rows == 0 => {
-                other_length(message!("has no rows for {}", OptionName::Stack))
+            _ if is_stacked && file.rows == 0 => other_length(message!("has no rows to stack")),
+            Some((first, rows)) if is_stacked && *rows != file.rows => {
+                let or_apart = if self.encoder.format.is_array() { ", or write .npz" } else { "" };
+                other_length(message!(
+                    "has {} rows, but a stack needs the {rows} of {first}; cut files to one length \
+                     with {} (on a grid, to one range of the axis){or_apart}",
+                    file.rows,
+                    OptionName::Where.with("row < N")
+                ))
             }
-            Some((first, rows)) if is_stacked && *rows != file.rows => other_length(message!(
-                "has {} rows, but {} needs the {rows} of {first}; \
-                 cut files to one length with {} (on a grid, to one range of the axis), \
-                 or write .npz",
-                file.rows,
-                OptionName::Stack,
-                OptionName::Where.with("row < N")
-            )),
             Some(_) => Ok(()),
             None if file.rows == 0 => {
                 if self.columns.is_empty() && self.check_names(file.headings).is_ok() {

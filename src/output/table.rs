@@ -37,6 +37,11 @@ pub(crate) trait TableSink {
         false
     }
 
+    /// Whether a later batch may give another type to a column that has had only missing values.
+    fn takes_new_types(&self) -> bool {
+        false
+    }
+
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()>;
 
     /// As `write`, for a batch that the sink may build on another thread.

@@ -66,7 +66,8 @@ impl TableFile {
         Self { encoding, ..self }
     }
 
-    pub(super) fn labelled(self, has_labels: bool) -> Self {
+    /// Says whether the first column holds the names of files.
+    pub fn labelled(self, has_labels: bool) -> Self {
         Self { has_labels, ..self }
     }
 

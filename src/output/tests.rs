@@ -282,7 +282,7 @@ fn npy_shapes() {
     let uneven: [MapInput; 3] = [("empty", "x", &[]), ("a", "x", &[-NAN]), ("long", "x", &six)];
     let (bytes, refusals) = stacked.run(&uneven);
     assert_eq!(npy(&bytes), ("1, 1", &0x7ff8_0000_0000_0000_u64.to_le_bytes()[..]));
-    assert!(refusals[1].starts_with("has 6 rows, but --stack needs the 1 of a;"));
+    assert!(refusals[1].starts_with("has 6 rows, but a stack needs the 1 of a;"));
 }
 
 #[test]

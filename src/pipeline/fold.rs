@@ -6,6 +6,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use super::dead_columns::LeftOutField;
 use super::event::{Event, FileStart};
 use super::pass::Pass;
 use super::result::{FileDescription, FileResult, Outcome, Rows};
@@ -88,6 +89,7 @@ impl<'a> FileFold<'a> {
         let totals = FileTotals::new(computation, &file, &keys, self.budget);
         let mut result = Box::new(FileResult::new(file.source, Outcome::Ok, problems));
         result.columns = file.layout.columns.clone();
+        result.left_out = LeftOutField::all_of(&file.layout, findings.as_deref());
         result.axis_type = file.layout.binding.program.axis_type().unwrap_or_default();
         result.description = computation.outputs.describes.then(|| FileDescription {
             layout: file.layout.clone(),

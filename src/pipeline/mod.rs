@@ -16,6 +16,7 @@
 //! A `lone_file` takes the same steps one after another, with no threads.
 
 mod collector;
+mod dead_columns;
 mod direct;
 mod dispatcher;
 mod event;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use crossbeam_channel::bounded;
 
+use super::dead_columns::DeadColumns;
 use super::event::Events;
 use super::fold::FileFold;
 use super::offload::Offload;
@@ -169,6 +170,7 @@ impl<'a> Pass<'a> {
     /// Folds the events into files' results, in order, and gives those to the consumer.
     pub fn merge(&self, run: &mut Run, consumer: &mut dyn Consumer) -> Result<MergeEnd> {
         let mut fold = FileFold::new(self, self.plan.budget.merge());
+        let mut dead_columns = DeadColumns::default();
         let mut clock = self.timeline.clock(Thread::Merge, "");
         let (began, mut next_tick) = (self.timeline.elapsed(), Duration::ZERO);
         loop {
@@ -191,6 +193,7 @@ impl<'a> Pass<'a> {
                 if let Some(mut result) = fold.take(event)? {
                     clock.lap(Stage::Reduce);
                     self.fit_shared(&mut result, &mut fold.rows, &mut clock)?;
+                    dead_columns.review(&mut result);
                     self.hand_over(&mut result, &mut fold.rows, run, consumer)?;
                     fold.drop_rows();
                     clock.lap(Stage::Write);

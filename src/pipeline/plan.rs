@@ -116,9 +116,10 @@ impl Plan {
         if run.report.files_matched > 0 {
             return Ok(());
         }
-        let mut cause = message!(
-            "no file of numbers matches the paths given, leaving aside what the job itself writes"
-        );
+        let mut cause = message!("no file of numbers matches the paths given");
+        if self.selection.own.iter().any(|own| own.is_file() || own.is_dir()) {
+            cause.push(message!(", leaving aside what the job itself writes"));
+        }
         let is_narrowed = !(self.selection.include.is_empty() && self.selection.exclude.is_empty());
         // A path that could not be listed has been reported, and is the likelier cause.
         if is_narrowed && run.report.files_failed == 0 {

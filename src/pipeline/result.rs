@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use strum::{EnumString, IntoStaticStr};
 
+use super::dead_columns::LeftOutField;
 use crate::data::{ScalarType, Setting};
 use crate::engine::Layout;
 use crate::expr::ResultColumn;
@@ -40,6 +41,7 @@ pub(crate) struct FileResult {
     pub rows: u64,
     /// Those of the columns that the job watches and that have no value.
     pub absent: Vec<usize>,
+    pub left_out: Vec<LeftOutField>,
     /// If the job takes totals, the groups that the rows fall into. They have all of the job's keys
     /// but the file and its folder.
     pub groups: GroupList,
@@ -132,6 +134,7 @@ impl FileResult {
             columns: Arc::default(),
             rows: 0,
             absent: Vec::new(),
+            left_out: Vec::new(),
             groups: GroupList::default(),
             axis_type: ScalarType::Number,
             partials: PartialList::default(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchIterator, StringArray};
+use arrow_array::{RecordBatch, RecordBatchIterator, StringArray, new_null_array};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
@@ -45,9 +45,14 @@ impl TableSink for &mut NativeTable {
         self.wants_label_views
     }
 
+    fn takes_new_types(&self) -> bool {
+        true
+    }
+
     fn write(&mut self, headings: &[Heading], batch: RecordBatch) -> Result<()> {
-        if self.batches.is_empty() {
+        if self.headings != headings {
             self.headings = headings.to_vec();
+            self.batches.iter_mut().for_each(|earlier| *earlier = retyped(earlier, batch.schema()));
         }
         self.batches.push(batch);
         Ok(())
@@ -56,6 +61,18 @@ impl TableSink for &mut NativeTable {
     fn finish(self: Box<Self>) -> Result<Option<AtomicFile>> {
         Ok(None)
     }
+}
+
+/// The batch in a schema that differs only where its columns are all null.
+fn retyped(batch: &RecordBatch, schema: SchemaRef) -> RecordBatch {
+    let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| {
+        match column.data_type() == field.data_type() {
+            true => column.clone(),
+            false => new_null_array(field.data_type(), column.len()),
+        }
+    });
+    let columns = columns.collect();
+    RecordBatch::try_new(schema, columns).expect("each column has its field's type")
 }
 
 #[pymethods]
@@ -181,9 +198,11 @@ impl NativeTable {
             let (destination, format) = destination(&options, None)?;
             let encoding =
                 TableEncoding { compression: compression.unwrap_or_default(), threads: 0 };
-            let mut file = Box::new(TableFile::create(&destination, format)?.encoded(encoding));
-            for batch in &self.batches {
-                file.write(&self.headings, without_views(batch.clone()))?;
+            let file = TableFile::create(&destination, format)?.encoded(encoding);
+            let mut file = Box::new(file.labelled(true));
+            for batch in self.batches.iter().cloned() {
+                let batch = if file.wants_label_views() { batch } else { without_views(batch) };
+                file.write(&self.headings, batch)?;
             }
             file.finish()?.map_or(Ok(()), AtomicFile::commit)
         };

@@ -74,7 +74,7 @@ pub(crate) struct DialectOptions {
     /// What starts a comment; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "PREFIX", allow_hyphen_values = true))]
     pub comment: Vec<String>,
-    /// Text, or a number, that stands for a missing value; '' keeps empty rows; repeatable
+    /// Text, or a number, that stands for a missing value; '' keeps empty rows and columns; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "TEXT", allow_hyphen_values = true))]
     pub missing: Vec<String>,
     /// Read a missing value that a file declares, as by NODATA_value, as a number

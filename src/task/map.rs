@@ -22,7 +22,7 @@ pub(crate) struct Map<'a> {
     /// Where files share their columns, those columns, and the first file with rows that fixed them.
     index: ColumnIndex,
     first_file: Option<Arc<Source>>,
-    /// The type of each of those columns, once it has had a value or the output has fixed it.
+    /// The type of each of those columns, once it has had a value.
     types: Vec<Option<ScalarType>>,
 }
 
@@ -45,13 +45,16 @@ impl<'a> Map<'a> {
     /// The place in the output of each of a file's columns, or why the file does not fit there.
     fn admit(&mut self, result: &FileResult, is_matched: bool) -> Result<Vec<usize>, Problem> {
         let places = match self.first_file.as_ref().filter(|_| is_matched) {
-            Some(first_file) => self
-                .places(&result.columns, first_file)
-                .map_err(|cause| Problem::error(ProblemKind::OtherColumns, cause))?,
+            Some(first_file) => self.places(&result.columns, first_file).map_err(|mut cause| {
+                if !self.writer.returns_rows() {
+                    cause.push(message!(", or write .npz or {}", OptionName::Output.with("DIR/")));
+                }
+                Problem::error(ProblemKind::OtherColumns, cause)
+            })?,
             None => (0..result.columns.len()).collect(),
         };
         if is_matched {
-            self.admit_types(result, &places)?;
+            self.check_types(result, &places)?;
         }
         Ok(places)
     }
@@ -86,40 +89,47 @@ impl<'a> Map<'a> {
         columns.iter().zip(found).enumerate().map(place).collect()
     }
 
-    /// A column that has no value fits any type. It also sets none, unless the format stores types.
-    fn admit_types(&mut self, result: &FileResult, places: &[usize]) -> Result<(), Problem> {
+    fn check_types(&mut self, result: &FileResult, places: &[usize]) -> Result<(), Problem> {
         if self.first_file.is_none() {
             self.types = vec![None; places.len()];
         }
-        let is_typed = self.writer.encoder().is_none();
-        let columns = || result.columns.iter().zip(places).enumerate();
-        let has_value = |column| result.absent.binary_search(&column).is_err();
-        for (_, (column, &place)) in columns().filter(|(column, _)| has_value(*column)) {
-            if let Some(known) = self.types[place].filter(|&known| known != column.scalar_type) {
-                return Err(other_type(
-                    &format!("column `{}`", column.name),
-                    column.scalar_type,
-                    known,
-                ));
+        for (ResultColumn { name, scalar_type, .. }, place) in with_values(result, places) {
+            let fixed = || Some(self.writer.fixed_type(place)?.scalar_type());
+            if let Some(known) = self.types[place].or_else(fixed).filter(|it| it != scalar_type) {
+                return Err(other_type(&format!("column `{name}`"), *scalar_type, known));
             }
-        }
-        for (_, (column, &place)) in columns().filter(|(column, _)| is_typed || has_value(*column))
-        {
-            self.types[place].get_or_insert(column.scalar_type);
         }
         Ok(())
     }
+
+    fn learn_types(&mut self, result: &FileResult, places: &[usize]) -> Result<()> {
+        let mut learnt = Vec::new();
+        for (column, place) in with_values(result, places) {
+            if self.types[place].replace(column.scalar_type).is_none() {
+                learnt.push((place, column.value_type(self.writer.precision())));
+            }
+        }
+        self.writer.set_types(&learnt)
+    }
+}
+
+/// A file's columns that have some value, each with its place. The others fit any type, and set none.
+fn with_values<'r>(
+    result: &'r FileResult,
+    places: &'r [usize],
+) -> impl Iterator<Item = (&'r ResultColumn, usize)> {
+    let columns = result.columns.iter().zip(places.iter().copied()).enumerate();
+    columns.filter(|(column, _)| result.absent.binary_search(column).is_err()).map(|(_, it)| it)
 }
 
 fn displaced(column: &ResultColumn, known: &ResultColumn) -> Message {
     message!(
         "has other columns than the output: its '{}' stands where earlier files have '{}'; \
-         choose by order with {} {}, or write .npz or {}",
+         choose by order with {} {}",
         column.name,
         known.name,
         OptionName::Expr.with("x"),
-        OptionName::Expr.with("y"),
-        OptionName::Output.with("DIR/")
+        OptionName::Expr.with("y")
     )
 }
 
@@ -138,12 +148,11 @@ fn other_columns(columns: &[ResultColumn], known: &[ResultColumn], first_file: &
     };
     message!(
         "has other columns ({}) than the output begun by {} ({}); \
-         choose common ones with {}, or write .npz or {}",
+         choose common ones with {}",
         list(columns),
         first_file.shown(),
         list(known),
-        OptionName::Columns,
-        OptionName::Output.with("DIR/")
+        OptionName::Columns
     )
 }
 
@@ -163,6 +172,9 @@ impl Consumer for Map<'_> {
                 return Ok(());
             }
         };
+        if is_matched {
+            self.learn_types(result, &places)?;
+        }
         let heading = |column: &ResultColumn| {
             (column.name.clone(), column.value_type(self.writer.precision()))
         };

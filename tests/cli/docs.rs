@@ -85,8 +85,8 @@ fn no_clock_change_skips_the_nightly_recipes() {
 }
 
 #[test]
-fn the_commands_on_statistics_groups_and_values_run() {
-    for page in ["docs/statistics.md", "docs/groups.md", "docs/values.md"] {
+fn the_commands_on_statistics_groups_values_and_expressions_run() {
+    for page in ["docs/statistics.md", "docs/groups.md", "docs/values.md", "docs/expressions.md"] {
         follow(page);
     }
 }

@@ -60,3 +60,80 @@ fn map_says_that_it_matched_columns_chosen_by_place_by_their_names() {
         .prints("file,p,q\na,1.0,2.0\nb,3.0,4.0\n")
         .says("column c1 is 'q' here but 'p' in an earlier file, and columns are matched by name");
 }
+
+#[test]
+fn a_channel_that_is_one_word_in_some_file_draws_a_warning_with_advice_that_works() {
+    let (live, dead) = ("0,1.5,2.5\n".repeat(9), "0,OVER,2.5\n".repeat(9));
+    let scratch = Scratch::with(&[
+        ("live", &format!("t,v,w\n{live}")),
+        ("dead", &format!("t,v,w\n{dead}")),
+        ("labelled", &format!("t,state,w\n{dead}")),
+        ("bare_live", &live),
+        ("bare_dead", &dead),
+    ]);
+    for files in ["live dead", "dead live", "bare_dead bare_live"] {
+        let job = format!("floatmill stats {files} --by all -s missing");
+        scratch.run(&job).exits(0).says("but only 'OVER' in").says("--missing OVER");
+        let kept = scratch.run(&format!("{job} --missing OVER")).clean();
+        assert_eq!(kept.numbers("missing"), [0.0, 9.0, 0.0]);
+    }
+    for job in ["dead dead", "live labelled", "live dead -c t,w"] {
+        scratch.run(&format!("floatmill stats {job}")).clean();
+    }
+}
+
+#[test]
+fn a_column_without_a_value_takes_a_later_files_type_until_a_row_group_is_stored() {
+    let quiet = |rows| format!("v,event\n{}", "1.5,\n".repeat(rows));
+    let scratch = Scratch::with(&[
+        ("short", &quiet(3)),
+        ("long", &quiet(1 << 18)),
+        ("b", "v,event\n2.5,door\n"),
+    ]);
+    let (all, typed) = ("--all-columns", "-e v -e 'event = text(event)'");
+    let stored = |files: &str, columns: &str| {
+        scratch.run(&format!("floatmill map {files} {columns} -o out.arrow && cksum out.arrow"))
+    };
+    stored("short b", all).clean().prints(&stored("short b", typed).exits(0).out);
+    stored("long b", all).exits(1).says("column `event` holds text here").says("text(COLUMN)");
+    stored("long b", typed).exits(0);
+}
+
+#[test]
+fn map_warns_of_integers_that_it_rounds_whether_or_not_they_are_named() {
+    let scratch = Scratch::with(&[("a", "id,v\n1700000000123456789,1.5e30\n")]);
+    scratch
+        .run("floatmill map a")
+        .exits(0)
+        .says("such as 1700000000123456789")
+        .says("text(COLUMN)");
+    scratch
+        .run("floatmill map a -e 'id = text(id)'")
+        .clean()
+        .prints("file,id\na,1700000000123456789\n");
+    scratch.run("floatmill stats a && floatmill map a -c v").clean();
+}
+
+#[test]
+fn unnamed_columns_that_are_empty_in_one_file_or_at_first_get_advice_that_works() {
+    let late = "1.5,2.5,\n".repeat(9000) + "1.5,2.5,3.5\n1.5,2.5,4.5\n";
+    let scratch = Scratch::with(&[("full", "1,2,3,4\n"), ("gaps", "10,,,40\n"), ("late", &late)]);
+    for (files, code, missing) in
+        [("full gaps", 0, &[0.0, 1.0, 1.0, 0.0][..]), ("late", 1, &[0.0, 0.0, 9000.0])]
+    {
+        let job = format!("floatmill stats {files} --by all -s missing");
+        scratch.run(&job).exits(code).says("; --missing '' ");
+        assert_eq!(scratch.run(&format!("{job} --missing ''")).clean().numbers("missing"), missing);
+    }
+}
+
+#[test]
+fn gaps_in_the_first_rows_of_a_wide_file_are_no_spacers() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut row = |_| {
+        let cells = (0..9000).map(|_| if rng.u8(..10) == 0 { "" } else { "-1.234567" });
+        cells.collect::<Vec<_>>().join("\t") + "\n"
+    };
+    let scratch = Scratch::with(&[("wide", &String::from_iter((0..12).map(&mut row)))]);
+    assert_eq!(scratch.run("floatmill stats wide").clean().column("column").len(), 9000);
+}

@@ -136,8 +136,7 @@ fn a_label_column_without_a_value_fits_those_that_have_some() {
         }
     }
     run("map some none --all-columns -o out.arrow").clean();
-    run("map none some --all-columns -o out.arrow").exits(1).says("text(COLUMN)");
-    run("map none some -e 'Event = text(Event)' -o out.arrow").exits(0);
+    run("map none some --all-columns -o out.arrow").clean();
     run("stats some codes --by Event").exits(1).says("text(COLUMN)");
     let as_text = run("stats some codes --by 'k = text(Event)' -c v").clean();
     assert_eq!(as_text.column("k"), ["1", "2", "Logged", ""]);

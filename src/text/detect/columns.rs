@@ -76,7 +76,7 @@ type KindRule = Rule<fn(&SampledColumn) -> Option<FieldKind>>;
 pub(super) const COLUMN_KIND: &[KindRule] = &[
     Rule {
         name: "empty-column",
-        says: "a column with nothing in it is left out, unless it has a name or lies among numbers",
+        says: "a column with nothing in it is left out, unless it has a name or is a lone gap between numbers",
         example: ("1.5,2,\n3.5,4,\n", "c1: 1.5 3.5 | c2: 2 4"),
         apply: |column| (column.counts.filled() == 0).then_some(FieldKind::Empty),
     },
@@ -336,8 +336,10 @@ pub(super) fn review(
             FieldKind::Number => continue,
             FieldKind::Empty => {
                 let is_gap = is_number(column.checked_sub(1)) && is_number(Some(column + 1));
-                has_name
-                    || (is_gap && !is_named && dialect.syntax.separator != Separator::Byte(b'\t'))
+                // Tabs also line columns up, with any number of them between two.
+                let is_kept = (is_gap && dialect.syntax.separator != Separator::Byte(b'\t'))
+                    || dialect.syntax.marks.keeps_empty_rows;
+                has_name || (is_kept && !is_named)
             }
             FieldKind::Text => {
                 let entries = rows.iter().map(|row| row.entry(column));

@@ -54,7 +54,7 @@ use crate::data::FieldKind;
 use crate::problem::{Message, Problem};
 
 /// The longest text above the rows that is kept, to recognise the next file by.
-const KEPT_HEADER_BYTES: usize = 4 << 10;
+const KEPT_HEADER_BYTES: usize = 1 << 20;
 
 /// How a file is to be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,6 +88,12 @@ pub(crate) struct Findings {
     pub(super) may_be_one_column: bool,
     /// Whether the text is one table of a file, and another follows.
     pub(super) is_followed: bool,
+}
+
+impl Findings {
+    pub fn watched_words(&self) -> &[(usize, Vec<u8>)] {
+        &self.watched_words
+    }
 }
 
 /// What the head of a file says about it.

@@ -15,6 +15,9 @@ use crate::text::syntax::Separator;
 
 /// How far to look for the first content of a named column.
 const FAR_WINDOW: usize = 1 << 20;
+/// A wide table has few rows in its window. An unnamed column must be empty in so many before it is
+/// taken for a spacer, or gaps would be too.
+const ROWS_OF_A_SPACER: usize = 32;
 /// The most cells in a sample, which bounds the work on a very wide table.
 const SAMPLE_FIELDS: usize = 1 << 19;
 /// The most fields for which the window is searched once for each column.
@@ -96,8 +99,9 @@ impl<'t, 'a> TableSample<'t, 'a> {
         if !is_settled || sample.has_spaced_line(lines, start)? {
             sample.extend(lines, start + WINDOW, usize::MAX)?;
             sample.count();
-            if sample.counts.iter().take(table.heading).any(|counts| counts.filled() == 0) {
-                sample.extend(lines, start + FAR_WINDOW, usize::MAX)?;
+            if let Some(empty) = sample.counts.iter().position(|counts| counts.filled() == 0) {
+                let most_rows = if empty < table.heading { usize::MAX } else { ROWS_OF_A_SPACER };
+                sample.extend(lines, start + FAR_WINDOW, most_rows)?;
                 sample.count();
             }
         }

@@ -16,6 +16,8 @@ const UNITS: &str = "\
 /// What data loggers write under the units.
 const PROCESSING_CODES: &str = "Smp Avg Tot Max Min Std WVc TMx TMn SMM Hst Cov Med";
 
+const MOST_NAMES_JUDGED: usize = 256;
+
 /// How many lines at the bottom of `stack` annotate the names above them.
 pub(super) fn count(stack: &[NameLine], search: &NameSearch) -> usize {
     let required = *search.counts.start();
@@ -121,6 +123,8 @@ pub(in crate::text) fn are_units(names: &[&[u8]]) -> bool {
             || (name.len() <= 6 && name.contains(&b'/'))
             || is_listed(UNITS, name)
     };
+    // Looking each up is slow, and the first of a wide table's names tell what the line is.
+    let names = &names[..names.len().min(MOST_NAMES_JUDGED)];
     2 * names.iter().filter(is_unit).count() > names.len()
 }
 

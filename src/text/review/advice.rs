@@ -8,7 +8,7 @@ use super::cause::{cause, fault_of, has_bad_cell, remedy};
 use super::gap::NotedLine;
 use crate::data::TextPool;
 use crate::problem::{Hint, Message, OptionName, Problem, ProblemKind, message};
-use crate::text::dialect::excerpt;
+use crate::text::dialect::{excerpt, missing_hint};
 use crate::text::likeness::Likeness;
 use crate::text::limits::FOOTER_LINES;
 use crate::text::line::LineReader;
@@ -54,6 +54,14 @@ impl BadLine<'_> {
             && self.line.is_numeric()
             && self.line.damaged == 0
             && self.trouble.one_column.is_none()
+            && !self.fills_spacer()
+    }
+
+    /// Whether the line has a number in an unnamed column that has been empty so far.
+    fn fills_spacer(&self) -> bool {
+        matches!(self.fault, LineFault::NotEmpty(..))
+            && !self.line.dialect.is_named()
+            && self.line.is_numeric()
     }
 
     fn is_short(&self) -> bool {
@@ -181,6 +189,12 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
         says: "a row with one cell that cannot be read needs an option for that cell",
         example: ("t v\n1 2.5\n2 MM\n3 4.5\n", "fails missing MM"),
         apply: |bad| {
+            if bad.fills_spacer() {
+                return Some(message!(
+                    "{} reads empty columns as missing values",
+                    missing_hint(b"")
+                ));
+            }
             let BadLine { trouble, fault, line } = bad;
             let may_be_row = match trouble.line.kind {
                 // `3 rows` counts them.
