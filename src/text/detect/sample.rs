@@ -307,8 +307,9 @@ impl<'t, 'a> TableSample<'t, 'a> {
                 return Ok(false);
             }
         }
-        let shows_decimal =
-            |entry: ClassedCell| matches!(entry.class, Class::Fraction(_) | Class::Either(b'.'));
+        let shows_decimal = |entry: ClassedCell| {
+            matches!(entry.class, Class::Fraction(_) | Class::Grouped(_) | Class::Either(b'.'))
+        };
         if self.entries().any(shows_decimal) {
             return Ok(true);
         }

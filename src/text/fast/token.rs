@@ -70,33 +70,65 @@ pub(super) fn undress(dialect: &Dialect, token: &[u8], bare: &mut Vec<u8>) -> bo
 }
 
 /// Appends a number without its thousands marks, if `number::is_grouped` would find that it has any.
-/// It judges by masks, since a branch for each group would be mispredicted.
+/// It works on all the bytes at once, since a branch for each would be mispredicted.
 #[inline]
 fn ungroup(text: &[u8], decimal: u8, bare: &mut Vec<u8>) -> bool {
-    const ROOM: usize = 32;
-    let (body, mark, start) = (number::unsigned(text), number::other_mark(decimal), bare.len());
-    if text.len() >= ROOM || body.first().is_none_or(|&first| first == b'0') {
+    const ONES: u128 = u128::MAX / 0xff;
+    const LOW_BITS: u128 = 0x7f * ONES;
+    /// The marks in a whole part of 16 bytes.
+    const EVERY_FOURTH: u128 = 0x80 * (u128::MAX / 0xffff_ffff);
+    let signs = usize::from(matches!(text.first(), Some(b'+' | b'-')));
+    let (body, mark) = (&text[signs..], number::other_mark(decimal));
+    let Some(word) = little_endian(body) else {
+        let is_grouped = number::is_grouped(text, mark);
+        bare.extend(text.iter().filter(|&&byte| is_grouped && byte != mark));
+        return is_grouped;
+    };
+    // This gives the top bit of each byte that differs from `byte` by more than `most`.
+    let differing = |byte: u8, most: u8| {
+        let bits = word ^ (ONES * u128::from(byte));
+        (((bits & LOW_BITS) + ONES * u128::from(0x7f - most)) | bits) & !LOW_BITS
+    };
+    let marks = !differing(mark, 0) & !LOW_BITS;
+    let point = differing(b'0', 9) & !marks & u128::MAX >> (128 - 8 * body.len());
+    let whole = body.len().min(point.trailing_zeros() as usize / 8);
+    if marks == 0
+        || body[0] == b'0'
+        || whole.is_multiple_of(4)
+        || marks != EVERY_FOURTH >> (128 - 8 * whole)
+        || point != 0 && !(point.is_power_of_two() && body[whole] == decimal)
+    {
         return false;
     }
-    bare.extend_from_slice(&[text[0]; ROOM]);
-    let (room, mut end) = (&mut bare[start..][..ROOM], text.len() - body.len());
-    // The last byte has the lowest bit.
-    let (mut marks, mut others) = (0_u32, 0_u32);
-    for &byte in body {
-        room[end % ROOM] = byte;
-        end += usize::from(byte != mark);
-        marks = marks << 1 | u32::from(byte == mark);
-        others = others << 1 | u32::from(!byte.is_ascii_digit());
+    // Each copy has a fixed length, and the next overwrites what it took too much.
+    let (mut from, start, leading) = ([0; 32], bare.len(), whole % 4);
+    from[..16].copy_from_slice(&word.to_le_bytes());
+    bare.extend_from_slice(&[text[0]; 32]);
+    let to = &mut bare[start + signs..][..31];
+    to[..4].copy_from_slice(&from[..4]);
+    for group in 0..3 {
+        to[leading + 3 * group..][..4].copy_from_slice(&from[leading + 1 + 4 * group..][..4]);
     }
-    let point = others & !marks;
-    let after_whole = (u32::BITS - point.leading_zeros()) as usize;
-    let whole = body.len() - after_whole;
-    let is_grouped = (point == 0 || point.is_power_of_two() && body[whole] == decimal)
-        && whole > 4
-        && !whole.is_multiple_of(4)
-        && marks == (0x8888_8888 & ((1 << whole) - 1)) << after_whole;
-    bare.truncate(if is_grouped { start + end } else { start });
-    is_grouped
+    to[whole - whole / 4..][..16].copy_from_slice(&from[whole..][..16]);
+    bare.truncate(start + text.len() - whole / 4);
+    true
+}
+
+/// From 4 to 16 bytes as one number. Two loads that overlap need no loop.
+#[inline(always)]
+fn little_endian(bytes: &[u8]) -> Option<u128> {
+    let (first, last, width) = match bytes.len() {
+        4..8 => {
+            let load = |&four| u128::from(u32::from_le_bytes(four));
+            (load(bytes.first_chunk()?), load(bytes.last_chunk()?), 4)
+        }
+        8..=16 => {
+            let load = |&eight| u128::from(u64::from_le_bytes(eight));
+            (load(bytes.first_chunk()?), load(bytes.last_chunk()?), 8)
+        }
+        _ => return None,
+    };
+    Some(first | last << (8 * (bytes.len() - width)))
 }
 
 /// Whether a token in a field that holds no numbers leaves its line an ordinary row.
@@ -131,9 +163,11 @@ mod tests {
     #[test]
     fn masks_find_the_groups_that_the_plain_reader_finds() {
         let (mut rng, mut grouped) = (fastrand::Rng::with_seed(1), 0);
-        let pieces = ["1", "0", "23", "456", ",789", ",000", ".123", ",", ".", "-", "+", "e"];
-        for _ in 0..30_000 {
-            let text: String = (0..rng.usize(..6)).map(|_| rng.choice(pieces).unwrap()).collect();
+        let pieces = [
+            "1", "0", "23", "456", ",789", ",000", ",123,456", ".123", "µ", ",", ".", "-", "+", "e",
+        ];
+        for _ in 0..100_000 {
+            let text: String = (0..rng.usize(..8)).map(|_| rng.choice(pieces).unwrap()).collect();
             let (decimal, mut bare) = (rng.choice(*b".,").unwrap(), b"x".to_vec());
             let mark = number::other_mark(decimal);
             let is_grouped = number::is_grouped(text.as_bytes(), mark);
