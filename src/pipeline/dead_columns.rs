@@ -67,7 +67,14 @@ pub(super) struct DeadColumns {
 
 impl DeadColumns {
     pub fn review(&mut self, result: &mut FileResult) {
-        if self.has_warned || !result.is_ok() || result.rows == 0 {
+        let is_alike = |previous: &FileColumns| {
+            Arc::ptr_eq(&previous.columns, &result.columns) && result.left_out.is_empty()
+        };
+        if self.has_warned
+            || result.rows == 0
+            || !result.is_ok()
+            || self.previous.iter().any(is_alike)
+        {
             return;
         }
         let (source, columns) = (result.source.clone(), result.columns.clone());

@@ -37,6 +37,14 @@ const MARKS: [(&[u8], &str); 25] = [
     (b"\x5d\0\0", "compressed as .lzma, which is not read; decompress it"),
     (b"\x1f\x9d", "compressed as .Z, which is not read; decompress it"),
 ];
+const STARTS_A_MARK: [bool; 256] = {
+    let (mut starts, mut mark) = ([false; 256], 0);
+    while mark < MARKS.len() {
+        starts[MARKS[mark].0[0] as usize] = true;
+        mark += 1;
+    }
+    starts
+};
 const NETCDF: &str = "a NetCDF file, not text; export it as text";
 const MATLAB: &str = "a MATLAB file, not text; export it as text";
 const TDMS: &str = "a LabVIEW TDMS file, not text; export it as text";
@@ -72,9 +80,9 @@ pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
     if is_tar(start) {
         return Some(UNOPENED_TAR);
     }
-    // Comparing the first byte alone spares a call for each mark and file.
-    let first = start.first();
-    let known = MARKS.iter().find(|(mark, _)| mark.first() == first && start.starts_with(mark));
+    // The first byte alone rules most files out, without a look at each mark.
+    start.first().filter(|&&first| STARTS_A_MARK[usize::from(first)])?;
+    let known = MARKS.iter().find(|(mark, _)| start.starts_with(mark));
     known.map(|&(_, what)| what)
 }
 

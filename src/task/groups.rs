@@ -149,15 +149,23 @@ impl Groups {
 
     /// Each group's keys, with the number of each of its columns and of their pair, all in order.
     pub fn iter(&self) -> impl Iterator<Item = (Vec<Value<'_>>, Vec<(usize, usize)>)> {
-        sorted(&self.index.list).into_iter().map(|group| {
-            let keys = self.keys.0.iter().zip(self.index.list.values(group)).map(|(key, value)| {
-                match (&key.kind, value) {
+        let order = sorted(&self.index.list);
+        // Sorted groups lie scattered. A loop that only fetches them lets the waits for memory overlap.
+        let cells = Vec::from_iter(order.iter().flat_map(|&it| self.index.list.cells(it)).copied());
+        let firsts = Vec::from_iter(order.iter().map(|&group| self.firsts[group]));
+        order.into_iter().zip(firsts).enumerate().map(move |(rank, (group, first))| {
+            let GroupList { types, texts, .. } = &self.index.list;
+            let values = cells[rank * types.len()..]
+                .iter()
+                .zip(types)
+                .map(|(&cell, &it)| texts.value(cell, it));
+            let keys =
+                self.keys.0.iter().zip(values).map(|(key, value)| match (&key.kind, value) {
                     (KeyKind::File, Value::Count(file)) => Value::Text(&self.files[file as usize]),
                     (KeyKind::Dir, Value::Count(dir)) => Value::Text(&self.dirs[dir as usize]),
                     _ => value,
-                }
-            });
-            let FirstPairs { column_list, start } = self.firsts[group];
+                });
+            let FirstPairs { column_list, start } = first;
             let later = self
                 .later_pairs
                 .range((group, 0)..(group + 1, 0))

@@ -118,7 +118,7 @@ fn emit_file(
         emitter.key_types = request.keys.types(&result.groups.types);
     }
     emitter.axis_type = result.axis_type;
-    let (mut keys, mut values) = (Vec::new(), Vec::new());
+    let (mut keys, mut values) = (Vec::new(), Vec::with_capacity(request.statistics.len()));
     for group in sorted(&result.groups) {
         keys.clear();
         keys.extend(request.keys.values(

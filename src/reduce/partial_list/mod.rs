@@ -89,7 +89,7 @@ impl PartialList {
         self.pages();
         if self.len.is_multiple_of(PARTIALS_A_PAGE) {
             // Most lists have only a few partials, and one that has filled a page will fill more.
-            self.pages.push(Vec::with_capacity(self.len.min(PARTIALS_A_PAGE) * self.stride));
+            self.pages.push(Vec::with_capacity(self.len.clamp(1, PARTIALS_A_PAGE) * self.stride));
         }
         &mut self.pages[self.len / PARTIALS_A_PAGE]
     }

@@ -54,7 +54,8 @@ pub(crate) struct Reviewed<'a> {
 /// The tables after the one that detection found.
 #[derive(Debug, Default)]
 struct LaterTables {
-    finder: Option<TableFinder>,
+    /// It is large, and most files never need one.
+    finder: Option<Box<TableFinder>>,
     /// The first few, or all of them if the file is to be cut.
     starts: Vec<TableStart>,
     count: u64,
@@ -241,7 +242,7 @@ impl Judge {
         if self.tables.finder.is_none() {
             let mut finder = TableFinder::within(dialect, &self.findings, options, self.first_line);
             finder.rows(self.rows, dialect, &mut self.findings.why);
-            self.tables.finder = Some(finder);
+            self.tables.finder = Some(finder.into());
             self.widths.extend((self.rows > 0).then_some((dialect.required, self.rows)));
         }
         // Where lines are not rows, their widths and the words between them show no tables.

@@ -27,7 +27,7 @@ impl Judge {
             Relation::OtherMarks => "missing values",
             _ => "columns",
         };
-        let largest = self.tables.finder.as_ref().map(TableFinder::largest).unwrap_or_default();
+        let largest = self.tables.finder.as_deref().map(TableFinder::largest).unwrap_or_default();
         let message = message!(
             "{}{count} tables, at lines {} and {}, differ in their {difference}; {} reads the one \
              at line {}, {} the last, and {} each as a file of its own",
