@@ -31,19 +31,15 @@ impl LeftOutField {
             return Vec::new();
         }
         let mut words = findings.map_or(&[][..], Findings::watched_words).iter().peekable();
-        let left_out = fields.iter().enumerate().zip(projection.by_field()).filter_map(
-            |((index, field), columns)| {
-                let word =
-                    words.next_if(|(watched, _)| *watched == index).map(|(_, word)| &word[..]);
-                let word = word.or((field.kind == FieldKind::Empty).then_some(b""))?;
-                columns.is_empty().then(|| Self {
-                    position: index as u32 + 1,
-                    name: field.name.clone(),
-                    word: escaped_bytes(word).into(),
-                })
-            },
-        );
-        left_out.collect()
+        let mut left_out = Vec::new();
+        for ((index, field), columns) in fields.iter().enumerate().zip(projection.by_field()) {
+            let word = words.next_if(|(watched, _)| *watched == index);
+            if columns.is_empty() && (word.is_some() || field.kind == FieldKind::Empty) {
+                let word = word.map_or(String::new(), |(_, word)| escaped_bytes(word).into());
+                left_out.push(Self { position: index as u32 + 1, name: field.name.clone(), word });
+            }
+        }
+        left_out
     }
 
     fn is(&self, column: &ResultColumn) -> bool {
@@ -67,14 +63,11 @@ pub(super) struct DeadColumns {
 
 impl DeadColumns {
     pub fn review(&mut self, result: &mut FileResult) {
-        let is_alike = |previous: &FileColumns| {
+        // A file with the same columns as a whole one before it would show nothing new.
+        let is_alike = self.previous.as_ref().is_some_and(|previous| {
             Arc::ptr_eq(&previous.columns, &result.columns) && result.left_out.is_empty()
-        };
-        if self.has_warned
-            || result.rows == 0
-            || !result.is_ok()
-            || self.previous.iter().any(is_alike)
-        {
+        });
+        if is_alike || self.has_warned || result.rows == 0 || !result.is_ok() {
             return;
         }
         let (source, columns) = (result.source.clone(), result.columns.clone());
@@ -102,10 +95,9 @@ fn warning(dead: &FileColumns, live: &FileColumns) -> Option<Problem> {
     let found =
         if field.word.is_empty() { "nothing".into() } else { format!("only '{}'", field.word) };
     let cause = message!(
-        "column '{}' holds numbers in {} but {found} in {}, where it is left out; {} keeps it as \
-         missing values",
+        "column '{}' holds {found} in {}, where it is left out, but numbers in the file next to \
+         that; {} keeps it as missing values",
         column.name,
-        live.source.shown(),
         dead.source.shown(),
         OptionName::Missing.with(&field.word)
     );

@@ -73,7 +73,7 @@ fn a_channel_that_is_one_word_in_some_file_draws_a_warning_with_advice_that_work
     ]);
     for files in ["live dead", "dead live", "bare_dead bare_live"] {
         let job = format!("floatmill stats {files} --by all -s missing");
-        scratch.run(&job).exits(0).says("but only 'OVER' in").says("--missing OVER");
+        scratch.run(&job).exits(0).says("holds only 'OVER' in").says("--missing OVER");
         let kept = scratch.run(&format!("{job} --missing OVER")).clean();
         assert_eq!(kept.numbers("missing"), [0.0, 9.0, 0.0]);
     }

@@ -48,8 +48,10 @@ impl PartialList {
     }
 
     pub fn words(&self) -> Vec<u64> {
-        let mut paged = self.clone();
-        paged.pages().concat()
+        match self.tiled {
+            Some(_) => self.clone().pages().concat(),
+            None => self.pages.concat(),
+        }
     }
 
     pub fn len(&self) -> usize {
