@@ -53,14 +53,30 @@ fn leading_word(text: &str) -> &str {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap()
 }
 
+/// The modules of `src/` that a text uses.
+fn imports(text: &str) -> impl Iterator<Item = &str> {
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    code.flat_map(|line| line.split("crate::").skip(1)).map(leading_word)
+}
+
+/// The fuzzers are built outside CI, from a list of modules that would otherwise go stale unseen.
+#[test]
+fn the_fuzzers_have_every_module_that_theirs_use() {
+    let root = fs::read_to_string(repository().join("fuzz/src/lib.rs")).unwrap();
+    let is_listed = |module: &str| root.contains(&format!("\nmod {module};"));
+    assert!(is_listed("text"));
+    for Code { path, text, .. } in all_code().iter().filter(|code| is_listed(&code.module)) {
+        imports(text).for_each(|used| assert!(is_listed(used), "{} uses {used}", path.display()));
+    }
+}
+
 #[test]
 fn imports_point_down_the_table() {
     let layers = layers();
     let depth = |module: &str| layers.iter().position(|layer| layer == module);
     for Code { path, module, text } in all_code() {
         let own = depth(&module).unwrap_or_else(|| panic!("the page does not list {module}"));
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        for used in code.flat_map(|line| line.split("crate::").skip(1)).map(leading_word) {
+        for used in imports(&text) {
             // What the crate's root exports is for the command line alone.
             let allowed = depth(used).map_or(module == "cli", |used| used >= own);
             assert!(allowed, "{} uses {used}", path.display());

@@ -15,6 +15,8 @@ mod expr;
 mod isa;
 #[path = "../../src/math/mod.rs"]
 mod math;
+#[path = "../../src/parallel.rs"]
+mod parallel;
 #[path = "../../src/problem/mod.rs"]
 mod problem;
 #[path = "../../src/reduce/mod.rs"]
