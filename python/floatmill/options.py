@@ -65,6 +65,8 @@ class Reading(Reporting, total=False):
     """Texts or numbers that stand for a missing value."""
     no_auto_missing: bool | None
     """Read a missing value that a file declares as a number."""
+    keep_empty_columns: bool | None
+    """Read a column with no name and nothing in it as missing values."""
     widths: int | str | Iterable[int] | None
     """Fields have these fixed widths."""
     flat: bool | None

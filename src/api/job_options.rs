@@ -108,6 +108,13 @@ impl Job {
         self
     }
 
+    /// Sets whether a column with no name and nothing in it is read as missing values. By default
+    /// most such columns are left out.
+    pub fn keep_empty_columns(mut self, is_kept: bool) -> Self {
+        self.spec.dialect.keep_empty_columns = is_kept;
+        self
+    }
+
     /// States that fields have these fixed widths.
     pub fn widths(mut self, widths: impl IntoIterator<Item = usize>) -> Self {
         self.spec.dialect.widths = widths.into_iter().collect();

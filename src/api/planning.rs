@@ -185,6 +185,7 @@ fn read_options(dialect: &DialectOptions, precision: Precision) -> Result<ReadOp
         comments: dialect.comment.clone(),
         missing: dialect.missing.clone(),
         ignores_declared_marks: dialect.no_auto_missing,
+        keeps_empty_columns: dialect.keep_empty_columns,
         arrangement: arrangement(dialect)?,
         precision,
         ..ReadOptions::default()

@@ -10,7 +10,7 @@ use crate::data::FieldKind;
 use crate::engine::Layout;
 use crate::escape::escaped_bytes;
 use crate::expr::ResultColumn;
-use crate::problem::{OptionName, Problem, ProblemKind, message};
+use crate::problem::{Message, OptionName, Problem, ProblemKind, message};
 use crate::source::Source;
 use crate::text::Findings;
 
@@ -92,14 +92,16 @@ fn warning(dead: &FileColumns, live: &FileColumns) -> Option<Problem> {
     let field = dead.left_out.iter().find(|field| !is_shared(field))?;
     let column =
         live.columns.iter().find(|it| field.is(it)).filter(|_| width(dead) == width(live))?;
-    let found =
-        if field.word.is_empty() { "nothing".into() } else { format!("only '{}'", field.word) };
+    let (found, remedy) = match &*field.word {
+        "" => ("nothing".into(), Message::from(OptionName::KeepEmptyColumns)),
+        word => (format!("only '{word}'"), OptionName::Missing.with(word).into()),
+    };
     let cause = message!(
         "column '{}' holds {found} in {}, where it is left out, but numbers in the file next to \
          that; {} keeps it as missing values",
         column.name,
         dead.source.shown(),
-        OptionName::Missing.with(&field.word)
+        remedy
     );
     Some(Problem::warning(ProblemKind::TextColumn, cause))
 }

@@ -97,6 +97,7 @@ pub(crate) enum OptionName {
     MaxIterations,
     ParamsFrom,
     Compression,
+    KeepEmptyColumns,
 }
 
 impl OptionName {

@@ -74,12 +74,15 @@ pub(crate) struct DialectOptions {
     /// What starts a comment; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "PREFIX", allow_hyphen_values = true))]
     pub comment: Vec<String>,
-    /// Text, or a number, that stands for a missing value; '' keeps empty rows and columns; repeatable
+    /// Text, or a number, that stands for a missing value; '' keeps empty rows; repeatable
     #[cfg_attr(feature = "cli", arg(long, value_name = "TEXT", allow_hyphen_values = true))]
     pub missing: Vec<String>,
     /// Read a missing value that a file declares, as by NODATA_value, as a number
     #[cfg_attr(feature = "cli", arg(long))]
     pub no_auto_missing: bool,
+    /// Read a column with no name and nothing in it as missing values
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub keep_empty_columns: bool,
     /// Fields have these fixed widths
     #[cfg_attr(feature = "cli", arg(long, value_name = "N,N,...", value_delimiter = ','))]
     pub widths: Vec<usize>,

@@ -17,6 +17,7 @@ pub(crate) struct ReadOptions {
     pub missing: Vec<String>,
     /// Whether a missing mark that a file declares is read as a value like any other.
     pub ignores_declared_marks: bool,
+    pub keeps_empty_columns: bool,
     pub arrangement: Arrangement,
     pub precision: Precision,
     /// Whether a bad line is skipped with a warning, instead of failing its file.

@@ -122,8 +122,11 @@ fn unnamed_columns_that_are_empty_in_one_file_or_at_first_get_advice_that_works(
         [("full gaps", 0, &[0.0, 1.0, 1.0, 0.0][..]), ("late", 1, &[0.0, 0.0, 9000.0])]
     {
         let job = format!("floatmill stats {files} --by all -s missing");
-        scratch.run(&job).exits(code).says("; --missing '' ");
-        assert_eq!(scratch.run(&format!("{job} --missing ''")).clean().numbers("missing"), missing);
+        scratch.run(&job).exits(code).says("; --keep-empty-columns ");
+        assert_eq!(
+            scratch.run(&format!("{job} --keep-empty-columns")).clean().numbers("missing"),
+            missing
+        );
     }
 }
 
@@ -136,4 +139,13 @@ fn gaps_in_the_first_rows_of_a_wide_file_are_no_spacers() {
     };
     let scratch = Scratch::with(&[("wide", &String::from_iter((0..12).map(&mut row)))]);
     assert_eq!(scratch.run("floatmill stats wide").clean().column("column").len(), 9000);
+}
+
+/// Release 0.1.0 gives the same.
+#[test]
+fn naming_the_empty_text_as_missing_moves_no_column() {
+    let scratch = Scratch::with(&[("edges", ",1,2,\n,3,4,\n"), ("tabs", "1\t\t2\n3\t\t4\n")]);
+    let columns = |file| scratch.run(&format!("floatmill stats {file} --missing ''")).clean();
+    assert_eq!(columns("edges").column("column"), ["c2", "c3"]);
+    assert_eq!(columns("tabs").column("column"), ["c1", "c3"]);
 }

@@ -323,6 +323,7 @@ pub(super) fn review(
     sample: &TableSample,
     first_row: usize,
     dialect: &mut Dialect,
+    options: &ReadOptions,
     out: &mut Conclusions,
 ) {
     let (rows, is_named) = (sample.rows_from(first_row), dialect.is_named());
@@ -337,9 +338,8 @@ pub(super) fn review(
             FieldKind::Empty => {
                 let is_gap = is_number(column.checked_sub(1)) && is_number(Some(column + 1));
                 // Tabs also line columns up, with any number of them between two.
-                let is_kept = (is_gap && dialect.syntax.separator != Separator::Byte(b'\t'))
-                    || dialect.syntax.marks.keeps_empty_rows;
-                has_name || (is_kept && !is_named)
+                let is_aligned = dialect.syntax.separator == Separator::Byte(b'\t');
+                has_name || options.keeps_empty_columns || (is_gap && !is_named && !is_aligned)
             }
             FieldKind::Text => {
                 let entries = rows.iter().map(|row| row.entry(column));

@@ -241,7 +241,7 @@ fn find_layout(
     out.findings.may_be_one_column = sample.may_be_one_column();
     let mut top = top::find(&lines, &table, &sample, &dialect, options, out)?;
     let names = header::apply(&lines, &mut top, &sample, &mut dialect, options, out);
-    columns::review(&sample, top.first_row, &mut dialect, out);
+    columns::review(&sample, top.first_row, &mut dialect, options, out);
     let start =
         lines.seen().get(top.first_row).map_or(lines.position(), |line| (line.start, line.number));
     if let Some(amended) = missing::apply_marks(&head[..start.0], &mut dialect, options, out) {

@@ -8,7 +8,7 @@ use super::cause::{cause, fault_of, has_bad_cell, remedy};
 use super::gap::NotedLine;
 use crate::data::TextPool;
 use crate::problem::{Hint, Message, OptionName, Problem, ProblemKind, message};
-use crate::text::dialect::{excerpt, missing_hint};
+use crate::text::dialect::excerpt;
 use crate::text::likeness::Likeness;
 use crate::text::limits::FOOTER_LINES;
 use crate::text::line::LineReader;
@@ -190,10 +190,8 @@ pub(in crate::text) const ADVICE: &[AdviceRule] = &[
         example: ("t v\n1 2.5\n2 MM\n3 4.5\n", "fails missing MM"),
         apply: |bad| {
             if bad.fills_spacer() {
-                return Some(message!(
-                    "{} reads empty columns as missing values",
-                    missing_hint(b"")
-                ));
+                let keep = OptionName::KeepEmptyColumns;
+                return Some(message!("{} reads its gaps as missing values", keep));
             }
             let BadLine { trouble, fault, line } = bad;
             let may_be_row = match trouble.line.kind {
