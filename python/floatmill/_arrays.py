@@ -105,9 +105,9 @@ def arrays(
 ) -> Generator[tuple[str, NDArray[Any]], None, None]:
     """Yields each file's path and its numbers, as rows by columns, in the order of the files.
 
-    Workers read a few megabytes ahead, and stop when the iterator is closed or dropped. Each array has
-    its own file's columns, in their order. `segment` gives each array a first axis of segments. A bad file raises
-    `Error` when its turn comes. `floatmill.options.Computing` has all keywords.
+    Workers read a few megabytes ahead, and stop when the iterator is closed or dropped. Each array
+    has its own file's columns, in their order. `segment` gives each array a first axis of segments.
+    A bad file raises `Error` when its turn comes. `floatmill.options.Computing` has all keywords.
 
     >>> for path, array in floatmill.arrays("testdata/gestures/shake"):
     ...     print(path, array.shape)
@@ -115,8 +115,8 @@ def arrays(
     testdata/gestures/shake/trial2.csv (64, 3)
     """
     call = array_call({**options, "on_error": options.get("on_error") or "stop"})
-    # The caller may change its directory while files are still to be read. The dot tells this start
-    # from that of a path that was given in full.
+    # The caller may change its directory while files are still to be read, so paths are made
+    # absolute. The added prefix ends in `/./`, so that only it is taken off the results again.
     here = os.path.join(os.getcwd(), ".", "")
     anchored = [path if path == "-" else os.path.join(here, path) for path in path_list(paths)]
     return stream(call, anchored, here)

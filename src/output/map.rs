@@ -276,15 +276,14 @@ impl<'a> MapOutput<'a> {
     }
 
     fn set_types(&mut self, types: &[(usize, ValueType)]) -> Result<()> {
-        // The first file with rows brings its own types.
-        if !matches!(self.body, Some(MapBody::Table(_))) {
-            return Ok(());
+        let mut headings = self.headings();
+        // There is no table before the first file with rows, which brings its own types.
+        let Some(MapBody::Table(table)) = &mut self.body else { return Ok(()) };
+        for &(place, value_type) in types {
+            self.columns[place].1 = value_type;
+            headings[usize::from(self.encoder.with_file) + place].1 = value_type;
         }
-        types.iter().for_each(|&(place, value_type)| self.columns[place].1 = value_type);
-        match (self.headings(), &mut self.body) {
-            (headings, Some(MapBody::Table(table))) => table.retype(&headings),
-            _ => Ok(()),
-        }
+        table.retype(&headings)
     }
 
     fn admit(&mut self, file: &FileRows) -> Result<(), Problem> {

@@ -63,7 +63,7 @@ pub(super) struct DeadColumns {
 
 impl DeadColumns {
     pub fn review(&mut self, result: &mut FileResult) {
-        // A file with the same columns as a whole one before it would show nothing new.
+        // Most files share their neighbour's columns and leave none out, and need no closer look.
         let is_alike = self.previous.as_ref().is_some_and(|previous| {
             Arc::ptr_eq(&previous.columns, &result.columns) && result.left_out.is_empty()
         });

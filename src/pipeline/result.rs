@@ -41,6 +41,7 @@ pub(crate) struct FileResult {
     pub rows: u64,
     /// Those of the columns that the job watches and that have no value.
     pub absent: Vec<usize>,
+    /// The fields that were left out as spacers or labels, to compare with the next file's columns.
     pub left_out: Vec<LeftOutField>,
     /// If the job takes totals, the groups that the rows fall into. They have all of the job's keys
     /// but the file and its folder.

@@ -4,10 +4,8 @@
 use std::ops::Range;
 
 use super::Partial;
-use super::partial_list::{
-    PARTIALS_A_PAGE, Page, PartialList, load_lane, merge_words, store_lane, words_in,
-};
-use super::tile::{EMPTY_TILE, TILE_WIDTH, merge_tiles};
+use super::partial_list::{PARTIALS_A_PAGE, Page, PartialList, merge_words, words_in};
+use super::tile::{EMPTY_TILE, TILE_WIDTH, load_lane, merge_tiles, store_lane};
 use crate::isa::Isa;
 use crate::parallel;
 use crate::problem::Result;

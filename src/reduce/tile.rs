@@ -26,6 +26,22 @@ pub(super) type TileWords = [WordRow; Partial::WORDS_WITHOUT_AXIS];
 
 pub(super) const EMPTY_TILE: TileWords = [[0; TILE_WIDTH]; Partial::WORDS_WITHOUT_AXIS];
 
+/// Puts the words of one partial into the tile, as the series numbered `at`.
+#[inline(always)]
+pub(super) fn load_lane(tile: &mut [WordRow], at: usize, words: &[u64]) {
+    for (row, &word) in tile.iter_mut().zip(words) {
+        row[at] = word;
+    }
+}
+
+/// The inverse of `load_lane`.
+#[inline(always)]
+pub(super) fn store_lane(tile: &[WordRow], at: usize, words: &mut [u64]) {
+    for (word, row) in words.iter_mut().zip(tile) {
+        *word = row[at];
+    }
+}
+
 /// Whether so many series of this length are worth putting side by side.
 pub(crate) fn suits_tiles(series: usize, rows: usize) -> bool {
     series >= TILE_WIDTH / 2 && (1..=MOST_ROWS).contains(&rows)
@@ -136,9 +152,7 @@ pub(super) fn tile_partials(isa: Isa, needs: Needs, tile: &[TileRow], partials: 
                 };
                 let sums = Sums { values, first: first[at], last: last[at], ..Sums::default() };
                 let partial = Partial::from_sums(&sums);
-                for (words, &word) in partials.iter_mut().zip(partial.words()) {
-                    words[at] = word;
-                }
+                load_lane(partials, at, partial.words());
             }
         },
     );
@@ -151,9 +165,7 @@ pub(super) fn lone_partials(isa: Isa, needs: Needs, values: &TileRow, partials: 
         || {
             for (at, &value) in values.iter().enumerate() {
                 let partial = Partial::of_one(needs, value, 0.0);
-                for (words, &word) in partials.iter_mut().zip(partial.words()) {
-                    words[at] = word;
-                }
+                load_lane(partials, at, partial.words());
             }
         },
     );

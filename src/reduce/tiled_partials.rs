@@ -5,7 +5,7 @@
 
 use super::tile::{
     EMPTY_TILE, TILE_WIDTH, TileRow, TileWords, WordRow, for_each_tile, lone_partials, merge_tiles,
-    tile_partials,
+    store_lane, tile_partials,
 };
 use super::{Needs, Partial};
 use crate::isa::Isa;
@@ -80,8 +80,7 @@ impl TiledPartials {
         match &self.content {
             TiledContent::Words(words) => {
                 let mut partial = Partial::default();
-                let own = partial.words_mut().iter_mut().zip(&words[number * stride..][..stride]);
-                own.for_each(|(word, row)| *word = row[at]);
+                store_lane(&words[number * stride..][..stride], at, partial.words_mut());
                 partial
             }
             TiledContent::LoneValues(values) => {

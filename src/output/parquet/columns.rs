@@ -63,8 +63,8 @@ fn encode_numbers(array: &Float64Array) -> EncodedColumn {
     EncodedColumn { rows: array.len(), dictionary, data, statistics }
 }
 
-/// The distinct values in the order of their coming, and the place of each value among them. It
-/// gives `None` unless those are the smaller form.
+/// The distinct values in the order in which they first come, and the place of each value among them.
+/// It gives `None` if a dictionary would be too long, or would save nothing.
 fn distinct_numbers(values: &[f64]) -> Option<(Vec<f64>, Vec<u16>)> {
     let mut known = HashMap::with_capacity_and_hasher(values.len() / 8, RandomState::default());
     let (mut entries, mut places) = (Vec::new(), vec![0; values.len()]);

@@ -2,7 +2,7 @@
 //!
 //! A run starts with a varint: twice its length if it repeats, or twice its groups of eight, plus one.
 
-/// So many values fill the longest packed run whose header is one byte, which every reader takes.
+/// So many values fill the longest packed run whose header is one byte.
 const STRETCH: usize = 63 * 8;
 
 /// Appends values that have at most `width` bits, from 1 to 16.

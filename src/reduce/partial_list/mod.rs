@@ -3,7 +3,9 @@
 //! A partial's fields run from the most needed to the least, so a job uses a prefix of them. A mean
 //! takes five words of the thirty-three, which is what lets a million groups fit in memory.
 
-use super::tile::{EMPTY_TILE, TILE_WIDTH, TileRow, WordRow, merge_tiles, tile_partials};
+use super::tile::{
+    EMPTY_TILE, TILE_WIDTH, TileRow, WordRow, load_lane, merge_tiles, store_lane, tile_partials,
+};
 use super::tiled_partials::TiledPartials;
 use super::{Needs, Partial};
 use crate::isa::Isa;
@@ -183,16 +185,6 @@ impl PartialList {
 #[inline(always)]
 pub(super) fn words_in(pages: &mut [Page], stride: usize, index: usize) -> &mut [u64] {
     &mut pages[index / PARTIALS_A_PAGE][index % PARTIALS_A_PAGE * stride..][..stride]
-}
-
-#[inline(always)]
-pub(super) fn load_lane(tile: &mut [WordRow], at: usize, words: &[u64]) {
-    tile.iter_mut().zip(words).for_each(|(row, &word)| row[at] = word);
-}
-
-#[inline(always)]
-pub(super) fn store_lane(tile: &[WordRow], at: usize, words: &mut [u64]) {
-    words.iter_mut().zip(tile).for_each(|(word, row)| *word = row[at]);
 }
 
 #[inline(always)]

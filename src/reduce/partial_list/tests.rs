@@ -3,7 +3,7 @@
 use super::*;
 use crate::data::ScalarType;
 use crate::math::awkward_values;
-use crate::reduce::{Measure, PlacedPartials, Statistic};
+use crate::reduce::{Measure, PlacedPartials, Statistic, for_each_tile};
 
 /// The sign of a NaN is arbitrary.
 fn bits(list: &PartialList) -> Vec<Option<u64>> {
@@ -33,12 +33,14 @@ fn series_side_by_side_get_the_bits_that_they_get_alone() {
         for isa in Isa::for_tests() {
             let mut alone = PartialList::new(needs);
             alone.grow(round % 2 * (PARTIALS_A_PAGE - 40));
-            let mut together = alone.clone();
+            let (mut together, mut by_tiles) = (alone.clone(), alone.clone());
+            for_each_tile(&values, rows, |tile, count| by_tiles.push_tile(isa, needs, tile, count));
             values.chunks(rows).for_each(|series| alone.push(&Partial::of(isa, needs, series)));
             together.push_short_series(isa, needs, &values, rows);
             let mut one_by_one = PartialList::new(needs);
             together.iter().for_each(|partial| one_by_one.push(&partial));
             assert_eq!(bits(&together), bits(&alone), "round {round}");
+            assert_eq!(bits(&by_tiles), bits(&alone), "round {round}");
             assert_eq!(bits(&one_by_one), bits(&alone), "round {round}");
         }
     }

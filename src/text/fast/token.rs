@@ -84,7 +84,8 @@ fn ungroup(text: &[u8], decimal: u8, bare: &mut Vec<u8>) -> bool {
         bare.extend(text.iter().filter(|&&byte| is_grouped && byte != mark));
         return is_grouped;
     };
-    // This gives the top bit of each byte that differs from `byte` by more than `most`.
+    // This sets the top bit of each byte that is not from `byte` to `byte + most`. That holds for
+    // one byte, and for the ten digits.
     let differing = |byte: u8, most: u8| {
         let bits = word ^ (ONES * u128::from(byte));
         (((bits & LOW_BITS) + ONES * u128::from(0x7f - most)) | bits) & !LOW_BITS
