@@ -551,7 +551,7 @@ mod tests {
     fn every_option_of_the_spec_has_a_setter() {
         let plain = Job::new(["a"]);
         let mut job = Job::new(["b"]).include("a").exclude("a").files_from("a").hidden(true);
-        job = job.archives(true);
+        job = job.archives(true).keep_empty_columns(true);
         job = job.follow_links(true).delimiter(b';').decimal_comma(true).header(true).skip_rows(1);
         job = job.skip_footer(1).comment("a").missing("a").widths([1]).flat(true).encoding("a");
         job = job.on_error(OnError::Stop).expr("a").columns(["a"]).filter("a").param("a", 1.0);
